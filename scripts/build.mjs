@@ -12,7 +12,7 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 const PROGRAMS = {
-  paddock: "src/cli/main.ts",
+  paddock: "src/fronts/cli/main.ts",
   keeper: "src/sandbox/bubblewrap/keeper-main.ts",
   launcher: "src/sandbox/direct/launcher-main.ts",
   supervisor: "src/sandbox/direct/supervisor-main.ts",
@@ -68,7 +68,7 @@ function compileAhead(chunks) {
 
 rmSync("dist", { recursive: true, force: true });
 const chunks = (
-  await Promise.all(Object.entries({ ...PROGRAMS, library: "src/standalone/library.ts" }).map(bundle))
+  await Promise.all(Object.entries({ ...PROGRAMS, library: "src/fronts/library/library.ts" }).map(bundle))
 ).flat();
 writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
 copyFileSync("scripts/load.cjs", "dist/load.js");
@@ -82,11 +82,14 @@ writeFileSync(
   "dist/index.mjs",
   'import loader from "./load.js";\nexport const { sandbox } = loader.load("./library.main.js");\n',
 );
-const types = readFileSync("src/standalone/api.ts", "utf8").replace(/^.*\n/, "");
+const types = readFileSync("src/fronts/library/api.ts", "utf8").replace(/^.*\n/, "");
 writeFileSync("dist/index.d.mts", `${types}\nexport declare const sandbox: OpenSandbox;\n`);
 
-await build({ input: "src/remote/console/page/main.ts", output: { file: "dist/console-page.js", comments: false } });
-copyFileSync("src/remote/console/page/style.css", "dist/console-page.css");
+await build({
+  input: "src/fronts/remote/console/page/main.ts",
+  output: { file: "dist/console-page.js", comments: false },
+});
+copyFileSync("src/fronts/remote/console/page/style.css", "dist/console-page.css");
 writeFileSync("dist/config.schema.json", execFileSync(process.execPath, ["dist/paddock.js", "config", "schema"]));
 // Last: its time is the build's.
 writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks));

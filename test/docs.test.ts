@@ -1,12 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { listTools } from "../src/mcp/tool-list.ts";
+import { listTools } from "../src/fronts/mcp/tool-list.ts";
 import { knownKeys } from "../src/policy/config/schema.ts";
 import { GAP_NAMES } from "../src/policy/gaps.ts";
 import { ERROR_CODES } from "../src/protocol/errors.ts";
 import { eventSchema } from "../src/protocol/events.ts";
-import { COMMANDS } from "../src/screen/input.ts";
+import { COMMANDS } from "../src/fronts/screen/input.ts";
 import { read } from "./support/world.ts";
 
 function typeOf({ type, items, properties, required = [], enum: choices }) {

@@ -12,8 +12,8 @@ import { PaddockError } from "../src/protocol/errors.ts";
 import { splitLines } from "../src/protocol/lines.ts";
 import { toolRequestSchema } from "../src/protocol/messages.ts";
 import { visible } from "../src/protocol/text.ts";
-import { rangeOf } from "../src/remote/downloads.ts";
-import { parseInput } from "../src/screen/input.ts";
+import { rangeOf } from "../src/fronts/remote/downloads.ts";
+import { parseInput } from "../src/fronts/screen/input.ts";
 import { readMessages } from "../src/system/channel.ts";
 import { SEEDED } from "./support/world.ts";
 

@@ -4,12 +4,12 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
-import { readServeEnvironment } from "../../src/remote/environment.ts";
-import { RateLimit } from "../../src/remote/limits.ts";
-import { Clients } from "../../src/remote/oauth/clients.ts";
-import { fetchFrom, publicAddressesOf } from "../../src/remote/oauth/documents.ts";
-import { Signer } from "../../src/remote/oauth/signer.ts";
-import { callerOf } from "../../src/remote/requests.ts";
+import { readServeEnvironment } from "../../src/fronts/remote/environment.ts";
+import { RateLimit } from "../../src/fronts/remote/limits.ts";
+import { Clients } from "../../src/fronts/remote/oauth/clients.ts";
+import { fetchFrom, publicAddressesOf } from "../../src/fronts/remote/oauth/documents.ts";
+import { Signer } from "../../src/fronts/remote/oauth/signer.ts";
+import { callerOf } from "../../src/fronts/remote/requests.ts";
 import {
   beginAuthorization,
   CALLBACK,

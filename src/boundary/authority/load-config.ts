@@ -1,0 +1,87 @@
+import { lstatSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { type Layer, mergeLayers, type Values } from "../../policy/config/layers.ts";
+import { toSettings, type Use } from "../../policy/config/to-settings.ts";
+import type { Settings } from "../../policy/settings.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import { DiskSnapshot } from "../../system/disk.ts";
+import { unless } from "../../system/libc.ts";
+import type { Locations } from "../../system/locations.ts";
+import type { ProjectFile } from "./config-files.ts";
+import type { ConfigFlags } from "../../fronts/cli/config/flags.ts";
+
+export const PROJECT_FILE = ".agents/paddock/config.yaml";
+
+export interface Loaded {
+  settings: Settings;
+  values: Values;
+  warnings: string[];
+}
+
+export interface LoadOptions {
+  flags: ConfigFlags;
+  use: Use;
+  /** The launch folder, a real path. */
+  cwd: string;
+  locations: Locations;
+  /** Asks the person whether to trust a project's file. */
+  confirm?: (file: ProjectFile) => Promise<boolean>;
+}
+
+const yaml = (): Promise<typeof import("./config-files.ts")> => import("./config-files.ts");
+// A dangling link counts, so that it is reported and not skipped.
+const exists = (path: string): boolean => unless(["ENOENT", "ENOTDIR"], () => lstatSync(path)) !== undefined;
+
+async function fileLayers({ flags, cwd, locations, confirm }: LoadOptions, warnings: string[]): Promise<Layer[]> {
+  if (flags.configFile !== undefined) {
+    const source = resolve(flags.configFile);
+    return [{ source, config: (await yaml()).readConfigFile(source, true) }];
+  }
+  if (flags.configEnv !== undefined) {
+    const [source, text] = [`--config-env ${flags.configEnv}`, process.env[flags.configEnv]];
+    if (text !== undefined) return [{ source, config: (await yaml()).parseConfig(text, source) }];
+    throw new PaddockError(
+      "invalid_argument",
+      `${source}: that variable is not set`,
+      "Export it, with YAML as its value.",
+    );
+  }
+  if (flags.noConfig) return [];
+
+  const [user, project] = [join(locations.config, "config.yaml"), join(cwd, PROJECT_FILE)];
+  for (const path of [user, project]) {
+    const misnamed = path.replace(/yaml$/, "yml");
+    if (exists(misnamed)) warnings.push(`${misnamed} is not read: the name must be config.yaml.`);
+  }
+  const layers: Layer[] = exists(user) ? [{ source: user, config: (await yaml()).readConfigFile(user) }] : [];
+  if (!exists(project)) return layers;
+  const file = new (await yaml()).ProjectFile(project, cwd, locations);
+  if (file.needsTrust && (await confirm?.(file))) file.trust();
+  if (file.needsTrust)
+    warnings.push(`${project} is not trusted, so only its denies count. Read it, then run \`paddock config trust\`.`);
+  return [...layers, file.layer()];
+}
+
+export async function loadConfig(options: LoadOptions): Promise<Loaded> {
+  const { flags, use, cwd, locations } = options;
+  const warnings: string[] = [];
+  const files = await fileLayers(options, warnings);
+  const layers = [...files];
+  for (const assignment of flags.overrides)
+    layers.push({ source: `-c ${assignment}`, config: (await yaml()).parseOverride(assignment) });
+  if (flags.writableRoots.length > 0) {
+    const config = { sandbox: { filesystem: { read_write: flags.writableRoots } } };
+    layers.push({ source: "--writable-root", config, adds: ["sandbox.filesystem.read_write"] });
+  }
+  const values = mergeLayers(layers);
+  const disk = new DiskSnapshot();
+  const configFiles = files
+    .map(({ source }) => source)
+    .filter((source) => !source.startsWith("--"))
+    .map((path) => disk.realPath(path));
+  const settings = toSettings(values, use, { cwd, home: locations.home }, disk);
+  settings.configFiles = configFiles.filter((path) => disk.stats(path)?.isFile());
+  if (settings.network.enabled && settings.network.deny.length > 0)
+    warnings.push("With `network: enabled` there is no proxy, so the denied hosts are not blocked.");
+  return { settings, values, warnings };
+}

@@ -1,0 +1,101 @@
+// `paddock log`, `diff` and `undo`: what a session has left, live or ended.
+import { once } from "node:events";
+import { isWithin } from "../../policy/paths.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { NewEvent } from "../../protocol/events.ts";
+import { count, visible, visibleJson, visibleLines } from "../../protocol/text.ts";
+import { Sandbox } from "../../sandbox/sandbox.ts";
+import { plainText } from "../screen/lines.ts";
+import { diffTone } from "../screen/render/change.ts";
+import { renderQuestion } from "../screen/render/question.ts";
+import { paint, wantsColour } from "../screen/style.ts";
+import { Transcript } from "../screen/transcript.ts";
+import { type ArchivedSession, findArchive } from "../../session/archive.ts";
+import { AuditLog, readAudit } from "../../session/audit.ts";
+import { History, notable } from "../../session/checkpoints/history.ts";
+import { carryOutUndo, undoQuestion } from "../../session/checkpoints/undo.ts";
+import { findLocations } from "../../system/locations.ts";
+import type { ConfigFlags } from "./config/flags.ts";
+import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { canConfirm, confirm } from "./confirm.ts";
+import { printNote } from "./exit.ts";
+
+const hasSteps = ({ folder }: ArchivedSession): boolean => new History(folder).records().length > 0;
+
+async function print(pieces: Iterable<string>): Promise<number> {
+  process.stdout.on("error", () => process.exit(0));
+  for (const piece of pieces) if (!process.stdout.write(piece)) await once(process.stdout, "drain");
+  return 0;
+}
+
+export function log(id: string | undefined, { json }: { json?: boolean }): Promise<number> {
+  const locations = findLocations();
+  const { folder } = findArchive(locations, id, process.cwd(), () => true);
+  const transcript = new Transcript(locations.home, true);
+  function* lines(): Generator<string> {
+    for (const event of readAudit(folder)) {
+      if (event.type === "approval_requested") transcript.changeSubject(event.approval_id);
+      yield json
+        ? `${visibleJson(event)}\n`
+        : plainText(
+            event.type === "approval_requested" ? renderQuestion(event) : transcript.add(event),
+            wantsColour(process.stdout),
+          );
+    }
+  }
+  return print(lines());
+}
+
+export function diff(id: string | undefined): Promise<number> {
+  const { folder, cwd } = findArchive(findLocations(), id, process.cwd(), hasSteps);
+  // A terminal must not act on what the agent wrote; `patch` needs it as it is.
+  const shown = (line: string): string =>
+    process.stdout.isTTY
+      ? paint([[diffTone(line), visibleLines(`${line}\n`)[0] ?? ""]], wantsColour(process.stdout))
+      : line;
+  function* lines(): Generator<string> {
+    for (const line of new History(folder).diff(cwd)) yield `${shown(line)}\n`;
+  }
+  return print(lines());
+}
+
+export async function undo(
+  id: string | undefined,
+  { yes, steps }: { yes?: boolean; steps: number },
+  flags: ConfigFlags,
+): Promise<number> {
+  const locations = findLocations();
+  const { folder, cwd } = findArchive(locations, id, process.cwd(), hasSteps);
+  const history = new History(folder);
+  const plan = history.planUndo(steps);
+  const { settings } = await loadConfig({ flags, use: "session", cwd, locations });
+  const roots = plan.steps.flatMap((step) => step.roots).filter((root) => !isWithin(root, cwd));
+  const filesystem = { ...settings.filesystem, read_write: [...settings.filesystem.read_write, ...roots] };
+  const sandbox = new Sandbox({
+    settings: { ...settings, filesystem },
+    workspace: cwd,
+    locations,
+    inherited: process.env,
+    warn: printNote,
+  });
+  try {
+    await carryOutUndo(sandbox, history, plan, true);
+    const { title, details, warnings } = undoQuestion(plan, { cwd, home: locations.home });
+    const lines = [title, ...details.map(({ label, value }) => `  ${label.padEnd(8)} ${value}`), ...warnings];
+    if (yes || !canConfirm()) console.log(lines.map(visible).join("\n"));
+    if (!yes && !canConfirm())
+      throw new PaddockError(
+        "denied_by_user",
+        "Nothing was undone: there is no terminal to ask on.",
+        "--yes goes ahead.",
+      );
+    if (!yes && !(await confirm(lines, "Undo?"))) return 1;
+    const paths = notable(await carryOutUndo(sandbox, history, plan, false)).length;
+    const event: NewEvent = { type: "undone", steps, paths, by: "paddock undo" };
+    new AuditLog(folder).write({ ...event, time: new Date().toISOString() });
+    console.log(`Undone: ${count(paths, "path")}. Another undo takes this back.`);
+    return 0;
+  } finally {
+    await sandbox.close();
+  }
+}

@@ -1,0 +1,146 @@
+// Declares the commands. Each is loaded only when it runs, since start-up time counts.
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import manifest from "../../../package.json" with { type: "json" };
+import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
+import { exit, FAILURE_STATUS, printFailure } from "./exit.ts";
+import type { ServeFlags } from "./serve.ts";
+
+type Json = { json?: boolean };
+type Id = string | undefined;
+
+function wholeNumber(lowest: number, highest: number): (text: string) => number {
+  return (text) => {
+    if (/^\d+$/.test(text) && Number(text) >= lowest && Number(text) <= highest) return Number(text);
+    throw new InvalidArgumentError(`It must be a number from ${lowest} to ${highest}.`);
+  };
+}
+
+// Otherwise this signal would open Node's debugger, and with it this process, to anybody on the loopback.
+if (process.platform !== "win32") process.on("SIGUSR1", () => {});
+
+const program = new Command("paddock")
+  .description("Lets an MCP agent work inside a sandbox, with approvals on a screen that it cannot reach.")
+  .version(manifest.version)
+  .enablePositionalOptions()
+  .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "paddock:")) })
+  .exitOverride();
+
+withConfigOptions(program.command("start"))
+  .description("open a session in this folder, and show its screen (the default)")
+  .argument("[id]", "the session's id; random by default")
+  .option("--json", "print each event as a line of JSON")
+  .action(async (id: Id, { json }: Json, command: Command) =>
+    exit(await (await import("./start.ts")).start(id, { json, flags: configFlagsOf(command) })),
+  );
+
+withConfigOptions(program.command("mcp"))
+  .description("serve MCP over stdio, for every live session of this user")
+  .addOption(new Option("--session <id>", "for this session only").conflicts("root"))
+  .option("--root <dir>", "for a session of its own in this folder")
+  .action(async (options: { session?: string; root?: string }, command: Command) =>
+    exit(await (await import("./mcp.ts")).mcp(options, configFlagsOf(command))),
+  );
+
+program
+  .command("attach")
+  .description("show a screen for a live session")
+  .argument("[id]", "needed when several sessions are live elsewhere")
+  .option("--json", "print each event as a line of JSON")
+  .action(async (id: Id, options: Json) => exit(await (await import("./attach.ts")).attach(id, options)));
+
+program
+  .command("sessions")
+  .description("list the live sessions")
+  .option("--json", "as JSON")
+  .action(async (options: Json) => exit(await (await import("./sessions.ts")).sessions(options)));
+
+withConfigOptions(program.command("sandbox"))
+  .description("run one program in the sandbox, with no session")
+  .usage("[options] -- PROGRAM ARGS…")
+  .argument("[program...]")
+  .passThroughOptions()
+  .action(async (argv: string[], _: unknown, command: Command) =>
+    exit(await (await import("./sandbox.ts")).runSandboxed(argv, configFlagsOf(command))),
+  );
+
+const config = program.command("config").description("inspect and trust the configuration");
+withConfigOptions(config.command("resolve"))
+  .description("show the effective policy, with the source of each value")
+  .option("--session", "a session's paths, not those of `paddock sandbox`")
+  .option("--json", "as JSON")
+  .action(async (options: Json & { session?: boolean }, command: Command) =>
+    exit(await (await import("./config/commands.ts")).resolveConfig(configFlagsOf(command), options)),
+  );
+config
+  .command("trust")
+  .description("trust this project's .agents/paddock/config.yaml as it is now")
+  .action(async () => exit((await import("./config/commands.ts")).trustConfig()));
+config
+  .command("schema")
+  .description("print the JSON Schema, for editors")
+  .action(async () => exit((await import("./config/commands.ts")).printSchema()));
+
+withConfigOptions(program.command("doctor"))
+  .description("try the sandbox for real, and name each problem with its fix")
+  .option("--json", "as JSON")
+  .action(async (options: Json, command: Command) =>
+    exit(await (await import("./doctor.ts")).doctor(configFlagsOf(command), options)),
+  );
+
+const PAST_ID = "by default, the newest session of this folder";
+program
+  .command("log")
+  .description("replay a session's audit log")
+  .argument("[id]", PAST_ID)
+  .option("--json", "as JSON Lines")
+  .action(async (id: Id, options: Json) => exit(await (await import("./history.ts")).log(id, options)));
+
+program
+  .command("diff")
+  .description("show what changed in a session")
+  .argument("[id]", PAST_ID)
+  .action(async (id: Id) => exit(await (await import("./history.ts")).diff(id)));
+
+withConfigOptions(program.command("undo"))
+  .description("take back a session's last step")
+  .argument("[id]", PAST_ID)
+  .option("--steps <n>", "the last n steps", wholeNumber(1, 999_999), 1)
+  .option("--yes", "do not ask")
+  .action(async (id: Id, options: { yes?: boolean; steps: number }, command: Command) =>
+    exit(await (await import("./history.ts")).undo(id, options, configFlagsOf(command))),
+  );
+
+withConfigOptions(program.command("serve"))
+  .description("serve MCP over HTTP, with OAuth and a web console")
+  .option("--root <dir>", "host a default session in this folder")
+  .option("--session <id>", "also offer this live session", append)
+  .option("--host <host>", "the address to listen on", "127.0.0.1")
+  .option("--port <n>", "the port to listen on; 0 picks one", wholeNumber(0, 65_535), 8765)
+  .action(async (options: ServeFlags, command: Command) =>
+    exit(await (await import("./serve.ts")).serve(options, configFlagsOf(command))),
+  );
+
+program
+  .command("invite")
+  .description("make a one-time URL with which another machine joins this user's `paddock serve`")
+  .option("--port <n>", "the port of that server, where several run", wholeNumber(1, 65_535))
+  .action(async (options: { port?: number }) => exit((await import("./invite.ts")).invite(options)));
+
+withConfigOptions(program.command("join"))
+  .description("open a session in this folder, and offer it to a `paddock serve` elsewhere")
+  .argument("<url>", "the one-time URL from its console, or from `paddock invite`")
+  .option("--allow-hub-approvals", "let the hub's console answer this session's requests")
+  .option("--json", "print each event as a line of JSON")
+  .action(async (url: string, options: Json & { allowHubApprovals?: boolean }, command: Command) =>
+    exit(await (await import("./join.ts")).join(url, { ...options, flags: configFlagsOf(command) })),
+  );
+
+// `start` is the default only where no word is given, so that a mistyped command opens no session under its name.
+const args = process.argv.slice(2);
+const [first = "-"] = args;
+const impliesStart = first.startsWith("-") && !["-h", "--help", "-V", "--version"].includes(first);
+
+program.parseAsync(impliesStart ? ["start", ...args] : args, { from: "user" }).catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) printFailure(error);
+  exit(error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILURE_STATUS);
+});

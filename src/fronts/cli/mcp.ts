@@ -1,0 +1,38 @@
+import { pinnedTo, socketFinder } from "../mcp/routing.ts";
+import { serveOverStdio } from "../mcp/stdio.ts";
+import { checkSessionId } from "../../protocol/session-id.ts";
+import { findLocations } from "../../system/locations.ts";
+import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
+import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { terminated } from "./exit.ts";
+import { checkRoot } from "./root.ts";
+
+async function serveOwnSession(root: string, flags: ConfigFlags, ending: Promise<void>): Promise<void> {
+  const locations = findLocations();
+  const cwd = checkRoot(root, locations);
+  const loaded = await loadConfig({ flags, use: "session", cwd, locations });
+  // The client's handshake waits neither for the login shell nor for the session's code.
+  const opening = import("./headless.ts").then(({ openHeadless }) => openHeadless({ ...loaded, cwd, locations }, true));
+  const routes = {
+    defaultId: async () => (await opening).session.id,
+    find: async (id: string) => (id === (await opening).session.id ? (await opening).callTool : undefined),
+    features: loaded.settings.browser.enabled ? (["browser"] as const) : [],
+  };
+  await Promise.race([serveOverStdio(routes), opening.then(({ session }) => session.closed), ending]);
+  await (await opening).session.close();
+}
+
+export async function mcp({ session, root }: { session?: string; root?: string }, flags: ConfigFlags): Promise<number> {
+  const ending = terminated();
+  if (root !== undefined) return serveOwnSession(root, flags, ending).then(() => 0);
+  refuseConfigFlags(flags);
+  const { Registry } = await import("../../session/sockets/registry.ts");
+  const registry = new Registry(findLocations());
+  const find = socketFinder(registry);
+  const hasBrowser = registry
+    .records()
+    .some((record) => record.browser && (session === undefined || record.id === session));
+  const routes = session === undefined ? { find } : pinnedTo(checkSessionId(session), find);
+  await Promise.race([serveOverStdio({ ...routes, features: hasBrowser ? ["browser"] : [] }), ending]);
+  return 0;
+}

@@ -1,0 +1,32 @@
+import { randomBytes } from "node:crypto";
+import { withWindowsDefaults } from "../../policy/windows.ts";
+import type { CallTool } from "../../protocol/messages.ts";
+import { Session, type SessionOptions } from "../../session/session.ts";
+import { publish } from "../../session/sockets/publish.ts";
+import { Registry } from "../../session/sockets/registry.ts";
+import { toolsOf } from "../../tools/index.ts";
+
+/** 80 random bits. With no `-`, it is never taken for an option, and a double click selects it. */
+export function randomSessionId(): string {
+  return Array.from(randomBytes(16), (byte) => "abcdefghijkmnpqrstuvwxyz23456789".charAt(byte % 32)).join("");
+}
+
+export interface OpenSession {
+  session: Session;
+  callTool: CallTool;
+}
+
+export async function openSession(options: SessionOptions): Promise<OpenSession> {
+  const registry = new Registry(options.locations);
+  // First, so that a second session under a live id touches nothing of the first.
+  const claim = registry.claim(options.id, options.cwd, options.settings.browser.enabled);
+  const session = new Session(
+    process.platform === "win32"
+      ? { ...options, inherited: withWindowsDefaults(options.inherited, process.env) }
+      : options,
+  );
+  const callTool = toolsOf(session);
+  await publish(session, registry, claim, callTool);
+  void session.start();
+  return { session, callTool };
+}

@@ -1,0 +1,17 @@
+import { absolutePath } from "../../policy/paths.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import { DiskSnapshot } from "../../system/disk.ts";
+import type { Locations } from "../../system/locations.ts";
+
+/** The real path of the folder that `--root` names. */
+export function checkRoot(name: string, { home }: Locations): string {
+  const root = absolutePath(name, { cwd: process.cwd(), home });
+  const disk = new DiskSnapshot();
+  const path = disk.realPath(root);
+  if (disk.stats(path)?.isDirectory()) return path;
+  throw new PaddockError(
+    "not_found",
+    `--root ${root} is not a folder.`,
+    "Give the project's absolute path: a client may start Paddock anywhere.",
+  );
+}

@@ -1,0 +1,154 @@
+import { existsSync } from "node:fs";
+import { constants } from "node:os";
+import { isatty } from "node:tty";
+import { displayPath, type Origin } from "../../policy/paths.ts";
+import type { Settings } from "../../policy/settings.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { Denial } from "../../protocol/grants.ts";
+import { shellQuote } from "../../protocol/text.ts";
+import type { ProcessTree } from "../../sandbox/backend.ts";
+import { ProgramError } from "../../sandbox/preflight.ts";
+import { type Confinement, confine } from "../../session/standalone.ts";
+import { passStreams } from "./streams.ts";
+import { findLocations } from "../../system/locations.ts";
+import { isForeground } from "../../system/pty.ts";
+import type { ConfigFlags } from "./config/flags.ts";
+import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { printFailure, printNote } from "./exit.ts";
+
+const FORWARDED: NodeJS.Signals[] = [
+  "SIGINT",
+  "SIGTERM",
+  "SIGHUP",
+  "SIGQUIT",
+  "SIGUSR1",
+  "SIGUSR2",
+  "SIGALRM",
+  "SIGWINCH",
+  "SIGCONT",
+];
+const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGWINCH"];
+
+function flagFor({ request }: Denial, settings: Settings, origin: Origin): string | undefined {
+  // A list replaces the configured one, so the flag repeats what is there.
+  const list = (key: string, items: string[]): string =>
+    `-c ${shellQuote(`sandbox.${key}=[${items.map((item) => (/^[\w./~][\w./-]*$/.test(item) ? item : JSON.stringify(item))).join(",")}]`)}`;
+  const { write, read, sockets, devices, hosts, host_ports } = request ?? {};
+  const [writable] = write ?? devices ?? [];
+  if (writable) {
+    const name = shellQuote(displayPath(writable, { ...origin, home: "/" }));
+    return `${existsSync(writable) ? "" : `mkdir ${name}, and then `}--writable-root ${name}`;
+  }
+  if (read ?? sockets)
+    return list("filesystem.read_only", [...settings.filesystem.read_only, ...(read ?? sockets ?? [])]);
+  if (hosts) return list("network.proxy.domains.allow", [...settings.network.allow, ...hosts]);
+  return host_ports && "-c sandbox.network=enabled";
+}
+
+/** Passes signals on, from the moment that there is a program. Returns those that came. */
+function forwardSignals(starting: Promise<ProcessTree>, relaysTerminal: boolean): Set<NodeJS.Signals> {
+  const received = new Set<NodeJS.Signals>();
+  const atTerminal = !relaysTerminal && [0, 1, 2].some((fd) => isatty(fd) && isForeground(fd));
+  const send = (signal: NodeJS.Signals, whom: "program" | "group"): Promise<void> =>
+    starting.then(
+      (tree) => tree.signal(signal, whom),
+      () => {},
+    );
+  for (const signal of FORWARDED.filter(
+    (name) => name in constants.signals && !(relaysTerminal && name === "SIGWINCH"),
+  )) {
+    const whom = signal === "SIGCONT" || (atTerminal && FROM_TERMINAL.includes(signal)) ? "group" : "program";
+    process.on(signal, () => void send(signal, whom).then(() => received.add(signal)));
+  }
+  if (atTerminal)
+    process.on("SIGTSTP", () => void send("SIGSTOP", "group").then(() => process.kill(process.pid, "SIGSTOP")));
+  return received;
+}
+
+async function run(
+  { sandbox, observe }: Confinement,
+  argv: string[],
+  settings: Settings,
+  origin: Origin,
+): Promise<number | NodeJS.Signals> {
+  const explain = observe();
+  const streams = passStreams();
+  const { stdio, terminal } = streams;
+  const starting = sandbox.spawn({
+    argv,
+    cwd: origin.cwd,
+    stdio,
+    terminal,
+    onRetry: streams.hush,
+    onRevoked: (reason) => printNote(`The program is stopped: ${reason}.`),
+  });
+  const received = forwardSignals(starting, terminal);
+  const tree = await starting
+    .finally(() => streams.handOver())
+    .catch(async (error: unknown) => {
+      await streams.finish();
+      throw error;
+    });
+  const exit = await tree.exited;
+  await tree.stop();
+  if (!exit.started) streams.hush?.();
+  const stderr = await streams.finish();
+  if (!exit.started) {
+    const error = exit.explain(stderr);
+    throw error.code === "command_not_found" ? new ProgramError(126, error.message, error.hint) : error;
+  }
+
+  const { denied, hint } = explain({
+    script: argv.join(" "),
+    cwd: origin.cwd,
+    stdout: "",
+    stderr: exit.code === 0 ? "" : stderr,
+    failed: exit.code !== 0,
+  });
+  for (const denial of denied) {
+    const flag = flagFor(denial, settings, origin);
+    const what = { write: "writing", read: "reading", network: "a connection to" }[denial.kind];
+    printNote(`the sandbox blocked ${what} ${denial.target}.${flag ? ` To allow it: ${flag}` : ""}`);
+  }
+  if (hint) printNote(hint);
+  return (
+    [...received].find((signal) => exit.code === 128 + constants.signals[signal] && signal !== "SIGUSR1") ?? exit.code
+  );
+}
+
+export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<number> {
+  if (argv.length === 0)
+    throw new PaddockError(
+      "invalid_argument",
+      "No program was given.",
+      "Usage: paddock sandbox [options] -- PROGRAM ARGS…",
+    );
+  const [locations, cwd] = [findLocations(), process.cwd()];
+  const { settings, warnings } = await loadConfig({ flags, use: "sandbox", cwd, locations });
+  warnings.forEach(printNote);
+  const confinement = await confine({
+    settings,
+    workspace: cwd,
+    locations,
+    inherited: process.env,
+    oneShot: true,
+    warn: printNote,
+    onReady: ({ name, gaps }, passedOver) =>
+      passedOver &&
+      printNote(`${passedOver.message.replace(/\.?$/, ".")} Using ${name}, with the gaps ${gaps.join(", ")}.`),
+  });
+  try {
+    const ending = await run(confinement, argv, settings, { cwd, home: locations.home }).finally(() =>
+      confinement.close(),
+    );
+    if (typeof ending === "number") return ending;
+    // Dying as the program did lets a shell's loop end on Ctrl-C.
+    await new Promise((resolve) => process.stderr.write("", resolve));
+    process.removeAllListeners(ending).kill(process.pid, ending);
+    return 128 + constants.signals[ending];
+  } catch (error) {
+    if (!(error instanceof ProgramError)) throw error;
+    printFailure(error);
+    return error.exitCode;
+  }
+}

@@ -1,0 +1,60 @@
+import { existsSync } from "node:fs";
+import { checkSessionId } from "../../protocol/session-id.ts";
+import { isServeSecret, readServeEnvironment } from "../remote/environment.ts";
+import { serveFolder } from "../remote/records.ts";
+import { startServer } from "../remote/server.ts";
+import { findLocations } from "../../system/locations.ts";
+import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
+import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { printNote, terminated } from "./exit.ts";
+import { openHeadless } from "./headless.ts";
+import { checkRoot } from "./root.ts";
+
+export interface ServeFlags {
+  root?: string;
+  session?: string[];
+  host: string;
+  port: number;
+}
+
+const inContainer = (): boolean =>
+  ["/.dockerenv", "/run/.containerenv", "/var/run/secrets/kubernetes.io"].some((path) => existsSync(path));
+
+export async function serve({ root, session = [], host, port }: ServeFlags, flags: ConfigFlags): Promise<number> {
+  const ending = terminated();
+  const locations = findLocations();
+  const environment = readServeEnvironment(process.env, host, serveFolder(locations), inContainer());
+  // No command may inherit these, in the sandbox or outside it.
+  for (const name of Object.keys(process.env).filter(isServeSecret)) delete process.env[name];
+  if (root === undefined) refuseConfigFlags(flags);
+  const cwd = root === undefined ? undefined : checkRoot(root, locations);
+  const writableRoots = [...flags.writableRoots, ...(environment.fullContainer ? ["/"] : [])];
+  const own =
+    cwd === undefined
+      ? undefined
+      : {
+          cwd,
+          locations,
+          ...(await loadConfig({ flags: { ...flags, writableRoots }, use: "session", cwd, locations })),
+        };
+
+  const server = await startServer({
+    host,
+    port,
+    environment,
+    locations,
+    localIds: session.map(checkSessionId),
+    openOwn: own && (() => openHeadless(own, false)),
+    warn: printNote,
+  });
+  const lines = [
+    `Listening on ${server.localUrl}`,
+    `MCP:     ${server.url}/mcp (${environment.authMode === "none" ? "no authentication" : environment.authMode})`,
+    `Console: ${server.url}/console`,
+    ...(environment.pinIsOwn ? [`PIN:     ${environment.pin}`] : []),
+  ];
+  process.stdout.on("error", () => {}).write(`${lines.join("\n")}\n`);
+  await Promise.race([ending, ...(server.own ? [server.own.session.closed] : [])]);
+  await server.close();
+  return 0;
+}

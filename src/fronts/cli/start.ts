@@ -1,0 +1,45 @@
+import { checkSessionId } from "../../protocol/session-id.ts";
+import { openScreen } from "../screen/open.ts";
+import { operatorOf } from "../../session/operator.ts";
+import { findLocations } from "../../system/locations.ts";
+import type { ProjectFile } from "../../boundary/authority/config-files.ts";
+import type { ConfigFlags } from "./config/flags.ts";
+import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { canConfirm, confirm } from "./confirm.ts";
+import { terminated } from "./exit.ts";
+import { type OpenSession, openSession, randomSessionId } from "./open-session.ts";
+
+export interface StartOptions {
+  json?: boolean;
+  flags: ConfigFlags;
+}
+
+const askForTrust = (file: ProjectFile): Promise<boolean> =>
+  confirm([`${file.path} is new or has changed. It sets:`, ...file.claims.map((claim) => `  ${claim}`)], "Trust it?");
+
+/** Runs a session in this folder under its screen. `alongside` starts what lives as long; its end ends the session. */
+export async function start(
+  id: string | undefined,
+  { json = false, flags }: StartOptions,
+  alongside?: (opened: OpenSession) => Promise<void>,
+): Promise<number> {
+  const [locations, cwd] = [findLocations(), process.cwd()];
+  const sessionId = checkSessionId(id ?? randomSessionId());
+  const loaded = await loadConfig({
+    flags,
+    use: "session",
+    cwd,
+    locations,
+    confirm: canConfirm() && !json ? askForTrust : undefined,
+  });
+  const ending = terminated();
+  const opened = await openSession({ ...loaded, id: sessionId, cwd, locations, inherited: process.env });
+  const screen = openScreen(operatorOf(opened.session, "screen"), locations.home, json);
+  try {
+    await Promise.race([screen.done, ending, ...(alongside ? [alongside(opened)] : [])]);
+  } finally {
+    await opened.session.close();
+    screen.close();
+  }
+  return 0;
+}

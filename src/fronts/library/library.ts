@@ -1,0 +1,73 @@
+// `import { sandbox } from "paddock-mcp"`
+import { resolve } from "node:path";
+import { text } from "node:stream/consumers";
+import { mergeLayers } from "../../policy/config/layers.ts";
+import { parseConfig } from "../../policy/config/parse.ts";
+import { toSettings } from "../../policy/config/to-settings.ts";
+import { EXPLAINED_BYTES } from "../../sandbox/explain.ts";
+import { checkFolder } from "../../sandbox/preflight.ts";
+import { DiskSnapshot } from "../../system/disk.ts";
+import { sealDescriptors } from "../../system/libc.ts";
+import { findLocations } from "../../system/locations.ts";
+import { closeChildEnds, readEnd, writeEnd } from "../../system/pipes.ts";
+import type { OpenSandbox, Sandbox } from "./api.ts";
+import { confine } from "../../session/standalone.ts";
+
+export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}) => {
+  const [locations, disk, source] = [findLocations(), new DiskSnapshot(), "the policy"];
+  const workspace = checkFolder(disk, resolve(folder));
+  const values = mergeLayers([{ source, config: parseConfig(JSON.stringify(policy), source, ["sandbox"]) }]);
+  const settings = toSettings(values, "sandbox", { cwd: workspace, home: locations.home }, disk);
+  const warn = (warning: string): void => process.emitWarning(warning, "PaddockWarning");
+  const confinement = await confine({ settings, workspace, locations, inherited: { ...process.env }, warn });
+  const { name: backend, gaps } = await confinement.sandbox.ready();
+
+  const spawn: Sandbox["spawn"] = async (argv, { cwd = ".", env } = {}) => {
+    // The program around this library may have leaked some.
+    if (process.platform !== "win32") sealDescriptors();
+    const ends = [writeEnd(), readEnd(), readEnd()] as const;
+    const [input, output, errors] = ends;
+    const stdio = [input.childFd, output.childFd, errors.childFd] as const;
+    const tree = await confinement.sandbox
+      .spawn({ argv, cwd: resolve(workspace, cwd), env, stdio })
+      .finally(() => closeChildEnds(ends))
+      .catch((error: unknown) => {
+        for (const { stream } of ends) stream.destroy();
+        throw error;
+      });
+    input.stream.on("finish", () => input.stream.destroy());
+    void tree.gone.then(() => input.stream.destroy());
+    const exited = tree.exited.then((exit) => (exit.started ? exit.code : Promise.reject(exit.explain(""))));
+    // A caller who never asks for the status is not taken down by it.
+    exited.catch(() => {});
+    return {
+      stdin: input.stream,
+      stdout: output.stream,
+      stderr: errors.stream,
+      exited,
+      kill: (signal = "SIGTERM") => tree.signal(signal, "program"),
+      stop: () => tree.stop(),
+    };
+  };
+
+  const run: Sandbox["run"] = async (argv, options = {}) => {
+    const child = await spawn(argv, options);
+    const explain = confinement.observe();
+    child.stdin.end(options.stdin ?? "");
+    const [exitCode, stdout, stderr] = await Promise.all([
+      child.exited.finally(() => child.stop()),
+      text(child.stdout),
+      text(child.stderr),
+    ]);
+    const tails = { stdout: stdout.slice(-EXPLAINED_BYTES), stderr: stderr.slice(-EXPLAINED_BYTES) };
+    const { denied } = explain({
+      script: argv.join(" "),
+      cwd: resolve(workspace, options.cwd ?? "."),
+      ...tails,
+      failed: exitCode !== 0,
+    });
+    return { exitCode, stdout, stderr, denied: denied.map(({ kind, target }) => ({ kind, target })) };
+  };
+
+  return { backend, gaps, spawn, run, close: () => confinement.close() };
+};

@@ -1,0 +1,71 @@
+// A front only routes. It can neither list sessions nor approve anything.
+import { PaddockError } from "../../protocol/errors.ts";
+import type { CallTool } from "../../protocol/messages.ts";
+import { isSessionId } from "../../protocol/session-id.ts";
+import { clip } from "../../protocol/text.ts";
+import type { Feature } from "../../protocol/tools.ts";
+import type { Registry } from "../../session/sockets/registry.ts";
+import { callToolsOver } from "../../session/sockets/tool-socket.ts";
+
+export interface Routes {
+  /** The session that a call with no id means. */
+  defaultId?: () => Promise<string>;
+  features: readonly Feature[];
+  /** Undefined when this front knows no such live session. */
+  find(id: string): Promise<CallTool | undefined>;
+}
+
+export async function route(routes: Routes, sent: unknown): Promise<CallTool> {
+  const id = typeof sent === "string" || typeof sent === "number" ? String(sent).trim() : "";
+  const defaultId = await routes.defaultId?.();
+  const wanted = id === "" ? defaultId : id;
+  if (wanted === undefined) {
+    throw new PaddockError(
+      "invalid_argument",
+      "session_id is missing. The same id is accepted as `session`, for clients that drop session_id.",
+      "The person's `paddock` screen shows the id. A front pinned with `paddock mcp --session ID` or `paddock mcp --root DIR` needs none.",
+    );
+  }
+  const callTool = isSessionId(wanted) ? await routes.find(wanted) : undefined;
+  if (callTool) return callTool;
+  const isOther = defaultId !== undefined && wanted !== defaultId;
+  throw new PaddockError(
+    "unknown_session",
+    `There is no live session ${JSON.stringify(clip(wanted, 80))}.`,
+    isOther
+      ? "This server has a session of its own, and needs no session_id."
+      : "The person opens one by running `paddock` in the project, which prints its id.",
+  );
+}
+
+export function pinnedTo(id: string, find: Routes["find"]): Omit<Routes, "features"> {
+  return {
+    defaultId: () => Promise.resolve(id),
+    find: (wanted) => (wanted === id ? find(id) : Promise.resolve(undefined)),
+  };
+}
+
+/** Finds this user's sessions by their tool sockets, with one connection to each. */
+export function socketFinder(registry: Registry): Routes["find"] {
+  const connections = new Map<string, Promise<CallTool | undefined>>();
+  const adopt = (id: string, found: Awaited<ReturnType<Registry["connect"]>>): CallTool | undefined => {
+    if (!found) return void connections.delete(id);
+    return callToolsOver(
+      found.socket.on("close", () => connections.delete(id)),
+      found.record.toolSecret,
+    );
+  };
+  return (id) => {
+    const connection =
+      connections.get(id) ??
+      registry.connect(id, "tool").then(
+        (found) => adopt(id, found),
+        (error: unknown) => {
+          connections.delete(id);
+          throw error;
+        },
+      );
+    connections.set(id, connection);
+    return connection;
+  };
+}

@@ -1,0 +1,64 @@
+import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
+import { config } from "zod";
+import manifest from "../../../package.json" with { type: "json" };
+import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
+import { errorResult } from "../../protocol/results.ts";
+import { clip } from "../../protocol/text.ts";
+import { isToolName } from "../../protocol/tools.ts";
+import { route, type Routes } from "./routing.ts";
+import { instructions, listTools } from "./tool-list.ts";
+
+// Compiling a parser for each schema would slow the start, and gain little on messages this small.
+config({ jitless: true });
+
+/** What a transport knows of its client. */
+export interface Caller {
+  /** Whether an aborted call's client went away, as opposed to cancelling it. */
+  isGone(): boolean;
+  /** For a transport that hears of cancellations by itself. Returns the function that forgets the call. */
+  track?(id: string | number, controller: AbortController): () => void;
+}
+
+function progressOf({ mcpReq }: ServerContext): CallContext["progress"] {
+  const progressToken = mcpReq._meta?.progressToken;
+  let progress = 0;
+  return (message) => {
+    if (progressToken === undefined) return;
+    // The result still reaches a client that this did not.
+    mcpReq
+      .notify({ method: "notifications/progress", params: { progressToken, progress: ++progress, message } })
+      .catch(() => {});
+  };
+}
+
+/** The low-level server, since the contract's schemas, coercion and errors are Paddock's own. */
+export function createServer(routes: Routes, caller: Caller): Server {
+  const needsSessionId = routes.defaultId === undefined;
+  const server = new Server(
+    { name: "paddock", version: manifest.version },
+    { capabilities: { tools: {} }, instructions: instructions(needsSessionId) },
+  );
+  server.setRequestHandler("tools/list", () => ({ tools: listTools(needsSessionId, routes.features) }));
+  server.setRequestHandler("tools/call", async ({ params }, context) => {
+    if (!isToolName(params.name))
+      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${clip(params.name, 80)}`);
+    const { session_id, session, ...input } = params.arguments ?? {};
+    const controller = new AbortController();
+    const { signal } = controller;
+    const abort = (): void => controller.abort(caller.isGone() ? CALLER_GONE : undefined);
+    context.mcpReq.signal.addEventListener("abort", abort);
+    const forget = caller.track?.(context.mcpReq.id, controller);
+    try {
+      const callTool = await route(routes, session_id || session);
+      return signal.aborted
+        ? { content: [] }
+        : await callTool(params.name, input, { signal, progress: progressOf(context) });
+    } catch (error) {
+      return errorResult(error);
+    } finally {
+      context.mcpReq.signal.removeEventListener("abort", abort);
+      forget?.();
+    }
+  });
+  return server;
+}

@@ -1,0 +1,168 @@
+import { once } from "node:events";
+import { createServer, type IncomingMessage, type Server } from "node:http";
+import type { Duplex } from "node:stream";
+import { getRequestListener } from "@hono/node-server";
+import { type WebSocket, WebSocketServer } from "ws";
+import type { Routes } from "../mcp/routing.ts";
+import { errnoOf, messageOf, PaddockError } from "../../protocol/errors.ts";
+import type { CallTool } from "../../protocol/messages.ts";
+import { Registry } from "../../session/sockets/registry.ts";
+import { settles } from "../../system/async.ts";
+import { ignoreErrors } from "../../system/channel.ts";
+import { reserveConsolePort } from "../../system/console-ports.ts";
+import type { Locations } from "../../system/locations.ts";
+import { portOf } from "../../system/loopback.ts";
+import { createApp } from "./app.ts";
+import { WebConsole } from "./console/routes.ts";
+import { Downloads } from "./downloads.ts";
+import type { ServeEnvironment } from "./environment.ts";
+import { PinGate } from "./limits.ts";
+import { mcpRoute } from "./mcp-route.ts";
+import { Clients } from "./oauth/clients.ts";
+import { fetchDocument } from "./oauth/documents.ts";
+import { oauthRoutes } from "./oauth/routes.ts";
+import { SignIns } from "./oauth/sign-ins.ts";
+import { Signer } from "./oauth/signer.ts";
+import { baseUrlOf, bearerOf, callerOf, isOwnOrigin, type Site } from "./requests.ts";
+import { OfferedSessions, type OwnSession } from "./sessions.ts";
+import { Hub } from "./workers/hub.ts";
+import { CONNECT_PATH, MAX_FRAME_BYTES } from "./workers/wire.ts";
+
+const TIMEOUTS = {
+  headersTimeout: 10_000,
+  requestTimeout: 60_000,
+  connectionsCheckingInterval: 2000,
+  keepAliveTimeout: 75_000,
+};
+const MAX_CONNECTIONS = 2048;
+
+export interface ServerOptions {
+  host: string;
+  port: number;
+  localIds: readonly string[];
+  environment: ServeEnvironment;
+  locations: Locations;
+  /** Opens the default session. It is called once the port is known, and so closed to every sandbox. */
+  openOwn: (() => Promise<OwnSession>) | undefined;
+  warn: (text: string) => void;
+}
+
+export interface RunningServer {
+  url: string;
+  localUrl: string;
+  own: OwnSession | undefined;
+  close(): Promise<void>;
+}
+
+async function listen({ host, port }: ServerOptions): Promise<Server> {
+  const server = Object.assign(createServer(TIMEOUTS), { maxConnections: MAX_CONNECTIONS });
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    throw new PaddockError(
+      "io_error",
+      `Cannot listen on ${host}:${port}: ${errnoOf(error) === "EADDRINUSE" ? "it is in use" : messageOf(error)}.`,
+      "--host and --port choose another.",
+    );
+  });
+  return server;
+}
+
+function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string): Routes {
+  const { own } = sessions;
+  const withDownloads =
+    (callTool: CallTool): CallTool =>
+    (tool, input, context) =>
+      tool === "create_download" ? downloads.create(url, callTool, input, context) : callTool(tool, input, context);
+  return {
+    defaultId: own && (() => Promise.resolve(own.session.id)),
+    find: (id) => sessions.tools(id).then((callTool) => callTool && withDownloads(callTool)),
+    get features() {
+      return sessions.hasBrowser() ? (["downloads", "browser"] as const) : (["downloads"] as const);
+    },
+  };
+}
+
+/** `admit` gives the function that takes a WebSocket, or the status that refuses it. */
+function acceptUpgrades(
+  server: Server,
+  warn: (text: string) => void,
+  admit: (request: IncomingMessage) => ((socket: WebSocket) => void) | string,
+): WebSocketServer {
+  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
+  server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
+    let take: ReturnType<typeof admit>;
+    try {
+      take = admit(request);
+    } catch (error) {
+      warn(messageOf(error));
+      take = "500 Internal Server Error";
+    }
+    if (typeof take === "string")
+      ignoreErrors(socket).end(`HTTP/1.1 ${take}\r\nConnection: close\r\n\r\n`, () => socket.destroy());
+    else sockets.handleUpgrade(request, socket, head, (opened) => take(opened.on("error", () => opened.terminate())));
+  });
+  return sockets;
+}
+
+export async function startServer(options: ServerOptions): Promise<RunningServer> {
+  const { host, environment, locations, warn } = options;
+  const server = await listen(options);
+  const port = portOf(server);
+  const releasePort = reserveConsolePort(locations, port);
+  const localUrl = `http://${["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host}:${port}`;
+  const url = environment.publicUrl ?? localUrl;
+  // Requests that come while the session opens wait their turn.
+  const early: Parameters<ReturnType<typeof getRequestListener>>[] = [];
+  server.on("request", (...request) => early.push(request));
+
+  const site: Site = {
+    environment,
+    baseUrl: ({ env }) => baseUrlOf(env.incoming, environment, host) ?? "",
+    caller: ({ env, req }) =>
+      callerOf(env.incoming.socket.remoteAddress ?? "", req.header("X-Forwarded-For"), environment.trustedProxies),
+  };
+  const [hub, downloads, gate, signer] = [
+    new Hub(locations),
+    new Downloads(locations, warn),
+    new PinGate(environment.pin),
+    new Signer(environment.jwtSecret),
+  ];
+  const signIns = new SignIns(signer, locations);
+  const sessions = new OfferedSessions(options.localIds, new Registry(locations), hub);
+  sessions.own = await options.openOwn?.();
+  hub.invites.announceServer(port, url);
+
+  const mcp = mcpRoute(site, signIns, routesOf(sessions, downloads, url));
+  const webConsole = new WebConsole({ site, gate, sessions, hub, downloads, signIns, home: locations.home });
+  const oauth =
+    environment.authMode === "oauth" ? [oauthRoutes(site, new Clients(signer, fetchDocument), signIns, gate)] : [];
+  const routers = [...oauth, webConsole.routes(), hub.routes(site, (id) => sessions.isLocal(id))];
+  const failure = (): Promise<string | undefined> => sessions.failure();
+  const handle = getRequestListener(createApp({ site, mcp, downloads, routers, failure, warn }).fetch, {
+    overrideGlobalObjects: false,
+  });
+  server.removeAllListeners("request").on("request", (request, response) => void handle(request, response));
+  for (const request of early) void handle(...request);
+
+  const sockets = acceptUpgrades(server, warn, (request) => {
+    const [path, query] = (request.url ?? "").split("?");
+    if (!baseUrlOf(request, environment, host) || !isOwnOrigin(request, environment)) return "403 Forbidden";
+    if (path === CONNECT_PATH) return hub.admit(bearerOf(request) ?? "") ?? "401 Unauthorized";
+    return path === "/console/live"
+      ? (webConsole.admit(request, new URLSearchParams(query).get("session") ?? "") ?? "401 Unauthorized")
+      : "404 Not Found";
+  });
+
+  async function close(): Promise<void> {
+    const closed = new Promise((resolve) => server.close(resolve));
+    // Calls in flight get session_closed before their connections go.
+    hub.close();
+    await sessions.own?.session.close();
+    for (const socket of sockets.clients) socket.close(1001);
+    await settles(300, closed);
+    await mcp.close();
+    server.closeAllConnections();
+    downloads.close();
+    releasePort();
+  }
+  return { url, localUrl, own: sessions.own, close };
+}

@@ -1,0 +1,66 @@
+// What a worker and its hub say to each other, over one WebSocket. Neither trusts the other's frames.
+import type { WebSocket } from "ws";
+import * as z from "zod";
+import { parseJson } from "../../../protocol/json.ts";
+import { MAX_REQUEST_BYTES, MIB } from "../../../protocol/limits.ts";
+import { instructionSchema, operatorUpdateSchema } from "../../../protocol/messages.ts";
+import { toolResultSchema } from "../../../protocol/results.ts";
+import { isSessionId } from "../../../protocol/session-id.ts";
+import type { Parser } from "../../../system/channel.ts";
+
+export const MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES;
+export const CONNECT_PATH = "/remote/connect";
+/** The WebSocket close code after which neither side expects the other back. */
+export const FOR_GOOD = 4000;
+const HEARTBEAT_MS = 15_000;
+const MAX_UNSENT_BYTES = 128 * MIB;
+
+const id = z.string().max(64);
+
+export const offerSchema = z.object({
+  id: z.string().refine(isSessionId),
+  machine: z.string().max(255),
+  cwd: z.string().max(4096),
+  browser: z.boolean(),
+});
+export type Offer = z.output<typeof offerSchema>;
+
+export const toWorkerSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("call"), id, tool: z.string(), input: z.record(z.string(), z.unknown()) }),
+  z.object({ type: z.enum(["cancel", "received", "open_screen", "close_screen"]), id }),
+  z.object({ type: z.literal("instruction"), id, instruction: instructionSchema }),
+]);
+export type ToWorker = z.output<typeof toWorkerSchema>;
+
+export const toHubSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("result"), id, result: toolResultSchema }),
+  z.object({ type: z.literal("progress"), id, message: z.string() }),
+  z.object({ type: z.literal("update"), id, update: operatorUpdateSchema }),
+]);
+export type ToHub = z.output<typeof toHubSchema>;
+
+export function sendFrame(socket: WebSocket | undefined, frame: object): void {
+  if (!socket || socket.readyState !== socket.OPEN) return;
+  if (socket.bufferedAmount > MAX_UNSENT_BYTES) socket.terminate();
+  else socket.send(JSON.stringify(frame));
+}
+
+/** Reads an open socket's frames. It is cut when one is malformed, or when the peer has gone silent. */
+export function readFrames<Frame>(socket: WebSocket, parser: Parser<Frame>, receive: (frame: Frame) => void): void {
+  let heard = true;
+  const heartbeat = setInterval(() => {
+    if (heard) socket.ping();
+    else socket.terminate();
+    heard = false;
+  }, HEARTBEAT_MS);
+  socket
+    .on("pong", () => (heard = true))
+    .on("close", () => clearInterval(heartbeat))
+    .on("error", () => socket.terminate());
+  socket.on("message", (data: Buffer) => {
+    const parsed = parser.safeParse(parseJson(data.toString()));
+    heard = true;
+    if (parsed.success) receive(parsed.data);
+    else socket.terminate();
+  });
+}

@@ -1,0 +1,161 @@
+// Offers a session to a hub. The session keeps its authority: the hub gets its tools, and a screen that only watches.
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { WebSocket } from "ws";
+import * as z from "zod";
+import { messageOf, PaddockError } from "../../../protocol/errors.ts";
+import type { CallTool, Instruction, OperatorLink } from "../../../protocol/messages.ts";
+import type { ToolResult } from "../../../protocol/results.ts";
+import { clip } from "../../../protocol/text.ts";
+import { operatorOf } from "../../../session/operator.ts";
+import type { Session } from "../../../session/session.ts";
+import {
+  CONNECT_PATH,
+  FOR_GOOD,
+  MAX_FRAME_BYTES,
+  type Offer,
+  readFrames,
+  sendFrame,
+  type ToHub,
+  type ToWorker,
+  toWorkerSchema,
+} from "./wire.ts";
+
+// Longer than a hub goes on sending a call.
+const REMEMBER_MS = 5 * 60_000;
+const MAX_RETRY_MS = 5000;
+const WATCHING: Instruction["type"][] = ["list_permissions", "status", "list_jobs", "diff", "watch_only"];
+
+export class Worker {
+  readonly #session: Session;
+  readonly #callTool: CallTool;
+  readonly #hubMayDecide: boolean;
+  readonly #calls = new Map<string, { controller: AbortController; result?: ToolResult }>();
+  readonly #screens = new Map<string, OperatorLink>();
+  #socket: WebSocket | undefined;
+
+  constructor(session: Session, callTool: CallTool, hubMayDecide: boolean) {
+    this.#session = session;
+    this.#callTool = callTool;
+    this.#hubMayDecide = hubMayDecide;
+    session.closing.addEventListener("abort", () => this.#socket?.close(FOR_GOOD));
+  }
+
+  #send(frame: ToHub): void {
+    sendFrame(this.#socket, frame);
+  }
+
+  async #call({ id, tool, input }: Extract<ToWorker, { type: "call" }>): Promise<void> {
+    const known = this.#calls.get(id);
+    if (known) return known.result && this.#send({ type: "result", id, result: known.result });
+    const call: { controller: AbortController; result?: ToolResult } = { controller: new AbortController() };
+    this.#calls.set(id, call);
+    call.result = await this.#callTool(tool, input, {
+      signal: call.controller.signal,
+      progress: (message) => this.#send({ type: "progress", id, message }),
+    });
+    this.#send({ type: "result", id, result: call.result });
+  }
+
+  #instruct(id: string, instruction: Instruction): void {
+    if (this.#hubMayDecide || WATCHING.includes(instruction.type)) return this.#screens.get(id)?.send(instruction);
+    const lines = [
+      "This session is decided on its own machine. `paddock join --allow-hub-approvals` there changes that.",
+    ];
+    this.#send({ type: "update", id, update: { type: "reply", ok: false, lines } });
+  }
+
+  #receive(frame: ToWorker): void {
+    const { id } = frame;
+    if (frame.type === "call") return void this.#call(frame);
+    if (frame.type === "instruction") return this.#instruct(id, frame.instruction);
+    if (frame.type === "cancel") return this.#calls.get(id)?.controller.abort();
+    // The hub has its answer, and so will never send that id again.
+    if (frame.type === "received") return void this.#calls.delete(id);
+    this.#screens.get(id)?.close();
+    this.#screens.delete(id);
+    if (frame.type === "close_screen") return;
+    const link = operatorOf(this.#session, "hub")((update) => this.#send({ type: "update", id, update }));
+    this.#screens.set(id, link);
+    if (!this.#hubMayDecide) link.send({ type: "watch_only" });
+  }
+
+  /** Resolves when the connection has ended, with how. */
+  #connect(hub: URL, token: string): Promise<"revoked" | "lost" | "unreachable"> {
+    const options = {
+      headers: { Authorization: `Bearer ${token}` },
+      maxPayload: MAX_FRAME_BYTES,
+      handshakeTimeout: 10_000,
+    };
+    const socket = (this.#socket = new WebSocket(new URL(CONNECT_PATH, hub.origin.replace(/^http/, "ws")), options));
+    let outcome: "revoked" | "lost" | "unreachable" = "unreachable";
+    socket.on("error", () => {});
+    socket.on("unexpected-response", (_, { statusCode }) => {
+      if (statusCode === 401) outcome = "revoked";
+      socket.terminate();
+    });
+    socket.on("open", () => {
+      outcome = "lost";
+      this.#session.timeline.emit({
+        type: "notice",
+        level: "info",
+        text: `connected to ${hub.origin}, whose agents can use session_id ${this.#session.id}`,
+      });
+      readFrames(socket, toWorkerSchema, (frame) => this.#receive(frame));
+    });
+    return new Promise((resolve) => socket.on("close", (code) => resolve(code === FOR_GOOD ? "revoked" : outcome)));
+  }
+
+  #afterLoss(): void {
+    for (const link of this.#screens.values()) link.close();
+    this.#screens.clear();
+    const unclaimed = [...this.#calls.keys()];
+    setTimeout(() => unclaimed.forEach((id) => this.#calls.delete(id)), REMEMBER_MS).unref();
+  }
+
+  async #join(url: URL): Promise<string> {
+    const { id, cwd, settings } = this.#session;
+    const offer: Offer = { id, cwd, machine: hostname(), browser: settings.browser.enabled };
+    const response = await fetch(url, {
+      method: "POST",
+      body: JSON.stringify(offer),
+      redirect: "error",
+      signal: AbortSignal.timeout(15_000),
+    }).catch((error: unknown) => {
+      throw new PaddockError(
+        "io_error",
+        `${url.origin} cannot be reached: ${messageOf(error instanceof Error ? (error.cause ?? error) : error)}.`,
+        "Check the URL, and that `paddock serve` runs there.",
+      );
+    });
+    if (response.status !== 201)
+      throw new PaddockError(
+        "denied_by_policy",
+        `${url.origin} refused the join (${response.status}).`,
+        clip((await response.text()).trim(), 200),
+      );
+    return z.object({ token: z.string().regex(/^[\w.:-]+$/) }).parse(await response.json()).token;
+  }
+
+  /** Stays connected until the session ends. Rejects when the hub will not have it. */
+  async run(url: URL): Promise<void> {
+    const { closing, timeline } = this.#session;
+    const token = await this.#join(url);
+    for (let failures = 0; !closing.aborted; failures++) {
+      const outcome = await this.#connect(url, token);
+      if (closing.aborted) return;
+      if (outcome === "revoked")
+        throw new PaddockError(
+          "session_closed",
+          `${url.origin} has revoked this session.`,
+          "A new invitation joins it again.",
+        );
+      if (outcome === "lost") {
+        failures = 0;
+        this.#afterLoss();
+        timeline.warn(`The connection to ${url.origin} is lost. Jobs go on, and it is tried again.`);
+      }
+      await sleep(Math.min(MAX_RETRY_MS, 200 * 2 ** failures) * (0.5 + Math.random() / 2));
+    }
+  }
+}

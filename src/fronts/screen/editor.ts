@@ -1,0 +1,60 @@
+import { createInterface, type Interface, type Key } from "node:readline";
+import { Writable } from "node:stream";
+import { visible } from "../../protocol/text.ts";
+import { type Line, type Span, widthOf } from "./style.ts";
+
+export interface EditorHandlers {
+  line(text: string, begun: number): void;
+  complete(text: string): [string[], string];
+  changed(): void;
+  clearScreen(): void;
+  quit(): void;
+}
+
+/** The line being typed. Readline edits it, with history and completion, but draws nothing: the screen does. */
+export class Editor {
+  readonly #readline: Interface;
+  #begun: number | undefined;
+
+  constructor(input: NodeJS.ReadStream, handlers: EditorHandlers) {
+    const output = new Writable({ write: (_chunk, _encoding, done) => done() });
+    const completer = (text: string): [string[], string] => handlers.complete(text);
+    this.#readline = createInterface({ input, output, terminal: true, prompt: "", historySize: 500, completer });
+    this.#readline
+      .on("line", (text) => handlers.line(text, this.#begun ?? performance.now()))
+      // The arrow keys must never bring back a `y`.
+      .on("history", (history) => history[0]?.startsWith("/") || history.shift())
+      .on("SIGINT", () => (this.text === "" ? handlers.quit() : this.#clear()))
+      // A suspended session would freeze the agent's calls with no word why.
+      .on("SIGTSTP", () => {})
+      .on("close", () => handlers.quit());
+    input.on("keypress", (_text: string | undefined, key: Key | undefined) => {
+      this.#begun = this.text === "" ? undefined : (this.#begun ?? performance.now());
+      if (key?.ctrl && key.name === "l") handlers.clearScreen();
+      handlers.changed();
+    });
+  }
+
+  get text(): string {
+    return this.#readline.line;
+  }
+
+  #clear(): void {
+    this.#readline.write(null, { ctrl: true, name: "e" });
+    this.#readline.write(null, { ctrl: true, name: "u" });
+  }
+
+  /** The line after its prompt, scrolled sideways so that the cursor shows. */
+  render(prompt: Span, columns: number): { line: Line; cursorColumn: number } {
+    const { line, cursor } = this.#readline;
+    const before = Array.from(visible(line.slice(0, cursor))).slice(-columns);
+    const width = (): number => widthOf([prompt, ["plain", before.join("")]]);
+    while (before.length > 0 && width() >= columns) before.shift();
+    const spans: Span[] = [prompt, ["plain", before.join("")], ["plain", visible(line.slice(cursor))]];
+    return { line: { spans, cut: true }, cursorColumn: width() };
+  }
+
+  close(): void {
+    this.#readline.close();
+  }
+}

@@ -1,0 +1,85 @@
+import type { Instruction } from "../../protocol/messages.ts";
+import { nearest } from "../../protocol/nearest.ts";
+
+export type Input =
+  | { type: "answer"; allow: boolean; reason?: string; remember?: boolean }
+  | { type: "instruction"; instruction: Instruction }
+  | { type: "help" | "quit" }
+  | { type: "mistake"; text: string };
+
+interface SlashCommand {
+  words: string;
+  /** In brackets when optional. */
+  argument?: string;
+  help: string;
+  input(argument: string): Input;
+}
+
+const tell = (instruction: Instruction): Input => ({ type: "instruction", instruction });
+
+// prettier-ignore
+export const COMMANDS: SlashCommand[] = [
+  { words: "/permission ask", help: "ask before each step outside the sandbox", input: () => tell({ type: "set_mode", mode: "ask" }) },
+  { words: "/permission yolo", help: "allow every request until the session ends", input: () => tell({ type: "set_mode", mode: "yolo" }) },
+  { words: "/permission allow", argument: "DIR", help: "make a folder writable", input: (name) => tell({ type: "grant", kind: "write", name }) },
+  { words: "/permission revoke", argument: "DIR", help: "take that back, and stop the jobs that had it", input: (name) => tell({ type: "revoke", kinds: ["write", "read", "socket", "device"], name }) },
+  { words: "/permission allow-host", argument: "HOST", help: "let the sandbox reach a host", input: (name) => tell({ type: "grant", kind: "host", name }) },
+  { words: "/permission revoke-host", argument: "HOST", help: "take that back, and cut its connections", input: (name) => tell({ type: "revoke", kinds: ["host"], name }) },
+  { words: "/permission revoke-port", argument: "PORT", help: "close a granted port", input: (name) => tell({ type: "revoke", kinds: ["port", "host_port"], name }) },
+  { words: "/permission list", help: "writable folders and grants", input: () => tell({ type: "list_permissions" }) },
+  { words: "/permission status", help: "mode, backend and its gaps", input: () => tell({ type: "status" }) },
+  { words: "/diff", help: "all that changed since the session began", input: () => tell({ type: "diff" }) },
+  { words: "/undo", argument: "[N]", help: "take back the last step, or the last N", input: (steps) => /^([1-9]\d{0,5})?$/.test(steps) ? tell({ type: "undo", steps: Number(steps || 1) }) : { type: "mistake", text: "Usage: /undo [N]" } },
+  { words: "/jobs", help: "what is running", input: () => tell({ type: "list_jobs" }) },
+  { words: "/stop", argument: "JOB", help: "stop a job", input: (id) => tell({ type: "stop_job", job_id: /^\d+$/.test(id) ? `job-${id}` : id }) },
+  { words: "/help", help: "this list", input: () => ({ type: "help" }) },
+  { words: "/quit", help: "close this screen; the session's own screen takes the session with it", input: () => ({ type: "quit" }) },
+  { words: "/end", help: "end the session, from any screen", input: () => tell({ type: "end" }) },
+];
+
+export const usageOf = ({ words, argument }: SlashCommand): string => (argument ? `${words} ${argument}` : words);
+
+export function helpLines(): string[] {
+  const rows = [
+    ["y, n, n REASON", "answer the request on show; Enter denies"],
+    ["a", "allow a grant, and remember it for this project"],
+    ...COMMANDS.map((command) => [usageOf(command), command.help]),
+  ];
+  return rows.map(([usage = "", help]) => `${usage.padEnd(30)}${help}`);
+}
+
+export function normalizeCommand(line: string): string {
+  return line.replace(/^\/permissions?\s+/, "/permission ");
+}
+
+// A folder that is dragged into a terminal arrives quoted, or with its spaces escaped.
+function unquote(text: string): string {
+  return /^(["'])(.*)\1$/.exec(text)?.[2] ?? text.replaceAll("\\ ", " ");
+}
+
+function parseCommand(typed: string): Input {
+  const line = normalizeCommand(/^\/permissions?$/.test(typed) ? "/permission status" : typed);
+  const command = COMMANDS.find(({ words }) => line === words || line.startsWith(`${words} `));
+  if (!command) {
+    return {
+      type: "mistake",
+      text: `There is no such command. The nearest is ${nearest(
+        line,
+        COMMANDS.map(({ words }) => words),
+      )}; /help lists all.`,
+    };
+  }
+  const argument = unquote(line.slice(command.words.length).trim());
+  const fits = argument === "" ? !command.argument || command.argument.startsWith("[") : command.argument !== undefined;
+  return fits ? command.input(argument) : { type: "mistake", text: `Usage: ${usageOf(command)}` };
+}
+
+export function parseInput(typed: string): Input {
+  const line = typed.trim();
+  if (line.startsWith("/")) return parseCommand(line);
+  if (/^y(es)?$/i.test(line)) return { type: "answer", allow: true };
+  if (/^a(lways)?$/i.test(line)) return { type: "answer", allow: true, remember: true };
+  const denial = /^(?:no?(?:[\s,:]+(.*))?)?$/is.exec(line);
+  if (denial) return { type: "answer", allow: false, reason: denial[1] || undefined };
+  return { type: "mistake", text: "Answer y, n or n REASON. /help lists the commands." };
+}

@@ -1,0 +1,56 @@
+import { displayPath, type Origin } from "../../../policy/paths.ts";
+import type { EventOf } from "../../../protocol/events.ts";
+import { clip, shellQuote, visible, visibleLines } from "../../../protocol/text.ts";
+import type { Line, Span } from "../style.ts";
+import { capped, duration, entry, INDENT, indented } from "./pieces.ts";
+
+const MAX_SCRIPT_LINES = 12;
+
+export function renderCommand(event: EventOf<"command_started" | "command_failed">, origin: Origin): Line[] {
+  const [first = "", ...script] = visibleLines(event.label.trimEnd());
+  const where = event.cwd === origin.cwd ? "" : `  in ${visible(displayPath(event.cwd, origin))}`;
+  const outside: Span[] = event.sandboxed ? [] : [["alert", "  outside the sandbox"]];
+  const head = entry(event.time, "cyan", "run", ["bold", first], ["dim", `${where}  ${event.job_id}`], ...outside);
+  const inputs =
+    event.type === "command_failed"
+      ? []
+      : [
+          ...Object.entries(event.env ?? {}).map(([name, value]) => `env ${name}=${shellQuote(value)}`),
+          ...(event.stdin === undefined ? [] : [`stdin ${JSON.stringify(event.stdin)}`]),
+        ];
+  return [
+    head,
+    ...capped(
+      script.map((text) => ({ gutter: [INDENT, ["dim", "┆      "]], spans: [["bold", text]] })),
+      MAX_SCRIPT_LINES,
+    ),
+    ...capped(
+      inputs.map((text) => ({ ...indented(["dim", visible(clip(text, 400))]), cut: true })),
+      MAX_SCRIPT_LINES,
+    ),
+  ];
+}
+
+export function renderOutcome({
+  status,
+  exit_code,
+  duration_ms,
+  background,
+  note,
+  job_id,
+}: EventOf<"command_finished">): Span[] {
+  const verdict: Span =
+    status === "exited"
+      ? exit_code === 0
+        ? ["green", "✓ exit 0"]
+        : ["red", `✗ exit ${exit_code}`]
+      : ["yellow", status === "stopped" ? "■ stopped" : "■ timed out"];
+  const rest = [
+    duration(duration_ms),
+    ...(background ? [`goes on in the background as ${job_id}`] : []),
+    ...(note ? [visible(note)] : []),
+  ];
+  return [verdict, ["dim", ` · ${rest.join(" · ")}`]];
+}
+
+export const shortLabel = (label: string): string => clip(visible(clip(label, 200)), 60);
