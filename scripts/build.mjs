@@ -17,11 +17,11 @@ const PROGRAMS = {
   launcher: "src/sandbox/direct/launcher-main.ts",
   supervisor: "src/sandbox/direct/supervisor-main.ts",
   "mxc-relay": "src/sandbox/mxc/relay-main.ts",
-  connect: "src/network/connect-main.ts",
-  "file-worker": "src/files/worker-main.ts",
-  "checkpoint-worker": "src/files/checkpoints/worker-main.ts",
-  toolchains: "src/files/toolchains-main.ts",
-  browser: "src/files/browser-main.ts",
+  connect: "src/confined/connect/main.ts",
+  "file-worker": "src/confined/files/main.ts",
+  "checkpoint-worker": "src/confined/history/main.ts",
+  toolchains: "src/confined/toolchains/main.ts",
+  browser: "src/confined/browser/main.ts",
 };
 
 /** The licences of the packages whose code is in the bundle. */

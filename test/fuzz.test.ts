@@ -2,9 +2,9 @@
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { applyEdit } from "../src/files/edit.ts";
-import { applyHunks } from "../src/files/patch/hunks.ts";
-import { parsePatch } from "../src/files/patch/index.ts";
+import { applyEdit } from "../src/confined/files/edit.ts";
+import { applyHunks } from "../src/confined/files/patch/hunks.ts";
+import { parsePatch } from "../src/confined/files/patch/index.ts";
 import { parseGreeting, parseRequest } from "../src/network/socks.ts";
 import { parseOverride } from "../src/policy/config/parse.ts";
 import { matchesPattern, normalizeHost, normalizePattern, parseEndpoint } from "../src/policy/hosts.ts";

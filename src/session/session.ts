@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import { Browser } from "../files/browser.ts";
-import { FileWorker } from "../files/file-worker.ts";
+import { Browser } from "./workers/browser.ts";
+import { FileWorker } from "./workers/file-worker.ts";
 import type { Variables } from "../policy/environment.ts";
 import { GAPS, GapsError } from "../policy/gaps.ts";
 import { anchorPath } from "../policy/paths.ts";

@@ -1,4 +1,4 @@
-import { boundedLines } from "../files/bounded-lines.ts";
+import { boundedLines } from "../base/bounded-lines.ts";
 import type { BrowserReply } from "../protocol/browser.ts";
 import { PaddockError } from "../protocol/errors.ts";
 import { textResult, type ToolResult } from "../protocol/results.ts";

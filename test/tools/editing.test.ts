@@ -2,8 +2,8 @@ import { readFileSync, statSync, symlinkSync } from "node:fs";
 import { createPatch } from "diff";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { applyHunks } from "../../src/files/patch/hunks.ts";
-import { parsePatch } from "../../src/files/patch/index.ts";
+import { applyHunks } from "../../src/confined/files/patch/hunks.ts";
+import { parsePatch } from "../../src/confined/files/patch/index.ts";
 import { connectAgent } from "../support/agent.ts";
 import { makeWorld, PADDOCK, put, read, SEEDED, treeOf } from "../support/world.ts";
 

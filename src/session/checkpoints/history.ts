@@ -1,9 +1,9 @@
 // A session's steps as they are stored, and what can be told from them without looking at the tree.
 import { join } from "node:path";
-import { sameEntry } from "../../files/checkpoints/entries.ts";
-import { conflict } from "../../files/checkpoints/restore.ts";
-import { describeChange, diffLines } from "../../files/describe-change.ts";
-import { fromBytes } from "../../files/source-text.ts";
+import { sameEntry } from "../../confined/history/entries.ts";
+import { conflict } from "../../confined/history/restore.ts";
+import { describeChange, diffLines } from "../../base/describe-change.ts";
+import { fromBytes } from "../../confined/files/source-text.ts";
 import { displayPath } from "../../policy/paths.ts";
 import {
   type JournalRecord,

@@ -1,5 +1,5 @@
-import { CheckpointWorker } from "../../files/checkpoints/worker.ts";
-import { toBytes } from "../../files/source-text.ts";
+import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
+import { toBytes } from "../../confined/files/source-text.ts";
 import { isGitFolder } from "../../policy/git.ts";
 import { ancestorsOf, isWithin } from "../../policy/paths.ts";
 import { isTooBroad } from "../../policy/resolve.ts";

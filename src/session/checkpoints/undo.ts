@@ -1,5 +1,5 @@
-import { CheckpointWorker } from "../../files/checkpoints/worker.ts";
-import { fromBytes } from "../../files/source-text.ts";
+import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
+import { fromBytes } from "../../confined/files/source-text.ts";
 import { displayPath, type Origin } from "../../policy/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";

@@ -4,12 +4,12 @@ import { once } from "node:events";
 import { basename, dirname, join, sep } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import picomatch from "picomatch";
-import { isWithin } from "../policy/paths.ts";
-import { PaddockError } from "../protocol/errors.ts";
-import type { FileInputs, FileOutput } from "../protocol/file-operations.ts";
-import { KIB } from "../protocol/limits.ts";
-import { splitLines } from "../protocol/lines.ts";
-import { boundedLines, oneLine } from "./bounded-lines.ts";
+import { isWithin } from "../../policy/paths.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
+import { KIB } from "../../protocol/limits.ts";
+import { splitLines } from "../../protocol/lines.ts";
+import { boundedLines, oneLine } from "../../base/bounded-lines.ts";
 import { type Guard, requireFile } from "./guard.ts";
 
 const TIME_LIMIT_MS = 30_000;

@@ -1,15 +1,15 @@
 import { decode as decodeBmp } from "bmp-ts";
 import sharp, { type Sharp } from "sharp";
-import { messageOf, PaddockError } from "../protocol/errors.ts";
-import type { FileInputs, FileOutput } from "../protocol/file-operations.ts";
+import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import {
   MAX_IMAGE_PIXELS,
   MAX_MODEL_IMAGE_BYTES,
   MAX_MODEL_IMAGE_EDGE,
   MAX_REQUEST_BYTES,
   MIB,
-} from "../protocol/limits.ts";
-import { byteSize } from "../protocol/text.ts";
+} from "../../protocol/limits.ts";
+import { byteSize } from "../../protocol/text.ts";
 import type { Guard } from "./guard.ts";
 import { type ImageFormat, imageFormatOf } from "./image-format.ts";
 import { readAt } from "./read.ts";

@@ -1,14 +1,14 @@
 // The file worker. It runs inside the sandbox, so the kernel holds file tools to the same policy as commands.
 // Changes are made synchronously: two edits to one file can never interleave.
-import { type PathRule, RuleSet } from "../policy/rules.ts";
-import type { FileInputs, FileOperation, FileOutput, FileRequest } from "../protocol/file-operations.ts";
+import { type PathRule, RuleSet } from "../../policy/rules.ts";
+import type { FileInputs, FileOperation, FileOutput, FileRequest } from "../../protocol/file-operations.ts";
 import { editFile } from "./edit.ts";
 import { fileError } from "./errors.ts";
 import { Guard } from "./guard.ts";
 import { listFolder } from "./list.ts";
 import { applyPatch } from "./patch/index.ts";
 import { readChunk, readText } from "./read.ts";
-import { serveRequests } from "./serve.ts";
+import { serveRequests } from "../serve.ts";
 import { writeFile } from "./write.ts";
 
 type Operations = {

@@ -1,9 +1,9 @@
 import { basename, dirname, join } from "node:path";
-import { anchorPath, type Origin } from "../../policy/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { describeChange } from "../describe-change.ts";
+import { anchorPath, type Origin } from "../../../policy/paths.ts";
+import { PaddockError } from "../../../protocol/errors.ts";
+import type { FileInputs, FileOutput } from "../../../protocol/file-operations.ts";
+import { DiskSnapshot } from "../../../system/disk.ts";
+import { describeChange } from "../../../base/describe-change.ts";
 import type { Guard } from "../guard.ts";
 import { checkEncoding, toBytes } from "../source-text.ts";
 import { applyWrites } from "../transaction.ts";

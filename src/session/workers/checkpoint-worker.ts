@@ -6,7 +6,7 @@ import { type CheckpointRequest, type Snapshot, snapshotSchema } from "../../pro
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { entryPoint } from "../../system/locations.ts";
-import { HelperProcess } from "../helper-process.ts";
+import { HelperProcess } from "./worker-process.ts";
 
 const DEADLINE_MS = 10 * 60_000;
 

@@ -7,7 +7,7 @@ import { PaddockError } from "../../protocol/errors.ts";
 import { byteSize } from "../../protocol/text.ts";
 import { DiskSnapshot, isMarked } from "../../system/disk.ts";
 import { unless } from "../../system/libc.ts";
-import { fromBytes } from "../source-text.ts";
+import { fromBytes } from "../files/source-text.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";
 import { MAX_FILE_BYTES, onDisk, readEntry, sameEntry, statOf } from "./entries.ts";

@@ -1,12 +1,12 @@
-import { refusal } from "../policy/refusal.ts";
-import type { Policy } from "../policy/resolve.ts";
-import { showsHost } from "../policy/rules.ts";
-import { messageOf, PaddockError } from "../protocol/errors.ts";
-import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../protocol/file-operations.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { DiskSnapshot } from "../system/disk.ts";
-import { entryPoint } from "../system/locations.ts";
-import { HelperProcess } from "./helper-process.ts";
+import { refusal } from "../../policy/refusal.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import { showsHost } from "../../policy/rules.ts";
+import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { DiskSnapshot } from "../../system/disk.ts";
+import { entryPoint } from "../../system/locations.ts";
+import { HelperProcess } from "./worker-process.ts";
 
 /** The session's side of the file worker: starts it on demand, and again whenever the policy has changed. */
 export class FileWorker {

@@ -17,9 +17,9 @@ import { PaddockError } from "../../protocol/errors.ts";
 import { unless } from "../../system/libc.ts";
 import { replaceFile } from "../../system/replace.ts";
 import { digestOf } from "../../system/secrets.ts";
-import { fileError } from "../errors.ts";
-import { fromBytes } from "../source-text.ts";
-import { draftName, writeDraft, writeInPlace } from "../transaction.ts";
+import { fileError } from "../files/errors.ts";
+import { fromBytes } from "../files/source-text.ts";
+import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";
 import { onDisk, readEntry, sameEntry, statOf } from "./entries.ts";
 
 export function conflict(paths: readonly string[]): PaddockError {

@@ -2,15 +2,15 @@
 // do not exist yet. It goes by the real path of what was opened, so a symlink swapped in meanwhile changes nothing.
 import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeTargetFor } from "../policy/denials.ts";
-import { ancestorsOf } from "../policy/paths.ts";
-import { refusal } from "../policy/refusal.ts";
-import type { RuleSet } from "../policy/rules.ts";
-import { PaddockError } from "../protocol/errors.ts";
-import { nearest } from "../protocol/nearest.ts";
-import { DiskSnapshot, kindOf, realPath } from "../system/disk.ts";
-import { unless } from "../system/libc.ts";
-import { O_PATH, pathOf } from "../system/linux.ts";
+import { writeTargetFor } from "../../policy/denials.ts";
+import { ancestorsOf } from "../../policy/paths.ts";
+import { refusal } from "../../policy/refusal.ts";
+import type { RuleSet } from "../../policy/rules.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import { nearest } from "../../protocol/nearest.ts";
+import { DiskSnapshot, kindOf, realPath } from "../../system/disk.ts";
+import { unless } from "../../system/libc.ts";
+import { O_PATH, pathOf } from "../../system/linux.ts";
 import { fileError } from "./errors.ts";
 
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = constants;

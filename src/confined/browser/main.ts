@@ -1,12 +1,12 @@
 // Drives Chromium from inside the sandbox, so a page can reach only what a command can.
 import { tmpdir } from "node:os";
 import { chromium, type Page } from "playwright-core";
-import type { BrowserReply, BrowserRequest } from "../protocol/browser.ts";
-import { messageOf, PaddockError } from "../protocol/errors.ts";
-import { MAX_MODEL_IMAGE_EDGE } from "../protocol/limits.ts";
-import { clip } from "../protocol/text.ts";
-import { Queue } from "../system/async.ts";
-import { serveRequests } from "./serve.ts";
+import type { BrowserReply, BrowserRequest } from "../../protocol/browser.ts";
+import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { MAX_MODEL_IMAGE_EDGE } from "../../protocol/limits.ts";
+import { clip } from "../../protocol/text.ts";
+import { Queue } from "../../system/async.ts";
+import { serveRequests } from "../serve.ts";
 
 const ACTION_MS = 10_000;
 const MAX_ERRORS = 20;

@@ -1,9 +1,9 @@
-import type { Settings } from "../policy/settings.ts";
-import { type BrowserReply, browserReplySchema, type BrowserRequest } from "../protocol/browser.ts";
-import { PaddockError } from "../protocol/errors.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { entryPoint } from "../system/locations.ts";
-import { HelperProcess } from "./helper-process.ts";
+import type { Settings } from "../../policy/settings.ts";
+import { type BrowserReply, browserReplySchema, type BrowserRequest } from "../../protocol/browser.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { entryPoint } from "../../system/locations.ts";
+import { HelperProcess } from "./worker-process.ts";
 
 // The headless shell comes first: it needs no Unix socket, and so runs on Landlock too.
 const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];

@@ -5,7 +5,7 @@ import ignore, { type Ignore } from "ignore";
 import { enclosingWorktree, gitFoldersOf } from "../../policy/git.ts";
 import { ancestorsOf } from "../../policy/paths.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
-import { fromBytes } from "../source-text.ts";
+import { fromBytes } from "../files/source-text.ts";
 
 // A new project has no .gitignore yet when these first fill up.
 const ALWAYS = /^(\.git|node_modules|__pycache__|\.venv|\.paddock-[0-9a-f]{12}\.tmp)$/;

@@ -3,8 +3,8 @@
 import { existsSync, openSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { MIB } from "../../protocol/limits.ts";
-import { readAt } from "../read.ts";
-import { draftName } from "../transaction.ts";
+import { readAt } from "../files/read.ts";
+import { draftName } from "../files/transaction.ts";
 
 const MAX_BYTES = 2048 * MIB;
 

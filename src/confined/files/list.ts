@@ -1,8 +1,8 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { PaddockError } from "../protocol/errors.ts";
-import type { FileInputs, FileOutput } from "../protocol/file-operations.ts";
-import { boundedLines, oneLine } from "./bounded-lines.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
+import { boundedLines, oneLine } from "../../base/bounded-lines.ts";
 import type { Guard } from "./guard.ts";
 
 export function listFolder(guard: Guard, { path: name, budget }: FileInputs["list"]): FileOutput<"list"> {

@@ -1,7 +1,7 @@
-import { PaddockError } from "../protocol/errors.ts";
-import type { FileInputs, FileOutput } from "../protocol/file-operations.ts";
-import { MAX_REQUEST_BYTES } from "../protocol/limits.ts";
-import { describeChange } from "./describe-change.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
+import { MAX_REQUEST_BYTES } from "../../protocol/limits.ts";
+import { describeChange } from "../../base/describe-change.ts";
 import type { Guard } from "./guard.ts";
 import { BOM, checkEncoding, lineNumbers, noMatch, toBytes } from "./source-text.ts";
 import { applyWrites } from "./transaction.ts";

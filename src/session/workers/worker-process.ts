@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
-import { PaddockError } from "../protocol/errors.ts";
-import { fileReplySchema } from "../protocol/file-operations.ts";
-import type { ProcessTree } from "../sandbox/backend.ts";
-import { type Deferred, deferred, within } from "../system/async.ts";
-import { readMessages, writeMessage } from "../system/channel.ts";
-import { closeChildEnds, readEnd, writeEnd } from "../system/pipes.ts";
+import { PaddockError } from "../../protocol/errors.ts";
+import { fileReplySchema } from "../../protocol/file-operations.ts";
+import type { ProcessTree } from "../../sandbox/backend.ts";
+import { type Deferred, deferred, within } from "../../system/async.ts";
+import { readMessages, writeMessage } from "../../system/channel.ts";
+import { closeChildEnds, readEnd, writeEnd } from "../../system/pipes.ts";
 
 const DEADLINE_MS = 45_000;
 
