@@ -13,10 +13,10 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 const PROGRAMS = {
   paddock: "src/fronts/cli/main.ts",
-  keeper: "src/sandbox/bubblewrap/keeper-main.ts",
-  launcher: "src/sandbox/direct/launcher-main.ts",
-  supervisor: "src/sandbox/direct/supervisor-main.ts",
-  "mxc-relay": "src/sandbox/mxc/relay-main.ts",
+  keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
+  launcher: "src/boundary/launch/direct/launcher-main.ts",
+  supervisor: "src/boundary/launch/direct/supervisor-main.ts",
+  "mxc-relay": "src/boundary/launch/mxc/relay-main.ts",
   connect: "src/confined/connect/main.ts",
   "file-worker": "src/confined/files/main.ts",
   "checkpoint-worker": "src/confined/history/main.ts",

@@ -2,7 +2,7 @@
 import { closeSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { isWithin } from "../policy/paths.ts";
+import { isWithin } from "../os/paths.ts";
 import { PaddockError } from "../protocol/errors.ts";
 import { tryLock, unless } from "../system/libc.ts";
 import { ensurePrivateFolder, type Locations, shortHash } from "../system/locations.ts";

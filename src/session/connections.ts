@@ -1,13 +1,13 @@
 // What a session does about its commands' connections: asks the person, tells the timeline, and tells the job.
-import type { Refusal } from "../network/route.ts";
-import { hostDenial } from "../policy/denials.ts";
-import { type Endpoint, formatEndpoint } from "../policy/hosts.ts";
+import type { Refusal } from "../boundary/egress/route.ts";
+import { hostDenial } from "../explain/denials.ts";
+import { type Endpoint, formatEndpoint } from "../boundary/policy/hosts.ts";
 import { messageOf } from "../protocol/errors.ts";
 import type { Grant } from "../protocol/grants.ts";
 import { clip } from "../protocol/text.ts";
 import type { Job } from "./job.ts";
 import type { SessionParts } from "./parts.ts";
-import type { Permissions } from "./permissions.ts";
+import type { Permissions } from "../boundary/authority/permissions.ts";
 
 const MAX_REMEMBERED = 1000;
 const MAX_DENIALS_A_JOB = 8;

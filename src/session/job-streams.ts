@@ -1,6 +1,6 @@
 import { PaddockError } from "../protocol/errors.ts";
 import { KIB, MAX_REQUEST_BYTES } from "../protocol/limits.ts";
-import type { Command } from "../sandbox/backend.ts";
+import type { Command } from "../boundary/launch/backend.ts";
 import { settles } from "../system/async.ts";
 import { closeChildEnds, writeEnd } from "../system/pipes.ts";
 import { Pty } from "../system/pty.ts";

@@ -1,6 +1,6 @@
-import type { Variables } from "../policy/environment.ts";
-import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../system/launchers.ts";
-import { runLauncher } from "../system/run.ts";
+import type { Variables } from "../boundary/policy/environment.ts";
+import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../boundary/launch/launchers.ts";
+import { runLauncher } from "../boundary/launch/run-launcher.ts";
 
 /** Tells the desktop, where there is one, that a request waits. None of the agent's text goes into it. */
 export function notifyDesktop(sessionId: string, find: FindLauncher, inherited: Variables): void {

@@ -1,5 +1,5 @@
 // Carries out what the person says, from any screen.
-import { GAPS } from "../policy/gaps.ts";
+import { GAPS } from "../boundary/policy/gaps.ts";
 import { failureOf, PaddockError } from "../protocol/errors.ts";
 import type { ConnectOperator, Instruction } from "../protocol/messages.ts";
 import { DiskSnapshot } from "../system/disk.ts";

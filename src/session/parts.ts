@@ -1,11 +1,11 @@
-import type { Variables } from "../policy/environment.ts";
-import type { Origin } from "../policy/paths.ts";
-import type { Settings } from "../policy/settings.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Variables } from "../boundary/policy/environment.ts";
+import type { Origin } from "../os/paths.ts";
+import type { Settings } from "../boundary/policy/settings.ts";
+import type { Sandbox } from "../boundary/launch/sandbox.ts";
 import type { Locations } from "../system/locations.ts";
-import type { Approvals } from "./approvals.ts";
+import type { Approvals } from "../boundary/authority/approvals.ts";
 import type { Jobs } from "./jobs.ts";
-import type { SessionNetwork } from "./network.ts";
+import type { SessionNetwork } from "../boundary/authority/network.ts";
 import type { Timeline } from "./timeline.ts";
 
 /** A session, as the parts that are built on its other parts see it. */

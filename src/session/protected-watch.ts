@@ -1,7 +1,7 @@
 import { basename, join } from "node:path";
-import { gitProgramPaths, isGitFolder } from "../policy/git.ts";
-import type { Policy } from "../policy/resolve.ts";
-import { writesHost } from "../policy/rules.ts";
+import { gitProgramPaths, isGitFolder } from "../boundary/policy/git.ts";
+import type { Policy } from "../boundary/policy/resolve.ts";
+import { writesHost } from "../boundary/policy/rules.ts";
 import { DiskSnapshot } from "../system/disk.ts";
 import type { Timeline } from "./timeline.ts";
 

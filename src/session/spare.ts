@@ -1,5 +1,5 @@
-import type { Standby } from "../sandbox/backend.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Standby } from "../boundary/launch/backend.ts";
+import type { Sandbox } from "../boundary/launch/sandbox.ts";
 import { closeChildEnds } from "../system/pipes.ts";
 import { OutputPipes } from "./output-pipes.ts";
 

@@ -1,11 +1,11 @@
 // A sandbox with no session around it, for `paddock sandbox`, `doctor` and the library. Nobody can be asked here: the
 // settings decide everything.
-import type { Gateway } from "../network/gateway.ts";
-import { hostDenial } from "../policy/denials.ts";
+import type { Gateway } from "../boundary/egress/gateway.ts";
+import { hostDenial } from "../explain/denials.ts";
 import { PaddockError } from "../protocol/errors.ts";
 import type { Denial } from "../protocol/grants.ts";
-import { explain, type Explanation, type Outcome } from "../sandbox/explain.ts";
-import { Sandbox, type SandboxOptions } from "../sandbox/sandbox.ts";
+import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
+import { Sandbox, type SandboxOptions } from "../boundary/launch/sandbox.ts";
 
 export interface Confinement {
   sandbox: Sandbox;
@@ -21,7 +21,7 @@ export async function confine(options: Omit<SandboxOptions, "egress">): Promise<
   const observers = new Set<Map<string, Denial>>();
   let gateway: Gateway | undefined;
   if (settings.network.allow.length > 0 && !settings.network.enabled) {
-    gateway = new (await import("../network/gateway.ts")).Gateway({
+    gateway = new (await import("../boundary/egress/gateway.ts")).Gateway({
       inherited,
       locations,
       rules: () => settings.network,

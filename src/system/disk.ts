@@ -11,7 +11,7 @@ import {
   type Stats,
 } from "node:fs";
 import { dirname, isAbsolute, join, parse, sep } from "node:path";
-import type { Disk, Entry, EntryKind, Link } from "../policy/disk.ts";
+import type { Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
 import { MIB } from "../protocol/limits.ts";
 import { unless } from "./libc.ts";
 

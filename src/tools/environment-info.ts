@@ -8,7 +8,7 @@ import { byteSize } from "../protocol/text.ts";
 import type { Session } from "../session/session.ts";
 import { settles } from "../system/async.ts";
 import { readSmallFile } from "../system/disk.ts";
-import { trustedFolders } from "../system/launchers.ts";
+import { trustedFolders } from "../boundary/launch/launchers.ts";
 import { entryPoint } from "../system/locations.ts";
 import { closeChildEnds, readEnd } from "../system/pipes.ts";
 import { shellOf } from "./commands/spec.ts";

@@ -5,8 +5,8 @@ import { existsSync, readlinkSync, statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { defaultSettings } from "../../src/policy/settings.ts";
-import { landlockTraits } from "../../src/sandbox/landlock/index.ts";
+import { defaultSettings } from "../../src/boundary/policy/settings.ts";
+import { landlockTraits } from "../../src/boundary/launch/landlock/index.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import {
   descendantsOf,

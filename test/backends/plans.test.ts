@@ -1,13 +1,13 @@
 // What cannot run here is tested as the pure plan that it is.
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { pathKey } from "../../src/policy/paths.ts";
-import { RuleSet } from "../../src/policy/rules.ts";
-import { anchorWindowsPath, windowsProgramCandidates, withWindowsDefaults } from "../../src/policy/windows.ts";
-import { planMxc } from "../../src/sandbox/mxc/request.ts";
-import { seatbeltFailure } from "../../src/sandbox/seatbelt/index.ts";
-import { planSeatbelt } from "../../src/sandbox/seatbelt/profile.ts";
-import { quoteArgument, windowsCommand } from "../../src/sandbox/windows/command-line.ts";
+import { pathKey } from "../../src/os/paths.ts";
+import { RuleSet } from "../../src/boundary/policy/rules.ts";
+import { anchorWindowsPath, windowsProgramCandidates, withWindowsDefaults } from "../../src/os/windows/paths.ts";
+import { planMxc } from "../../src/boundary/launch/mxc/request.ts";
+import { seatbeltFailure } from "../../src/boundary/launch/seatbelt/index.ts";
+import { planSeatbelt } from "../../src/boundary/launch/seatbelt/profile.ts";
+import { quoteArgument, windowsCommand } from "../../src/os/windows/command-line.ts";
 import { retryWhileHeld } from "../../src/system/replace.ts";
 import { SEEDED } from "../support/world.ts";
 

@@ -2,7 +2,7 @@
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { RuleSet } from "../../src/policy/rules.ts";
+import { RuleSet } from "../../src/boundary/policy/rules.ts";
 import { realPath } from "../../src/system/disk.ts";
 import { makeWorld, put, SEEDED, WORKSPACE } from "../support/world.ts";
 

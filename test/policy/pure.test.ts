@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isPublicAddress } from "../../src/network/addresses.ts";
-import { findRoute } from "../../src/network/route.ts";
-import { upstreamFor } from "../../src/network/upstream.ts";
-import { sandboxEnvironment } from "../../src/policy/environment.ts";
-import { normalizeHost, normalizePattern, verdictFor } from "../../src/policy/hosts.ts";
-import { redact } from "../../src/policy/redact.ts";
-import { defaultSettings } from "../../src/policy/settings.ts";
+import { isPublicAddress } from "../../src/boundary/egress/addresses.ts";
+import { findRoute } from "../../src/boundary/egress/route.ts";
+import { upstreamFor } from "../../src/boundary/egress/upstream.ts";
+import { sandboxEnvironment } from "../../src/boundary/policy/environment.ts";
+import { normalizeHost, normalizePattern, verdictFor } from "../../src/boundary/policy/hosts.ts";
+import { redact } from "../../src/boundary/policy/redact.ts";
+import { defaultSettings } from "../../src/boundary/policy/settings.ts";
 import { SEEDED } from "../support/world.ts";
 
 describe("hosts", () => {

@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { remedyFor } from "../../src/sandbox/bubblewrap/diagnosis.ts";
+import { remedyFor } from "../../src/boundary/launch/bubblewrap/diagnosis.ts";
 import { eventually, openSession } from "../support/agent.ts";
 import { descendantsOf, isAlive, makeWorld, markedSleep, put, read } from "../support/world.ts";
 

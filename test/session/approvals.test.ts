@@ -1,7 +1,7 @@
 import { existsSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Approvals } from "../../src/session/approvals.ts";
+import { Approvals } from "../../src/boundary/authority/approvals.ts";
 import { Timeline } from "../../src/session/timeline.ts";
 import { findLocations } from "../../src/system/locations.ts";
 import { connectAgent, eventually, openSession, pastGuard, screenOf } from "../support/agent.ts";

@@ -1,15 +1,15 @@
 // Reads the layers that are written in YAML. It is loaded only when there is one.
 import { readFileSync, statSync } from "node:fs";
-import { DENY_LISTS, deniesOf, type Layer } from "../../policy/config/layers.ts";
-import { parseConfig } from "../../policy/config/parse.ts";
-import type { Config } from "../../policy/config/schema.ts";
+import { DENY_LISTS, deniesOf, type Layer } from "../policy/config/layers.ts";
+import { parseConfig } from "../policy/config/parse.ts";
+import type { Config } from "../policy/config/schema.ts";
 import { errnoOf, messageOf, PaddockError } from "../../protocol/errors.ts";
 import { MIB } from "../../protocol/limits.ts";
 import type { Locations } from "../../system/locations.ts";
-import { readProject, updateProject } from "../../system/projects.ts";
+import { readProject, updateProject } from "./projects.ts";
 import { digestOf } from "../../system/secrets.ts";
 
-export { parseConfig, parseOverride } from "../../policy/config/parse.ts";
+export { parseConfig, parseOverride } from "../policy/config/parse.ts";
 
 /** `mayBePipe` is for a file that the person named, as in `--config-file <(…)`. */
 export function readConfigFile(path: string, mayBePipe: boolean = false): Config {

@@ -1,8 +1,8 @@
 import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type Layer, mergeLayers, type Values } from "../../policy/config/layers.ts";
-import { toSettings, type Use } from "../../policy/config/to-settings.ts";
-import type { Settings } from "../../policy/settings.ts";
+import { type Layer, mergeLayers, type Values } from "../policy/config/layers.ts";
+import { toSettings, type Use } from "../policy/config/to-settings.ts";
+import type { Settings } from "../policy/settings.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { unless } from "../../system/libc.ts";

@@ -1,6 +1,6 @@
 // SSH's ProxyCommand inside the sandbox: joins its streams to HOST:PORT through the proxy.
 import { request } from "node:http";
-import { formatEndpoint } from "../../policy/hosts.ts";
+import { formatEndpoint } from "../../boundary/policy/hosts.ts";
 
 const [proxyPort, host = "", port] = process.argv.slice(2);
 

@@ -2,10 +2,10 @@
 // do not exist yet. It goes by the real path of what was opened, so a symlink swapped in meanwhile changes nothing.
 import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeTargetFor } from "../../policy/denials.ts";
-import { ancestorsOf } from "../../policy/paths.ts";
-import { refusal } from "../../policy/refusal.ts";
-import type { RuleSet } from "../../policy/rules.ts";
+import { writeTargetFor } from "../../explain/denials.ts";
+import { ancestorsOf } from "../../os/paths.ts";
+import { refusal } from "../../boundary/policy/refusal.ts";
+import type { RuleSet } from "../../boundary/policy/rules.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { nearest } from "../../protocol/nearest.ts";
 import { DiskSnapshot, kindOf, realPath } from "../../system/disk.ts";

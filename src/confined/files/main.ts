@@ -1,6 +1,6 @@
 // The file worker. It runs inside the sandbox, so the kernel holds file tools to the same policy as commands.
 // Changes are made synchronously: two edits to one file can never interleave.
-import { type PathRule, RuleSet } from "../../policy/rules.ts";
+import { type PathRule, RuleSet } from "../../boundary/policy/rules.ts";
 import type { FileInputs, FileOperation, FileOutput, FileRequest } from "../../protocol/file-operations.ts";
 import { editFile } from "./edit.ts";
 import { fileError } from "./errors.ts";

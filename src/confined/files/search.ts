@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { basename, dirname, join, sep } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import picomatch from "picomatch";
-import { isWithin } from "../../policy/paths.ts";
+import { isWithin } from "../../os/paths.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { KIB } from "../../protocol/limits.ts";

@@ -2,8 +2,8 @@
 // .gitignore can neither hide a file from undo nor expose an ignored one to it.
 import { basename, dirname, join, relative, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { enclosingWorktree, gitFoldersOf } from "../../policy/git.ts";
-import { ancestorsOf } from "../../policy/paths.ts";
+import { enclosingWorktree, gitFoldersOf } from "../../boundary/policy/git.ts";
+import { ancestorsOf } from "../../os/paths.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { fromBytes } from "../files/source-text.ts";
 

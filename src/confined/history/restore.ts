@@ -11,7 +11,7 @@ import {
   unlinkSync,
 } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { ancestorsOf } from "../../policy/paths.ts";
+import { ancestorsOf } from "../../os/paths.ts";
 import type { TreeChange, TreeEntry } from "../../protocol/checkpoints.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { unless } from "../../system/libc.ts";

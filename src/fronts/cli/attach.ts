@@ -1,9 +1,9 @@
 import { once } from "node:events";
-import { isWithin } from "../../policy/paths.ts";
+import { isWithin } from "../../os/paths.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { openScreen } from "../screen/open.ts";
-import { operateOver } from "../../session/sockets/operator-socket.ts";
-import { Registry, type SessionRecord } from "../../session/sockets/registry.ts";
+import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
+import { Registry, type SessionRecord } from "../../boundary/authority/sockets/registry.ts";
 import { findLocations } from "../../system/locations.ts";
 import { printNote, terminated } from "./exit.ts";
 

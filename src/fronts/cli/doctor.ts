@@ -1,7 +1,7 @@
-import { type GapName, GAPS } from "../../policy/gaps.ts";
+import { type GapName, GAPS } from "../../boundary/policy/gaps.ts";
 import { failureOf } from "../../protocol/errors.ts";
 import { visible, visibleJson } from "../../protocol/text.ts";
-import { type CanaryResult, runCanary } from "../../sandbox/canary.ts";
+import { type CanaryResult, runCanary } from "../../boundary/launch/canary.ts";
 import { confine } from "../../session/standalone.ts";
 import { findLocations } from "../../system/locations.ts";
 import { ScratchFolder } from "../../system/scratch.ts";

@@ -1,5 +1,5 @@
 import type { SessionOptions } from "../../session/session.ts";
-import { loginPath } from "../../system/login-path.ts";
+import { loginPath } from "../../boundary/authority/login-path.ts";
 import { printNote } from "./exit.ts";
 import { type OpenSession, openSession, randomSessionId } from "./open-session.ts";
 

@@ -1,10 +1,10 @@
 // `paddock log`, `diff` and `undo`: what a session has left, live or ended.
 import { once } from "node:events";
-import { isWithin } from "../../policy/paths.ts";
+import { isWithin } from "../../os/paths.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import type { NewEvent } from "../../protocol/events.ts";
 import { count, visible, visibleJson, visibleLines } from "../../protocol/text.ts";
-import { Sandbox } from "../../sandbox/sandbox.ts";
+import { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { plainText } from "../screen/lines.ts";
 import { diffTone } from "../screen/render/change.ts";
 import { renderQuestion } from "../screen/render/question.ts";

@@ -1,6 +1,6 @@
 import { PaddockError } from "../../protocol/errors.ts";
 import { INVITE_MINUTES, Invites } from "../remote/workers/invites.ts";
-import { consolePorts } from "../../system/console-ports.ts";
+import { consolePorts } from "../../boundary/launch/console-ports.ts";
 import { findLocations } from "../../system/locations.ts";
 import { printNote } from "./exit.ts";
 

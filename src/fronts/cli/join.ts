@@ -1,5 +1,5 @@
-import { isLoopbackHost } from "../../network/addresses.ts";
-import { normalizeHost } from "../../policy/hosts.ts";
+import { isLoopbackHost } from "../../boundary/egress/addresses.ts";
+import { normalizeHost } from "../../boundary/policy/hosts.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { Worker } from "../remote/workers/worker.ts";
 import { start, type StartOptions } from "./start.ts";

@@ -26,7 +26,7 @@ export async function mcp({ session, root }: { session?: string; root?: string }
   const ending = terminated();
   if (root !== undefined) return serveOwnSession(root, flags, ending).then(() => 0);
   refuseConfigFlags(flags);
-  const { Registry } = await import("../../session/sockets/registry.ts");
+  const { Registry } = await import("../../boundary/authority/sockets/registry.ts");
   const registry = new Registry(findLocations());
   const find = socketFinder(registry);
   const hasBrowser = registry

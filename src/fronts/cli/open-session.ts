@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { withWindowsDefaults } from "../../policy/windows.ts";
+import { withWindowsDefaults } from "../../os/windows/paths.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { Session, type SessionOptions } from "../../session/session.ts";
-import { publish } from "../../session/sockets/publish.ts";
-import { Registry } from "../../session/sockets/registry.ts";
+import { publish } from "../../session/publish.ts";
+import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { toolsOf } from "../../tools/index.ts";
 
 /** 80 random bits. With no `-`, it is never taken for an option, and a double click selects it. */

@@ -1,4 +1,4 @@
-import { absolutePath } from "../../policy/paths.ts";
+import { absolutePath } from "../../os/paths.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import type { Locations } from "../../system/locations.ts";

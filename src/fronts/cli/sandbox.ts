@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
-import { displayPath, type Origin } from "../../policy/paths.ts";
-import type { Settings } from "../../policy/settings.ts";
+import { displayPath, type Origin } from "../../os/paths.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import type { Denial } from "../../protocol/grants.ts";
 import { shellQuote } from "../../protocol/text.ts";
-import type { ProcessTree } from "../../sandbox/backend.ts";
-import { ProgramError } from "../../sandbox/preflight.ts";
+import type { ProcessTree } from "../../boundary/launch/backend.ts";
+import { ProgramError } from "../../boundary/launch/preflight.ts";
 import { type Confinement, confine } from "../../session/standalone.ts";
 import { passStreams } from "./streams.ts";
 import { findLocations } from "../../system/locations.ts";

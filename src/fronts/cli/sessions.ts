@@ -1,5 +1,5 @@
 import { visible, visibleJson } from "../../protocol/text.ts";
-import { Registry } from "../../session/sockets/registry.ts";
+import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { findLocations } from "../../system/locations.ts";
 
 export async function sessions({ json }: { json?: boolean }): Promise<number> {

@@ -1,11 +1,11 @@
 // `import { sandbox } from "paddock-mcp"`
 import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
-import { mergeLayers } from "../../policy/config/layers.ts";
-import { parseConfig } from "../../policy/config/parse.ts";
-import { toSettings } from "../../policy/config/to-settings.ts";
-import { EXPLAINED_BYTES } from "../../sandbox/explain.ts";
-import { checkFolder } from "../../sandbox/preflight.ts";
+import { mergeLayers } from "../../boundary/policy/config/layers.ts";
+import { parseConfig } from "../../boundary/policy/config/parse.ts";
+import { toSettings } from "../../boundary/policy/config/to-settings.ts";
+import { EXPLAINED_BYTES } from "../../explain/outcome.ts";
+import { checkFolder } from "../../boundary/launch/preflight.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { sealDescriptors } from "../../system/libc.ts";
 import { findLocations } from "../../system/locations.ts";

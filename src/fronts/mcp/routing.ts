@@ -4,8 +4,8 @@ import type { CallTool } from "../../protocol/messages.ts";
 import { isSessionId } from "../../protocol/session-id.ts";
 import { clip } from "../../protocol/text.ts";
 import type { Feature } from "../../protocol/tools.ts";
-import type { Registry } from "../../session/sockets/registry.ts";
-import { callToolsOver } from "../../session/sockets/tool-socket.ts";
+import type { Registry } from "../../boundary/authority/sockets/registry.ts";
+import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 
 export interface Routes {
   /** The session that a call with no id means. */

@@ -2,8 +2,8 @@
 import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
-import { isInRange, isLoopbackHost } from "../../network/addresses.ts";
-import type { Variables } from "../../policy/environment.ts";
+import { isInRange, isLoopbackHost } from "../../boundary/egress/addresses.ts";
+import type { Variables } from "../../boundary/policy/environment.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import { randomToken } from "../../system/secrets.ts";
 import { readRecord, writeRecord } from "../../system/stored.ts";

@@ -3,8 +3,8 @@ import type { IncomingMessage } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import ipaddr from "ipaddr.js";
-import { isInRange, isLoopbackHost } from "../../network/addresses.ts";
-import { isAddress, normalizeHost } from "../../policy/hosts.ts";
+import { isInRange, isLoopbackHost } from "../../boundary/egress/addresses.ts";
+import { isAddress, normalizeHost } from "../../boundary/policy/hosts.ts";
 import type { ServeEnvironment } from "./environment.ts";
 
 export type Web = { Bindings: HttpBindings };

@@ -6,8 +6,8 @@ import type { CallTool, ConnectOperator } from "../../protocol/messages.ts";
 import { failureSchema } from "../../protocol/results.ts";
 import { operatorOf } from "../../session/operator.ts";
 import type { Session } from "../../session/session.ts";
-import { operateOver } from "../../session/sockets/operator-socket.ts";
-import type { Registry } from "../../session/sockets/registry.ts";
+import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
+import type { Registry } from "../../boundary/authority/sockets/registry.ts";
 import type { Hub } from "./workers/hub.ts";
 
 const infoSchema = z.object({ sandbox_error: failureSchema.optional() });

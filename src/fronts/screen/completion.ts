@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { anchorPath, type Origin } from "../../policy/paths.ts";
+import { anchorPath, type Origin } from "../../os/paths.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { COMMANDS, normalizeCommand } from "./input.ts";
 

@@ -1,4 +1,4 @@
-import type { Origin } from "../../policy/paths.ts";
+import type { Origin } from "../../os/paths.ts";
 import type { EventOf, TimelineEvent } from "../../protocol/events.ts";
 import { JobOutput } from "./job-output.ts";
 import { shortLabel } from "./render/command.ts";

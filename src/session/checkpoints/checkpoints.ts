@@ -1,7 +1,7 @@
 // Cuts a session's changes into steps. A snapshot cannot tell who changed a file, so what it finds is put down to what
 // was running since the one before, and marked when that is in doubt.
 import { fromBytes } from "../../confined/files/source-text.ts";
-import { displayPath } from "../../policy/paths.ts";
+import { displayPath } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import { messageOf, PaddockError } from "../../protocol/errors.ts";
 import type { FileChange } from "../../protocol/events.ts";

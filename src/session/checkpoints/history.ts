@@ -4,7 +4,7 @@ import { sameEntry } from "../../confined/history/entries.ts";
 import { conflict } from "../../confined/history/restore.ts";
 import { describeChange, diffLines } from "../../base/describe-change.ts";
 import { fromBytes } from "../../confined/files/source-text.ts";
-import { displayPath } from "../../policy/paths.ts";
+import { displayPath } from "../../os/paths.ts";
 import {
   type JournalRecord,
   journalRecordSchema,

@@ -1,11 +1,11 @@
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import { toBytes } from "../../confined/files/source-text.ts";
-import { isGitFolder } from "../../policy/git.ts";
-import { ancestorsOf, isWithin } from "../../policy/paths.ts";
-import { isTooBroad } from "../../policy/resolve.ts";
+import { isGitFolder } from "../../boundary/policy/git.ts";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
+import { isTooBroad } from "../../boundary/policy/resolve.ts";
 import type { Snapshot, TreeChange } from "../../protocol/checkpoints.ts";
 import { failureOf } from "../../protocol/errors.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { settles } from "../../system/async.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 

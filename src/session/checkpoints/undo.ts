@@ -1,10 +1,10 @@
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import { fromBytes } from "../../confined/files/source-text.ts";
-import { displayPath, type Origin } from "../../policy/paths.ts";
+import { displayPath, type Origin } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";
 import { clip, count } from "../../protocol/text.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { type History, notable, type UndoPlan } from "./history.ts";
 
 const MAX_LISTED = { steps: 8, files: 40 };

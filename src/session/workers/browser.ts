@@ -1,7 +1,7 @@
-import type { Settings } from "../../policy/settings.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { type BrowserReply, browserReplySchema, type BrowserRequest } from "../../protocol/browser.ts";
 import { PaddockError } from "../../protocol/errors.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { entryPoint } from "../../system/locations.ts";
 import { HelperProcess } from "./worker-process.ts";
 

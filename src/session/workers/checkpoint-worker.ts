@@ -1,9 +1,9 @@
 import { basename } from "node:path";
-import { isGitFolder } from "../../policy/git.ts";
-import { ancestorsOf } from "../../policy/paths.ts";
-import type { RuleSet } from "../../policy/rules.ts";
+import { isGitFolder } from "../../boundary/policy/git.ts";
+import { ancestorsOf } from "../../os/paths.ts";
+import type { RuleSet } from "../../boundary/policy/rules.ts";
 import { type CheckpointRequest, type Snapshot, snapshotSchema } from "../../protocol/checkpoints.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { entryPoint } from "../../system/locations.ts";
 import { HelperProcess } from "./worker-process.ts";

@@ -1,9 +1,9 @@
-import { refusal } from "../../policy/refusal.ts";
-import type { Policy } from "../../policy/resolve.ts";
-import { showsHost } from "../../policy/rules.ts";
+import { refusal } from "../../boundary/policy/refusal.ts";
+import type { Policy } from "../../boundary/policy/resolve.ts";
+import { showsHost } from "../../boundary/policy/rules.ts";
 import { messageOf, PaddockError } from "../../protocol/errors.ts";
 import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
 import { entryPoint } from "../../system/locations.ts";
 import { HelperProcess } from "./worker-process.ts";

@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import { PaddockError } from "../../protocol/errors.ts";
 import { fileReplySchema } from "../../protocol/file-operations.ts";
-import type { ProcessTree } from "../../sandbox/backend.ts";
+import type { ProcessTree } from "../../boundary/launch/backend.ts";
 import { type Deferred, deferred, within } from "../../system/async.ts";
 import { readMessages, writeMessage } from "../../system/channel.ts";
 import { closeChildEnds, readEnd, writeEnd } from "../../system/pipes.ts";

@@ -1,5 +1,5 @@
 import type { Question } from "../../protocol/events.ts";
-import { denial, type Resolution } from "../../session/approvals.ts";
+import { denial, type Resolution } from "../../boundary/authority/approvals.ts";
 import type { Job } from "../../session/job.ts";
 import type { Session } from "../../session/session.ts";
 

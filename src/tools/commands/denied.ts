@@ -1,4 +1,4 @@
-import { explain, EXPLAINED_BYTES, type Explanation } from "../../sandbox/explain.ts";
+import { explain, EXPLAINED_BYTES, type Explanation } from "../../explain/outcome.ts";
 import type { Job, StreamName } from "../../session/job.ts";
 import type { Session } from "../../session/session.ts";
 

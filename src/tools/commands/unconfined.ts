@@ -1,17 +1,17 @@
 import { delimiter } from "node:path";
-import { definedVariables, type Variables } from "../../policy/environment.ts";
-import { isWithin } from "../../policy/paths.ts";
+import { definedVariables, type Variables } from "../../boundary/policy/environment.ts";
+import { isWithin } from "../../os/paths.ts";
 import { PaddockError } from "../../protocol/errors.ts";
 import type { Question } from "../../protocol/events.ts";
 import { commandLine, shellQuote } from "../../protocol/text.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
-import { spawnDirect } from "../../sandbox/direct/index.ts";
-import { checkFolder, checkSize, findProgram } from "../../sandbox/preflight.ts";
+import { spawnDirect } from "../../boundary/launch/direct/index.ts";
+import { checkFolder, checkSize, findProgram } from "../../boundary/launch/preflight.ts";
 import type { Job } from "../../session/job.ts";
 import { type CommandSpec, runCommand } from "../../session/run-command.ts";
 import type { Session } from "../../session/session.ts";
 import { DiskSnapshot } from "../../system/disk.ts";
-import { trustedFolders } from "../../system/launchers.ts";
+import { trustedFolders } from "../../boundary/launch/launchers.ts";
 import { jobAfterApproval } from "./approval.ts";
 import { describeCommand } from "./spec.ts";
 

@@ -1,5 +1,5 @@
 import { basename, dirname, join } from "node:path";
-import { anchorPath, type Origin } from "../../../policy/paths.ts";
+import { anchorPath, type Origin } from "../../../os/paths.ts";
 import { PaddockError } from "../../../protocol/errors.ts";
 import type { FileInputs, FileOutput } from "../../../protocol/file-operations.ts";
 import { DiskSnapshot } from "../../../system/disk.ts";

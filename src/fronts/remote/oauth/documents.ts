@@ -2,8 +2,8 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import { get } from "node:https";
-import { isPublicAddress, pinnedLookup, type Resolve, resolveName } from "../../../network/addresses.ts";
-import { normalizeHost } from "../../../policy/hosts.ts";
+import { isPublicAddress, pinnedLookup, type Resolve, resolveName } from "../../../boundary/egress/addresses.ts";
+import { normalizeHost } from "../../../boundary/policy/hosts.ts";
 import { parseJson } from "../../../protocol/json.ts";
 import { KIB } from "../../../protocol/limits.ts";
 

@@ -1,4 +1,4 @@
-import { displayPath, type Origin } from "../../../policy/paths.ts";
+import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { FileChange } from "../../../protocol/events.ts";
 import { visible, visibleLines } from "../../../protocol/text.ts";
 import type { Line, Span, Tone } from "../style.ts";

@@ -1,6 +1,6 @@
 // How each event reads. In this folder, all text from the agent or from a program passes through `visible`.
-import { formatEndpoint } from "../../../policy/hosts.ts";
-import { displayPath, type Origin } from "../../../policy/paths.ts";
+import { formatEndpoint } from "../../../boundary/policy/hosts.ts";
+import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { TimelineEvent } from "../../../protocol/events.ts";
 import { byteSize, clip, count, visible } from "../../../protocol/text.ts";
 import type { Line, Span, Tone } from "../style.ts";

@@ -1,0 +1,70 @@
+// Decides where a connection may go. A name is resolved once, and the connection goes to the addresses that were checked.
+import { type Endpoint, type HostRules, isAddress, namesAddress, verdictFor } from "../policy/hosts.ts";
+import { messageOf } from "../../protocol/errors.ts";
+import { isPublicAddress, type Resolve } from "./addresses.ts";
+
+/** Why the proxy did not connect. `grant` is the host whose grant would let it. */
+export class Refusal extends Error {
+  readonly status: 400 | 403 | 502;
+  readonly grant: string | undefined;
+
+  constructor(status: Refusal["status"], message: string, grant?: string) {
+    super(message);
+    this.status = status;
+    this.grant = grant;
+  }
+}
+
+export interface Router {
+  rules(): HostRules;
+  /** Asks about a host that no rule decides. When it resolves, the rules hold the answer. */
+  ask(endpoint: Endpoint): Promise<void>;
+  resolve: Resolve;
+  /** Whether a port of this machine is Paddock's own. */
+  isReserved(endpoint: Endpoint): boolean;
+}
+
+export interface Route extends Endpoint {
+  /** Empty only when an upstream proxy will resolve the name. */
+  addresses: string[];
+}
+
+function refusalOfAddress(rules: HostRules, { host, port }: Endpoint, address: string): Refusal | undefined {
+  const endpoint = { host: address, port };
+  if (rules.deny.some((rule) => !rule.startsWith("*") && verdictFor({ allow: [], deny: [rule] }, endpoint) === "deny"))
+    return new Refusal(403, `${host} is at ${address}, which the configuration denies`);
+  if (isPublicAddress(address) || namesAddress(rules, endpoint)) return undefined;
+  const where = host === address ? `${host} is` : `${host} is at ${address},`;
+  return new Refusal(403, `${where} a local or private address, which must itself be allowed`, address);
+}
+
+/** Whether the rules of now still allow a route. */
+export function isStillAllowed(rules: HostRules, route: Route): boolean {
+  return (
+    verdictFor(rules, route) === "allow" && route.addresses.every((address) => !refusalOfAddress(rules, route, address))
+  );
+}
+
+export async function findRoute(router: Router, endpoint: Endpoint, viaUpstream: boolean): Promise<Route> {
+  const { host, port } = endpoint;
+  const reserved = new Refusal(403, `port ${port} is Paddock's own console`);
+  if (isAddress(host) && router.isReserved(endpoint)) throw reserved;
+  // A look-up alone carries data out, so none is made for a host that is not allowed.
+  if (verdictFor(router.rules(), endpoint) === "undecided") await router.ask(endpoint);
+  const verdict = verdictFor(router.rules(), endpoint);
+  if (verdict === "deny") throw new Refusal(403, `the configuration denies ${host}`);
+  if (verdict === "undecided") throw new Refusal(403, `${host} is not an allowed host`, host);
+
+  const all = await router.resolve(host).catch((error: unknown) => {
+    // Behind a company proxy, outside names often resolve only there.
+    if (viaUpstream) return [];
+    throw new Refusal(502, `${host} could not be resolved (${messageOf(error)})`);
+  });
+  if (all.some((address) => router.isReserved({ host: address, port }))) throw reserved;
+  const refusals = all.map((address) => refusalOfAddress(router.rules(), endpoint, address));
+  const addresses = all.filter((_, index) => !refusals[index]);
+  const refusal = refusals.find((found) => found?.grant?.includes(".")) ?? refusals.find(Boolean);
+  // An upstream proxy chooses among the addresses itself.
+  if (refusal && (addresses.length === 0 || viaUpstream)) throw refusal;
+  return { host, port, addresses };
+}

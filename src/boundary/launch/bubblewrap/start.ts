@@ -1,0 +1,124 @@
+// Starts bwrap on a finished list of mounts.
+import type { Policy } from "../../policy/resolve.ts";
+import { messageOf } from "../../../protocol/errors.ts";
+import { within } from "../../../system/async.ts";
+import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { memoryFile } from "../../../system/linux.ts";
+import { type Child, spawnDetached } from "../../../system/spawn.ts";
+import { type Command, type Exit, LAUNCH_TIMEOUT_MS, type ProcessTree, type Setting } from "../backend.ts";
+import { compileFilter, denials } from "../seccomp.ts";
+import { argumentsFile, type Descriptors, mountArguments } from "./arguments.ts";
+import { launchFailure, setupFailure } from "./diagnosis.ts";
+import type { Keeper } from "./keeper.ts";
+import type { Placeholders } from "./placeholders.ts";
+import type { Mount } from "./plan.ts";
+import { readStatus } from "./status.ts";
+import { NamespaceTree } from "./tree.ts";
+
+export interface LaunchSite {
+  bwrap: string;
+  /** With none, the command has namespaces of its own, and ends with this process. */
+  keeper: Keeper | undefined;
+  find: FindLauncher;
+  scopesSockets: boolean;
+}
+
+export interface Start {
+  policy: Policy;
+  command: Setting & Pick<Command, "argv">;
+  mounts: readonly Mount[];
+  options?: string[];
+  /** These two are taken over, whatever happens. */
+  descriptors: Descriptors;
+  placeholders: Placeholders;
+}
+
+const filters: Partial<Record<Command["unixSockets"], Buffer>> = {};
+
+function optionsOf({ keeper }: LaunchSite, { policy, command, mounts, options = [], descriptors }: Start): string[] {
+  const { network, unixSockets, cwd, env } = command;
+  return [
+    ["--unshare-user", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--new-session"],
+    network === "open" || keeper?.loopback ? [] : ["--unshare-net"],
+    keeper ? [] : ["--die-with-parent"],
+    mountArguments(mounts, policy.rules.ruleFor("/").access === "read_write", keeper?.root ?? "", descriptors),
+    ["--seccomp", descriptors.pass(memoryFile((filters[unixSockets] ??= compileFilter(denials(unixSockets)))))],
+    ["--chdir", cwd, "--clearenv", ...options],
+    ...Object.entries(env).map(([name, value]) => ["--setenv", name, value]),
+  ].flat();
+}
+
+function spawnBwrap({ keeper, bwrap }: LaunchSite, options: string[], { command, descriptors }: Start): Child {
+  const line = [
+    ...(keeper?.enter ?? []),
+    bwrap,
+    "--args",
+    descriptors.pass(argumentsFile(options)),
+    "--",
+    ...command.argv,
+  ];
+  try {
+    return spawnDetached(line, LAUNCHER_ENVIRONMENT, command.stdio, descriptors.fds);
+  } catch (error) {
+    throw setupFailure(messageOf(error), bwrap);
+  }
+}
+
+async function exitOf(child: Child, exitCode: Promise<number | undefined>, bwrap: string): Promise<Exit> {
+  const code = (await exitCode) ?? ((await child.exited) > 128 ? await child.exited : undefined);
+  // Past 128, the program was killed together with its launcher, as when the keeper dies.
+  return code === undefined
+    ? { started: false, explain: (stderr) => launchFailure(stderr, bwrap) }
+    : { started: true, code };
+}
+
+function neverStarted(exited: Promise<Exit>): ProcessTree {
+  const gone = exited.then(() => {});
+  return {
+    exited,
+    gone,
+    lingers: () => gone.then(() => false),
+    signal() {},
+    stop: () => gone,
+    cover: () => Promise.resolve(true),
+  };
+}
+
+export async function startBwrap(site: LaunchSite, start: Start): Promise<ProcessTree> {
+  const { bwrap, keeper, find } = site;
+  const { descriptors, placeholders } = start;
+  const release = (): void => placeholders.release();
+  try {
+    const [status, sync] = [descriptors.pipe(), descriptors.pipe()];
+    const { first, exitCode } = readStatus(status.stream);
+    const child = spawnBwrap(
+      site,
+      [...optionsOf(site, start), "--json-status-fd", status.number, "--sync-fd", sync.number],
+      start,
+    );
+    descriptors.close();
+
+    const exited = exitOf(child, exitCode, bwrap);
+    const started = await within(
+      LAUNCH_TIMEOUT_MS,
+      first.then((value) => ({ value })),
+    );
+    if (!started) {
+      child.kill();
+      throw setupFailure(`${bwrap} did not answer within ${LAUNCH_TIMEOUT_MS / 1000} seconds`, bwrap);
+    }
+    if (!started.value) return neverStarted(exited.finally(release));
+    return new NamespaceTree({
+      procFolder: `${keeper?.root ?? ""}/proc`,
+      first: started.value,
+      exited,
+      synced: sync.closed,
+      find,
+      release,
+    });
+  } catch (error) {
+    descriptors.close();
+    release();
+    throw error;
+  }
+}

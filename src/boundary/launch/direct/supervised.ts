@@ -1,0 +1,98 @@
+// Runs a command with no namespace around it: a launcher that becomes the program, under a supervisor that ends its
+// tree. A shell starts the two side by side, so their start-up times do not add up, and then becomes the supervisor.
+import { spawn } from "node:child_process";
+import { closeSync } from "node:fs";
+import type { Duplex } from "node:stream";
+import { PaddockError } from "../../../protocol/errors.ts";
+import { deferred } from "../../../system/async.ts";
+import { readMessages, trusted, writeMessage } from "../../../system/channel.ts";
+import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { exitCodeOf, sealDescriptors } from "../../../system/libc.ts";
+import { entryPoint } from "../../../system/locations.ts";
+import type { Command, Exit, ProcessTree } from "../backend.ts";
+import { openSocketPair } from "../../../system/linux.ts";
+import {
+  BROKER_FD,
+  BROKERED_FD,
+  CONTROL_FD,
+  type FromSupervisor,
+  type LaunchFailure,
+  type LaunchOrder,
+  ORDER_FD,
+  type ToSupervisor,
+} from "./messages.ts";
+
+// SIGUSR1 makes Node open a debugger on the loopback, and with the gap `signals` a command could send it. This address
+// is nobody's, so none can open.
+const NO_INSPECTOR = "--inspect-port=192.0.2.1:9229";
+
+// A shell gives a background program /dev/null as its input, unless that is redirected from another descriptor.
+const SCRIPT = `exec 9<&0
+"$0" ${NO_INSPECTOR} "$1" ${ORDER_FD} answer <&9 9<&- ${CONTROL_FD}<&- ${BROKER_FD}<&- &
+exec "$0" ${NO_INSPECTOR} "$2" $! 9<&- ${ORDER_FD}<&- ${BROKERED_FD}<&- </dev/null >/dev/null 2>&1`;
+
+function explanationOf({ stage, cause }: LaunchFailure, file: string): PaddockError {
+  return stage === "exec"
+    ? new PaddockError(
+        "command_not_found",
+        `${file} could not be run: ${cause}.`,
+        "A script's #! line may name a missing interpreter.",
+      )
+    : new PaddockError(
+        "sandbox_setup_failed",
+        `The sandbox could not start: ${cause}.`,
+        "`paddock doctor` tries each part.",
+      );
+}
+
+export function spawnSupervised(order: LaunchOrder, stdio: Command["stdio"]): ProcessTree {
+  sealDescriptors();
+  const brokerLine = order.brokered ? openSocketPair() : [];
+  const child = spawn("/bin/sh", ["-c", SCRIPT, process.execPath, entryPoint("launcher"), entryPoint("supervisor")], {
+    cwd: "/",
+    env: LAUNCHER_ENVIRONMENT,
+    stdio: [...stdio, "pipe", "pipe", ...brokerLine],
+    detached: true,
+  });
+  for (const fd of brokerLine) closeSync(fd);
+  const [control, launcher] = [child.stdio[CONTROL_FD], child.stdio[ORDER_FD]] as [Duplex, Duplex];
+  const send = (message: ToSupervisor): void => writeMessage(control, message);
+  const exited = deferred<Exit>();
+  const gone = deferred();
+  const launched = new Promise((resolve) => launcher.once("close", resolve));
+  let lingers = false;
+
+  const fail = (failure: LaunchFailure): void =>
+    exited.resolve({ started: false, explain: () => explanationOf(failure, order.file) });
+  readMessages(launcher, trusted<LaunchFailure>(), fail);
+  readMessages(control, trusted<FromSupervisor>(), (message) => {
+    // Only now would the supervisor inherit an orphan of the program's.
+    if (message.type === "ready") return writeMessage(launcher, order);
+    lingers = message.lingers;
+    void launched.then(() => {
+      exited.resolve({ started: true, code: message.code });
+      if (!message.lingers) gone.resolve();
+    });
+  });
+  child.on("error", ({ message }) => fail({ stage: "confine", cause: message }));
+  child.on("exit", () => launcher.end());
+  child.on("close", (code, signal) => {
+    // After the supervisor's own report, if it made one.
+    setImmediate(() => exited.resolve({ started: true, code: exitCodeOf(code, signal) || 125 }));
+    gone.resolve();
+  });
+  if (order.brokered) send({ type: "broker", ...order.brokered });
+
+  return {
+    exited: exited.promise,
+    gone: gone.promise,
+    lingers: () => Promise.resolve(lingers),
+    signal: (signal, whom) => void launched.then(() => send({ type: "signal", signal, whom })),
+    stop() {
+      send({ type: "stop" });
+      return gone.promise;
+    },
+    // What confines it goes by paths or by what is allowed, so nothing falls off.
+    cover: () => Promise.resolve(true),
+  };
+}

@@ -1,0 +1,53 @@
+// Watches over one command that has no namespace around it. It ends the whole tree when told to, or when the session's
+// end of the control socket closes, however the session died. It stays outside the command's confinement.
+import { Socket } from "node:net";
+import { readMessages, trusted, writeMessage } from "../../../system/channel.ts";
+import { unless } from "../../../system/libc.ts";
+import { collect } from "../../../system/spawn.ts";
+import { STOP_GRACE_MS } from "../backend.ts";
+import { adoptOrphans, descendants } from "./descendants.ts";
+import { BROKER_FD, CONTROL_FD, type FromSupervisor, type ToSupervisor } from "./messages.ts";
+
+const program = Number(process.argv[2]);
+const control = new Socket({ fd: CONTROL_FD });
+let programEnded = false;
+
+const report = (message: FromSupervisor): void => writeMessage(control, message);
+
+function send(pids: number[], signal: NodeJS.Signals): void {
+  for (const pid of pids) unless(["ESRCH", "EPERM"], () => process.kill(pid, signal));
+}
+
+function reap(): void {
+  let code: number | undefined;
+  let ended = collect(-1);
+  for (; ended; ended = collect(-1)) if (ended.pid === program) code = ended.code;
+  programEnded ||= code !== undefined;
+  const lingers = ended === null || (process.platform !== "linux" && descendants(program).length > 0);
+  if (code !== undefined) report({ type: "exited", code, lingers });
+  if (!lingers) control.end(() => process.exit());
+  // Only Linux hands orphans to this process, and so tells it of their end.
+  else if (ended === undefined) setTimeout(reap, 500);
+}
+
+function stop(graceMs: number): void {
+  send(descendants(program), "SIGTERM");
+  send(descendants(program), "SIGCONT");
+  // Again and again, since a process may fork between the listing and the signal.
+  setTimeout(() => setInterval(() => send(descendants(program), "SIGKILL"), 10), graceMs);
+}
+
+adoptOrphans();
+process.on("SIGCHLD", reap);
+process.on("SIGTERM", () => stop(STOP_GRACE_MS));
+control.on("close", () => stop(0));
+readMessages(control, trusted<ToSupervisor>(), (message) => {
+  if (message.type === "broker")
+    void import("../landlock/broker.ts").then(({ brokerSockets }) => brokerSockets(BROKER_FD, message.closedPorts));
+  else if (message.type === "stop") stop(STOP_GRACE_MS);
+  else if (!programEnded) send([message.whom === "group" ? -program : program], message.signal);
+});
+report({ type: "ready" });
+reap();
+// Signal handlers alone do not keep Node running.
+setInterval(() => {}, 2 ** 30);

@@ -1,0 +1,114 @@
+// The backend for where there are no namespaces, as in a default Docker container.
+import type { GapName } from "../../policy/gaps.ts";
+import { isWithin } from "../../../os/paths.ts";
+import { PaddockError } from "../../../protocol/errors.ts";
+import type { Grant } from "../../../protocol/grants.ts";
+import { consolePorts } from "../console-ports.ts";
+import { DiskSnapshot } from "../../../system/disk.ts";
+import { OWN_LOOPBACK } from "../../../system/loopback.ts";
+import type { Backend, BackendContext, Command } from "../backend.ts";
+import { orderFor } from "../direct/messages.ts";
+import { spawnSupervised } from "../direct/supervised.ts";
+import { compileFilter } from "../seccomp.ts";
+import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI } from "./abi.ts";
+import { landlockDenials, type NetworkMode } from "./filter.ts";
+import { planPaths } from "./plan.ts";
+
+export interface LandlockTraits {
+  gaps: GapName[];
+  network: NetworkMode;
+}
+
+function tooOld(abi: number, what: string, linux: string, hint: string): PaddockError {
+  const has = abi === 0 ? "has no Landlock" : `has Landlock ABI ${abi}`;
+  return new PaddockError(
+    "sandbox_setup_failed",
+    `This kernel ${has}; ${what} needs Linux ${linux} or later, with Landlock on.`,
+    hint,
+  );
+}
+
+/** What Landlock can do for these settings. Some gaps open only when accepted; until then that feature is off. */
+export function landlockTraits(
+  abi: number,
+  { settings, hasWritableRoot, acceptedGaps }: Pick<BackendContext, "settings" | "hasWritableRoot" | "acceptedGaps">,
+): LandlockTraits {
+  if (abi < TRUNCATE_ABI) throw tooOld(abi, "confining writes", "6.2", "Use bubblewrap, or a newer kernel.");
+  const accepts = (gap: GapName): boolean => acceptedGaps.includes(gap);
+  const needsProxy = settings.network.allow.length > 0;
+  const byPorts = needsProxy || (accepts("proxy_port") && abi >= NETWORK_ABI);
+  const network = settings.network.enabled
+    ? "open"
+    : accepts("shared_loopback")
+      ? "loopback"
+      : byPorts
+        ? "ports"
+        : "none";
+  if (network === "ports" && abi < NETWORK_ABI)
+    throw tooOld(abi, "a proxy", "6.7", "Accepting the gap shared_loopback also gives one.");
+  const inForce: [GapName, boolean][] = [
+    ["protected_paths", hasWritableRoot],
+    ["file_metadata", true],
+    ["proxy_port", network === "ports"],
+    ["shared_loopback", network === "loopback"],
+    ["shared_memory", accepts("shared_memory")],
+    ["signals", abi < SCOPES_ABI],
+  ];
+  return { gaps: inForce.filter(([, holds]) => holds).map(([gap]) => gap), network };
+}
+
+function whyNot({ kind }: Grant, network: NetworkMode): string | undefined {
+  if (kind === "socket") return "the landlock backend allows no Unix sockets";
+  if (kind === "port" && network !== "loopback")
+    return "on landlock, local servers need the gap shared_loopback in sandbox.accept_gaps";
+  return (kind === "host" || kind === "host_port") && network === "none"
+    ? "on landlock, the network needs the gap proxy_port or shared_loopback in sandbox.accept_gaps"
+    : undefined;
+}
+
+export function openLandlock(context: BackendContext): Backend {
+  const { settings, workspace } = context;
+  const abi = landlockAbi();
+  const { gaps, network } = landlockTraits(abi, context);
+  const sharesMemory = gaps.includes("shared_memory");
+  const modeOf = (command: Command): NetworkMode => (command.resident ? "none" : network);
+  const denied = settings.filesystem.deny.find((path) => isWithin(path, workspace));
+  return {
+    name: "landlock",
+    gaps,
+    notes: [
+      "On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable.",
+      ...(network === "none" || network === "ports"
+        ? ["Local servers are off: they need the gap shared_loopback."]
+        : []),
+      ...(denied
+        ? [`No new name can be made in the folders above ${denied}, since Landlock could not hide it otherwise.`]
+        : []),
+    ],
+    mounts: "none",
+    closed: false,
+    viewRoot: "",
+    loopback: network === "none" ? undefined : OWN_LOOPBACK,
+    whyNot: (grant) => whyNot(grant, network),
+    async launch({ rules }, command) {
+      const mode = modeOf(command);
+      const landlock = {
+        paths: planPaths(rules, new DiskSnapshot(), sharesMemory),
+        ports: mode === "ports" && command.network !== "open" ? command.network : undefined,
+        scopes: abi >= SCOPES_ABI ? (["abstract_sockets", "signals"] as const) : [],
+      };
+      const seccomp = compileFilter(landlockDenials(mode, sharesMemory)).toString("base64");
+      return spawnSupervised(
+        {
+          ...orderFor(command),
+          landlock,
+          seccomp,
+          brokered: mode === "loopback" ? { closedPorts: consolePorts(context.locations) } : undefined,
+        },
+        command.stdio,
+      );
+    },
+    sweep() {},
+    close: () => Promise.resolve(),
+  };
+}

@@ -1,0 +1,55 @@
+import { isatty } from "node:tty";
+import { PaddockError } from "../../../protocol/errors.ts";
+import { consolePorts } from "../console-ports.ts";
+import { nativeText } from "../../../system/libc.ts";
+import { OWN_LOOPBACK } from "../../../system/loopback.ts";
+import type { Backend, BackendContext } from "../backend.ts";
+import { spawnSupervised } from "../direct/supervised.ts";
+import { planSeatbelt, seatbeltArguments } from "./profile.ts";
+
+const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
+const ttyname = nativeText("const char *ttyname(int)");
+
+export function seatbeltFailure(output: string): PaddockError {
+  const hint = /sandbox_apply: Operation not permitted/.test(output)
+    ? "Paddock is already inside a sandbox, and macOS cannot nest them. Start it from an ordinary terminal."
+    : "`paddock doctor` tries each part.";
+  return new PaddockError("sandbox_setup_failed", `The sandbox could not start: ${output.trim()}`, hint);
+}
+
+export function openSeatbelt({ acceptedGaps, settings, locations }: BackendContext): Backend {
+  const sharesLoopback = acceptedGaps.includes("shared_loopback") && !settings.network.enabled;
+  const hasServers = sharesLoopback || settings.network.enabled;
+  return {
+    name: "seatbelt",
+    gaps: sharesLoopback ? ["shared_loopback"] : [],
+    notes: hasServers ? [] : ["Local servers are off: they need the gap shared_loopback."],
+    mounts: "none",
+    closed: false,
+    viewRoot: "",
+    loopback: OWN_LOOPBACK,
+    needsCanary: true,
+    explainProbe: seatbeltFailure,
+    whyNot: ({ kind }) =>
+      kind === "port" && !hasServers
+        ? "on macOS, local servers need the gap shared_loopback in sandbox.accept_gaps"
+        : undefined,
+    async launch({ rules }, { argv, cwd, env, stdio, terminal = false, network, unixSockets, resident }) {
+      const device = stdio.find((fd) => fd !== "ignore" && isatty(fd));
+      const options = {
+        network,
+        unixSockets,
+        sharesLoopback: sharesLoopback && !resident,
+        closedPorts: consolePorts(locations),
+      };
+      const plan = planSeatbelt(rules, { ...options, terminal: device === undefined ? undefined : ttyname(device) });
+      // sandbox-exec is a protected system program, so loader variables cannot steer it.
+      return spawnSupervised(
+        { argv: [SANDBOX_EXEC, ...seatbeltArguments(plan), ...argv], file: SANDBOX_EXEC, cwd, env, terminal },
+        stdio,
+      );
+    },
+    sweep() {},
+    close: () => Promise.resolve(),
+  };
+}

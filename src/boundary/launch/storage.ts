@@ -1,0 +1,178 @@
+// A sandbox's private storage: its temporary folder, and its own copies of caches.
+import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { type Cache, knownCaches } from "../policy/caches.ts";
+import type { Variables } from "../policy/environment.ts";
+import { isWithin } from "../../os/paths.ts";
+import { PROFILES } from "../policy/profiles.ts";
+import { redact } from "../policy/redact.ts";
+import { configuredRoots, type PrivateArea } from "../policy/resolve.ts";
+import type { Settings } from "../policy/settings.ts";
+import { DiskSnapshot, realPath } from "../../system/disk.ts";
+import type { FindLauncher } from "./launchers.ts";
+import { unless } from "../../system/libc.ts";
+import type { Locations } from "../../system/locations.ts";
+import { ScratchFolder } from "../../system/scratch.ts";
+
+/** How a backend can put a private folder at another path. */
+export type Mounts = "overlay" | "bind" | "none";
+
+export interface Overlay {
+  lower: string;
+  upper: string;
+  work: string;
+  merged: string;
+}
+
+export interface Layout {
+  areas: PrivateArea[];
+  /** Host folders that are hidden, where nothing can stand in for them. */
+  masked: string[];
+  variables: Record<string, string>;
+}
+
+export interface StorageOptions {
+  settings: Settings;
+  workspace: string;
+  locations: Locations;
+  inherited: Variables;
+  find: FindLauncher;
+  warn: (text: string) => void;
+}
+
+const MOVABLE_SETTINGS = {
+  NPM_CONFIG_USERCONFIG: ".npmrc",
+  GIT_CONFIG_GLOBAL: ".gitconfig",
+  PIP_CONFIG_FILE: ".config/pip/pip.conf",
+};
+
+function folder(...parts: string[]): string {
+  const path = join(...parts);
+  mkdirSync(path, { recursive: true, mode: 0o700 });
+  return path;
+}
+
+export class Storage {
+  readonly #options: StorageOptions;
+  readonly #temporary: ScratchFolder;
+  // Caches can be large and /tmp is often memory, so they lie beside Paddock's state.
+  readonly #bulk: ScratchFolder | undefined;
+  readonly #caches: Cache[] = [];
+  readonly #filled = new Set<string>();
+
+  constructor(options: StorageOptions) {
+    const { settings, workspace, locations, inherited, find, warn } = options;
+    this.#options = options;
+    const isPrivate = PROFILES[settings.profile].hasPrivateStorage;
+    this.#bulk = isPrivate ? ScratchFolder.create(join(locations.state, "scratch"), warn) : undefined;
+    this.#temporary = ScratchFolder.create(locations.temporary, warn);
+    if (!isPrivate) return;
+
+    const usesPnpm = find("pnpm") !== undefined || existsSync(join(workspace, "pnpm-lock.yaml"));
+    const roots = configuredRoots(settings, workspace, realPath(locations.home));
+    for (const cache of knownCaches(locations.home, inherited, usesPnpm)) {
+      const path = realPath(cache.path);
+      // A cache that the person keeps inside a writable root is part of the project.
+      if (roots.some((root) => isWithin(path, root))) continue;
+      if (cache.fixed) unless(["EACCES", "EROFS", "ENOENT", "ENOTDIR", "EEXIST"], () => folder(path));
+      this.#caches.push({ ...cache, path });
+    }
+  }
+
+  /** The caches that something can be mounted on. One inside another needs nothing of its own. */
+  #mountable(): Cache[] {
+    const disk = new DiskSnapshot();
+    const home = realPath(this.#options.locations.home);
+    const present = this.#caches.filter(
+      ({ path }) => disk.entry(path).kind === "directory" && !isWithin(home, path) && path !== "/tmp",
+    );
+    return present.filter((cache) => present.find((other) => isWithin(cache.path, other.path)) === cache);
+  }
+
+  #part({ name }: Cache, part: string): string {
+    return folder((this.#bulk ?? this.#temporary).path, name, part);
+  }
+
+  /** A folder that the sandbox does not see. */
+  ownFolder(name: string): string {
+    return folder(this.#temporary.path, name);
+  }
+
+  overlays(): Overlay[] {
+    return this.#mountable().map((cache) => ({
+      lower: cache.path,
+      upper: this.#part(cache, "upper"),
+      work: this.#part(cache, "work"),
+      merged: this.#part(cache, "merged"),
+    }));
+  }
+
+  /** Where private storage appears, given what the backend can mount. */
+  layout(mounts: Mounts, viewRoot: string): Layout {
+    const { settings, workspace, locations } = this.#options;
+    const tmp = realPath("/tmp");
+    const claimed = [workspace, realPath(locations.home), ...Object.values(settings.filesystem).flat()].includes(tmp);
+    const source = folder(this.#temporary.path, "tmp");
+    const path = this.#bulk && mounts !== "none" && !claimed ? tmp : source;
+    const layout: Layout = {
+      areas: [{ path, source, seeded: false }],
+      masked: this.#bulk && mounts === "none" && !claimed ? [tmp] : [],
+      variables: { TMPDIR: path, XDG_RUNTIME_DIR: path },
+    };
+    for (const name of ["TMP", "TEMP"])
+      if (this.#options.inherited[name] || process.platform === "win32") layout.variables[name] = path;
+    // The JVM ignores TMPDIR.
+    if (layout.masked.length > 0)
+      layout.variables._JAVA_OPTIONS ??=
+        `-Djava.io.tmpdir=${path} ${this.#options.inherited._JAVA_OPTIONS ?? ""}`.trim();
+    if (this.#bulk) this.#placeCaches(layout, mounts, viewRoot);
+    if (this.#bulk && mounts === "none") this.#placeSettings(layout, source);
+    return layout;
+  }
+
+  /** Where nothing can be mounted over a file with tokens, it is hidden, and its program is sent to a clean copy. */
+  #placeSettings({ variables }: Layout, target: string): void {
+    const { locations, inherited } = this.#options;
+    const disk = new DiskSnapshot();
+    for (const [variable, usual] of Object.entries(MOVABLE_SETTINGS)) {
+      const text = disk.read(disk.realPath(inherited[variable] ?? join(locations.home, usual)));
+      if (text === undefined || redact(text) === text) continue;
+      variables[variable] = join(target, `.${variable.toLowerCase()}`);
+      unless(["EEXIST"], () => writeFileSync(variables[variable] ?? "", redact(text), { flag: "wx" }));
+    }
+  }
+
+  #placeCaches({ areas, variables }: Layout, mounts: Mounts, viewRoot: string): void {
+    const inPlace = this.#mountable().filter((cache) => mounts === "overlay" || (mounts === "bind" && cache.fixed));
+    const seeded = mounts === "overlay";
+    areas.push(
+      ...inPlace.map((cache) => ({ path: cache.path, source: this.#part(cache, seeded ? "merged" : "plain"), seeded })),
+    );
+
+    // The others are moved by variable. Inside the private ~/.cache they cost a command no mount of their own.
+    const general = areas.find(({ path }) => inPlace.some((cache) => cache.name === "cache" && cache.path === path));
+    const own = join((this.#bulk ?? this.#temporary).path, "moved");
+    const moved = general ? join(general.path, "paddock") : own;
+    // Filled only once, before any command has run: later a folder in it may be the agent's symlink.
+    const source = this.#filled.has(moved)
+      ? undefined
+      : folder(general ? join(viewRoot + general.source, "paddock") : own);
+    this.#filled.add(moved);
+    if (!general) areas.push({ path: own, source: own, seeded: false });
+    for (const cache of this.#caches) {
+      const stays = inPlace.some((other) => isWithin(cache.path, other.path));
+      if (stays && cache.name !== "pnpm") continue;
+      for (const variable of cache.variables) variables[variable] = stays ? cache.path : join(moved, cache.name);
+      if (!source) continue;
+      for (const name of cache.settings.filter((setting) => existsSync(join(cache.path, setting)))) {
+        unless(["EEXIST"], () => symlinkSync(join(cache.path, name), join(folder(source, cache.name), name)));
+      }
+    }
+  }
+
+  /** Call only when every process of the sandbox has gone. */
+  remove(): void {
+    this.#temporary.remove(this.#options.warn);
+    this.#bulk?.remove(this.#options.warn);
+  }
+}

@@ -1,0 +1,94 @@
+// The configuration file, as one schema. Validation, the nearest-key hint and the editors' JSON Schema derive from it.
+import * as z from "zod";
+import { messageOf, PaddockError } from "../../../protocol/errors.ts";
+import { KIB, MIB } from "../../../protocol/limits.ts";
+import { GAP_NAMES } from "../gaps.ts";
+import { normalizePattern } from "../hosts.ts";
+import { PROFILE_NAMES } from "../profiles.ts";
+import { BACKEND_NAMES } from "../settings.ts";
+
+type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>> };
+
+/** Every key may be left out, or be null, which resets it. */
+function section<Shape extends Record<string, z.ZodType>>(shape: Shape): z.ZodObject<Optional<Shape>, z.core.$strict> {
+  const optional = Object.entries(shape).map(([key, value]) => [key, value.nullish()]);
+  return z.strictObject(Object.fromEntries(optional) as Optional<Shape>);
+}
+
+const text = z.string().regex(/^[^\0]*$/, "must not hold a NUL character");
+// YAML reads `2024` and `true` as a number and a boolean.
+const scalar = z.union([text, z.number(), z.boolean()], "expected text");
+const paths = z.array(scalar.refine((path) => path !== "", "must not be empty"));
+const names = z.array(text.regex(/^[^=]+$/, 'must not be empty or hold "="'));
+const hosts = z.array(
+  z.string().superRefine((pattern, context) => {
+    try {
+      normalizePattern(pattern);
+    } catch (error) {
+      const hint = error instanceof PaddockError ? ` ${error.hint}` : "";
+      context.addIssue({ code: "custom", message: messageOf(error) + hint });
+    }
+  }),
+);
+const profile = z.enum(PROFILE_NAMES);
+
+export const configSchema = section({
+  version: z.literal(1).describe("The version of this format"),
+  session: section({
+    profile: profile.describe("The profile of sessions. Default: agent"),
+    max_result_bytes: z
+      .int()
+      .min(2 * KIB)
+      .max(16 * MIB)
+      .describe("The longest text result of a tool. Default: 49152"),
+    checkpoints: z.boolean().describe("Whether changes are recorded for /diff and /undo. Default: true"),
+  }),
+  sandbox: section({
+    profile: profile.describe("The profile of `paddock sandbox`. Default: read_only"),
+    backend: z.enum(["auto", ...BACKEND_NAMES]).describe("Default: auto"),
+    accept_gaps: z.array(z.enum(GAP_NAMES)).describe("What a backend may leave unenforced"),
+    filesystem: section({
+      read_write: paths.describe("Writable paths, relative to the launch folder"),
+      read_only: paths.describe("Readable paths that stay unchanged"),
+      deny: paths.describe("Paths that are neither read nor written"),
+    }),
+    environment: section({
+      pass: names.describe("Variables that are kept though they look secret. * stands for anything"),
+      remove: names.describe("Variables that are removed"),
+      set: z.record(names.element, scalar.nullable()).describe("Variables that are set"),
+    }),
+    unix_sockets: z.enum(["own", "none"]).describe("Whether programs may use Unix sockets of their own. Default: own"),
+    network: z.union([
+      z.enum(["restricted", "enabled"]),
+      section({
+        proxy: section({
+          domains: section({
+            allow: hosts.describe("example.com; *.example.com for subdomains; **.example.com for both"),
+            deny: hosts.describe("Wins over allow"),
+          }),
+        }),
+      }),
+    ]),
+  }),
+  browser: section({
+    enabled: z.boolean().describe("Whether the agent gets the browser tools. Default: false"),
+    executable: text.describe("Chromium's path, where it is not on PATH"),
+  }),
+});
+
+export type Config = z.output<typeof configSchema>;
+
+export const configJsonSchema = (): object => ({ title: "Paddock configuration", ...z.toJSONSchema(configSchema) });
+
+function objectsIn(schema: z.core.$ZodType | undefined): z.ZodObject[] {
+  if (schema instanceof z.ZodOptional || schema instanceof z.ZodNullable) return objectsIn(schema.unwrap());
+  if (schema instanceof z.ZodUnion) return schema.options.flatMap(objectsIn);
+  return schema instanceof z.ZodObject ? [schema] : [];
+}
+
+/** The keys that may stand under `path`. */
+export function knownKeys(path: readonly PropertyKey[]): string[] {
+  let [object] = objectsIn(configSchema);
+  for (const key of path) [object] = objectsIn(object?.shape[String(key)] as z.core.$ZodType | undefined);
+  return Object.keys(object?.shape ?? {});
+}

@@ -1,0 +1,71 @@
+import { PaddockError } from "../../../protocol/errors.ts";
+import { dangersOf } from "../dangers.ts";
+import type { Disk } from "../disk.ts";
+import { GAP_NAMES } from "../gaps.ts";
+import { normalizePattern } from "../hosts.ts";
+import { anchorPath, isWithin, type Origin } from "../../../os/paths.ts";
+import { PROFILE_NAMES } from "../profiles.ts";
+import { secretLocations } from "../secrets.ts";
+import { BACKEND_NAMES, defaultSettings, type Settings } from "../settings.ts";
+import { listAt, type Sourced, type Values } from "./layers.ts";
+
+/** Which `profile` key counts. */
+export type Use = "session" | "sandbox";
+
+const SET_PREFIX = "sandbox.environment.set.";
+
+function writablePath({ value, source }: Sourced, origin: Origin, disk: Disk): string {
+  const name = anchorPath(String(value), origin);
+  const path = disk.realPath(name);
+  if (disk.entry(path).kind === "absent")
+    throw new PaddockError("not_found", `${source}: the writable path ${name} does not exist`, "Make it first.");
+  // An earlier run in this folder could have planted the link.
+  const link = disk.linksOn(name).find((found) => isWithin(found.path, origin.cwd));
+  const surroundings = { home: disk.realPath(origin.home), secrets: secretLocations(origin.home, {}), searchPath: [] };
+  if (
+    link &&
+    !isWithin(path, origin.cwd) &&
+    dangersOf({ kind: "write", target: path }, surroundings, disk).length > 0
+  ) {
+    throw new PaddockError(
+      "denied_by_policy",
+      `${source}: ${link.path} is a link in the project that leads to ${path}`,
+      "If you mean that path, name it itself.",
+    );
+  }
+  return path;
+}
+
+export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk): Settings {
+  const defaults = defaultSettings(use === "session" ? "agent" : "read_only");
+  const one = (key: string): Sourced["value"] | undefined => listAt(values, key)[0]?.value;
+  const texts = (key: string): string[] => listAt(values, key).map(({ value }) => String(value));
+  const paths = (key: string): string[] => texts(key).map((path) => disk.realPath(anchorPath(path, origin)));
+  const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
+  const [executable] = paths("browser.executable");
+  return {
+    ...defaults,
+    profile: PROFILE_NAMES.find((name) => name === one(`${use}.profile`)) ?? defaults.profile,
+    backend: BACKEND_NAMES.find((name) => name === one("sandbox.backend")) ?? "auto",
+    acceptGaps: GAP_NAMES.filter((name) => texts("sandbox.accept_gaps").includes(name)),
+    filesystem: {
+      read_write: listAt(values, "sandbox.filesystem.read_write").map((entry) => writablePath(entry, origin, disk)),
+      read_only: paths("sandbox.filesystem.read_only"),
+      deny: paths("sandbox.filesystem.deny"),
+    },
+    environment: {
+      pass: texts("sandbox.environment.pass"),
+      remove: texts("sandbox.environment.remove"),
+      set: Object.fromEntries(set.map((key) => [key.slice(SET_PREFIX.length), String(one(key))])),
+    },
+    unixSockets: one("sandbox.unix_sockets") === "none" ? "none" : "own",
+    network: {
+      enabled: one("sandbox.network") === "enabled",
+      allow: texts("sandbox.network.proxy.domains.allow").map(normalizePattern),
+      deny: texts("sandbox.network.proxy.domains.deny").map(normalizePattern),
+    },
+    maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
+    checkpoints: one("session.checkpoints") !== false,
+    browser: { enabled: one("browser.enabled") === true, executable },
+  };
+}

@@ -1,0 +1,29 @@
+import { PaddockError } from "../../protocol/errors.ts";
+import type { PathRule } from "./rules.ts";
+
+function whyRefused(action: "read" | "write", rule: PathRule): string {
+  switch (rule.reason) {
+    case "protected":
+      return `${rule.path} is protected, because programs outside the sandbox run or trust it`;
+    case "secret":
+      return `${rule.path} is on the list of secrets`;
+    case "paddock":
+      return `${rule.path} is Paddock's own`;
+    case "config":
+      return `the configuration has ${rule.path} as ${rule.access}`;
+    default:
+      return action === "write" ? "it is outside the writable directories" : `the host's ${rule.path} is hidden`;
+  }
+}
+
+/** The error for a path that `rule` keeps from the agent. `target` is the path to ask for. */
+export function refusal(action: "read" | "write", path: string, rule: PathRule, target: string = path): PaddockError {
+  const never = rule.reason === "paddock" || (rule.reason === "config" && rule.access === "deny");
+  return new PaddockError(
+    "denied_by_policy",
+    `The sandbox cannot ${action} ${path}: ${whyRefused(action, rule)}.`,
+    never
+      ? "It cannot be granted."
+      : `request_access with ${JSON.stringify({ [action]: [target] })} asks the person for it.`,
+  );
+}

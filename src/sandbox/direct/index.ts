@@ -1,9 +1,0 @@
-import type { Command, ProcessTree } from "../backend.ts";
-import { orderFor } from "./messages.ts";
-import { spawnSupervised } from "./supervised.ts";
-
-/** Runs a command with no sandbox. Its tree still ends when this process goes. */
-export async function spawnDirect(command: Omit<Command, "unixSockets" | "network">): Promise<ProcessTree> {
-  if (process.platform === "win32") return (await import("../windows/spawn.ts")).spawnOnWindows(command);
-  return spawnSupervised(orderFor(command), command.stdio);
-}
