@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { listTools } from "../src/fronts/mcp/tool-list.ts";
 import { knownKeys } from "../src/boundary/policy/config/schema.ts";
 import { GAP_NAMES } from "../src/boundary/policy/gaps.ts";
-import { ERROR_CODES } from "../src/protocol/errors.ts";
+import { ERROR_CODES } from "../src/base/errors.ts";
 import { eventSchema } from "../src/protocol/events.ts";
 import { COMMANDS } from "../src/fronts/screen/input.ts";
 import { read } from "./support/world.ts";

@@ -8,13 +8,13 @@ import { parsePatch } from "../src/confined/files/patch/index.ts";
 import { parseGreeting, parseRequest } from "../src/boundary/egress/socks.ts";
 import { parseOverride } from "../src/boundary/policy/config/parse.ts";
 import { matchesPattern, normalizeHost, normalizePattern, parseEndpoint } from "../src/boundary/policy/hosts.ts";
-import { PaddockError } from "../src/protocol/errors.ts";
-import { splitLines } from "../src/protocol/lines.ts";
+import { PaddockError } from "../src/base/errors.ts";
+import { splitLines } from "../src/base/lines.ts";
 import { toolRequestSchema } from "../src/protocol/messages.ts";
-import { visible } from "../src/protocol/text.ts";
+import { visible } from "../src/base/text.ts";
 import { rangeOf } from "../src/fronts/remote/downloads.ts";
 import { parseInput } from "../src/fronts/screen/input.ts";
-import { readMessages } from "../src/system/channel.ts";
+import { readMessages } from "../src/base/channel.ts";
 import { SEEDED } from "./support/world.ts";
 
 const OPTIONS = { seed: Number(process.env.FUZZ_SEED ?? SEEDED.seed), numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };

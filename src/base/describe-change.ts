@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
 import type { FileChange } from "../protocol/events.ts";
-import { MIB } from "../protocol/limits.ts";
-import { clip, count } from "../protocol/text.ts";
+import { MIB } from "./limits.ts";
+import { clip, count } from "./text.ts";
 
 const MAX_DIFFED_BYTES = 4 * MIB;
 const MAX_EDIT_LENGTH = 2000;

@@ -1,5 +1,5 @@
-import { failureOf } from "../protocol/errors.ts";
-import { readMessages, trusted, writeMessage } from "../system/channel.ts";
+import { failureOf } from "../base/errors.ts";
+import { readMessages, trusted, writeMessage } from "../base/channel.ts";
 
 /** A helper's side of `HelperProcess`: answers each request on its streams. A message with no id gets no answer. */
 export function serveRequests<Message extends object>(answer: (message: Message) => unknown): void {

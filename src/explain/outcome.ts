@@ -6,9 +6,9 @@ import { type HostRules, verdictFor } from "../boundary/policy/hosts.ts";
 import { ancestorsOf } from "../os/paths.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { Denial } from "../protocol/grants.ts";
-import { DiskSnapshot } from "../system/disk.ts";
-import { unless } from "../system/libc.ts";
-import { listeningPorts } from "../system/loopback.ts";
+import { DiskSnapshot } from "../os/disk.ts";
+import { unless } from "../os/libc.ts";
+import { listeningPorts } from "../os/loopback.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
 
 /** How much of the end of a stream is searched. */

@@ -1,8 +1,8 @@
 // Clients mangle arguments. This is the one place that mends them, guided by each tool's schema.
 import type * as z from "zod";
-import { PaddockError } from "./errors.ts";
-import { parseJson } from "./json.ts";
-import { nearest } from "./nearest.ts";
+import { PaddockError } from "../base/errors.ts";
+import { parseJson } from "../base/json.ts";
+import { nearest } from "../base/nearest.ts";
 import { type FlatSchema, schemaOf } from "./tool-schema.ts";
 import { type ToolInput, type ToolName, TOOLS } from "./tools.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { ERROR_CODES, failureOf } from "./errors.ts";
+import { ERROR_CODES, failureOf } from "../base/errors.ts";
 
 export const failureSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string(), hint: z.string() });
 

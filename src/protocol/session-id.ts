@@ -1,4 +1,4 @@
-import { PaddockError } from "./errors.ts";
+import { PaddockError } from "../base/errors.ts";
 
 export function isSessionId(id: string): boolean {
   return /^[A-Za-z0-9._-]{1,64}$/.test(id) && id !== "." && id !== "..";

@@ -3,10 +3,10 @@ import { closeSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { isWithin } from "../os/paths.ts";
-import { PaddockError } from "../protocol/errors.ts";
-import { tryLock, unless } from "../system/libc.ts";
-import { ensurePrivateFolder, type Locations, shortHash } from "../system/locations.ts";
-import { readRecord, writeRecord } from "../system/stored.ts";
+import { PaddockError } from "../base/errors.ts";
+import { tryLock, unless } from "../os/libc.ts";
+import { ensurePrivateFolder, type Locations, shortHash } from "../os/locations.ts";
+import { readRecord, writeRecord } from "../base/stored.ts";
 
 const DAY_MS = 86_400_000;
 const KEPT = { checkpoints: { sessions: 30, days: 14 }, logs: { sessions: 1000, days: 180 } };

@@ -1,10 +1,10 @@
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import { eventSchema, type TimelineEvent } from "../protocol/events.ts";
-import { KIB, MIB } from "../protocol/limits.ts";
-import { JsonLinesWriter, readJsonLines } from "../system/json-lines.ts";
+import { KIB, MIB } from "../base/limits.ts";
+import { JsonLinesWriter, readJsonLines } from "../base/json-lines.ts";
 import type { Timeline } from "./timeline.ts";
 
 const ROTATE_BYTES = 16 * MIB;

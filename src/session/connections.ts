@@ -2,9 +2,9 @@
 import type { Refusal } from "../boundary/egress/route.ts";
 import { hostDenial } from "../explain/denials.ts";
 import { type Endpoint, formatEndpoint } from "../boundary/policy/hosts.ts";
-import { messageOf } from "../protocol/errors.ts";
+import { messageOf } from "../base/errors.ts";
 import type { Grant } from "../protocol/grants.ts";
-import { clip } from "../protocol/text.ts";
+import { clip } from "../base/text.ts";
 import type { Job } from "./job.ts";
 import type { SessionParts } from "./parts.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";

@@ -1,5 +1,5 @@
 import type { Denial } from "../protocol/grants.ts";
-import { MAX_KEPT_OUTPUT_BYTES } from "../protocol/limits.ts";
+import { MAX_KEPT_OUTPUT_BYTES } from "../base/limits.ts";
 import type { JobStatus, ToolResult } from "../protocol/results.ts";
 import { StreamLog } from "./stream-log.ts";
 

@@ -1,8 +1,8 @@
 // Carries out what the person says, from any screen.
 import { GAPS } from "../boundary/policy/gaps.ts";
-import { failureOf, PaddockError } from "../protocol/errors.ts";
+import { failureOf, PaddockError } from "../base/errors.ts";
 import type { ConnectOperator, Instruction } from "../protocol/messages.ts";
-import { DiskSnapshot } from "../system/disk.ts";
+import { DiskSnapshot } from "../os/disk.ts";
 import type { Session } from "./session.ts";
 
 async function status(session: Session): Promise<string[]> {

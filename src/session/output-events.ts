@@ -1,5 +1,5 @@
-import { KIB } from "../protocol/limits.ts";
-import { trimPartialEnd, trimPartialStart } from "../protocol/utf8.ts";
+import { KIB } from "../base/limits.ts";
+import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
 import { type Job, STREAMS } from "./job.ts";
 import type { Timeline } from "./timeline.ts";
 

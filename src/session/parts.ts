@@ -2,7 +2,7 @@ import type { Variables } from "../boundary/policy/environment.ts";
 import type { Origin } from "../os/paths.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
-import type { Locations } from "../system/locations.ts";
+import type { Locations } from "../os/locations.ts";
 import type { Approvals } from "../boundary/authority/approvals.ts";
 import type { Jobs } from "./jobs.ts";
 import type { SessionNetwork } from "../boundary/authority/network.ts";

@@ -2,7 +2,7 @@ import { basename, join } from "node:path";
 import { gitProgramPaths, isGitFolder } from "../boundary/policy/git.ts";
 import type { Policy } from "../boundary/policy/resolve.ts";
 import { writesHost } from "../boundary/policy/rules.ts";
-import { DiskSnapshot } from "../system/disk.ts";
+import { DiskSnapshot } from "../os/disk.ts";
 import type { Timeline } from "./timeline.ts";
 
 const MAX_ENTRIES = 2000;

@@ -1,8 +1,8 @@
 // A command's life as a job: start, output, exit, and the processes that it leaves behind.
-import { failureOf } from "../protocol/errors.ts";
-import { clip } from "../protocol/text.ts";
+import { failureOf } from "../base/errors.ts";
+import { clip } from "../base/text.ts";
 import type { Command, ProcessTree } from "../boundary/launch/backend.ts";
-import { deferred } from "../system/async.ts";
+import { deferred } from "../base/async.ts";
 import { type JobStreams, pipeStreams, terminalStreams } from "./job-streams.ts";
 import type { Job } from "./job.ts";
 import { streamOutput } from "./output-events.ts";

@@ -2,7 +2,7 @@
 // settings decide everything.
 import type { Gateway } from "../boundary/egress/gateway.ts";
 import { hostDenial } from "../explain/denials.ts";
-import { PaddockError } from "../protocol/errors.ts";
+import { PaddockError } from "../base/errors.ts";
 import type { Denial } from "../protocol/grants.ts";
 import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
 import { Sandbox, type SandboxOptions } from "../boundary/launch/sandbox.ts";

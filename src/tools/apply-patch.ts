@@ -1,4 +1,4 @@
-import { firstThatFit } from "../protocol/json.ts";
+import { firstThatFit } from "../base/json.ts";
 import { jsonResult } from "../protocol/results.ts";
 import type { Handler } from "./handler.ts";
 import { summaryOf } from "./write-file.ts";

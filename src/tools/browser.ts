@@ -1,8 +1,8 @@
 import { boundedLines } from "../base/bounded-lines.ts";
 import type { BrowserReply } from "../protocol/browser.ts";
-import { PaddockError } from "../protocol/errors.ts";
+import { PaddockError } from "../base/errors.ts";
 import { textResult, type ToolResult } from "../protocol/results.ts";
-import { clip } from "../protocol/text.ts";
+import { clip } from "../base/text.ts";
 import type { Session } from "../session/session.ts";
 import type { Handler } from "./handler.ts";
 

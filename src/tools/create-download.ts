@@ -1,6 +1,6 @@
 // The link is made by `paddock serve`, which may be on another machine. The session's part is to hand over the bytes.
-import { PaddockError } from "../protocol/errors.ts";
-import { MIB } from "../protocol/limits.ts";
+import { PaddockError } from "../base/errors.ts";
+import { MIB } from "../base/limits.ts";
 import { chunkRequestSchema } from "../protocol/messages.ts";
 import { jsonResult, type ToolResult } from "../protocol/results.ts";
 import type { Session } from "../session/session.ts";

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { parseArguments } from "../protocol/arguments.ts";
-import { failureOf, PaddockError, sessionClosed } from "../protocol/errors.ts";
+import { failureOf, PaddockError, sessionClosed } from "../base/errors.ts";
 import { type CallContext, type CallTool, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
 import type { Session } from "../session/session.ts";
-import { deferred } from "../system/async.ts";
+import { deferred } from "../base/async.ts";
 import { applyPatch } from "./apply-patch.ts";
 import { browserAct, browserOpen, browserScreenshot } from "./browser.ts";
 import { createDownload, readForDownload } from "./create-download.ts";

@@ -1,4 +1,4 @@
-import { DEFAULT_WAIT_SECONDS } from "../protocol/limits.ts";
+import { DEFAULT_WAIT_SECONDS } from "../base/limits.ts";
 import { jobResult } from "./commands/result.ts";
 import { deadlineIn, outputHas, waitFor } from "./commands/wait.ts";
 import type { Handler } from "./handler.ts";

@@ -1,4 +1,4 @@
-import { PaddockError } from "../protocol/errors.ts";
+import { PaddockError } from "../base/errors.ts";
 import { type Grant, type GrantKind, sameGrant } from "../protocol/grants.ts";
 import { jsonResult, type ToolResult } from "../protocol/results.ts";
 import type { ToolInput } from "../protocol/tools.ts";

@@ -1,5 +1,5 @@
 import { textResult } from "../protocol/results.ts";
-import { clip } from "../protocol/text.ts";
+import { clip } from "../base/text.ts";
 import type { Handler } from "./handler.ts";
 
 export const searchText: Handler<"search_text"> = async (

@@ -1,5 +1,5 @@
-import { PaddockError } from "../protocol/errors.ts";
-import { clip } from "../protocol/text.ts";
+import { PaddockError } from "../base/errors.ts";
+import { clip } from "../base/text.ts";
 import { deadlineIn, waitFor } from "./commands/wait.ts";
 import type { Handler } from "./handler.ts";
 import { pollJob } from "./poll-job.ts";

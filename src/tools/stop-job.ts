@@ -1,7 +1,7 @@
-import { PaddockError } from "../protocol/errors.ts";
-import { MAX_WAIT_SECONDS } from "../protocol/limits.ts";
+import { PaddockError } from "../base/errors.ts";
+import { MAX_WAIT_SECONDS } from "../base/limits.ts";
 import { jsonResult } from "../protocol/results.ts";
-import { settles } from "../system/async.ts";
+import { settles } from "../base/async.ts";
 import type { Handler } from "./handler.ts";
 
 export const stopJob: Handler<"stop_job"> = async (session, { job_id }) => {

@@ -2,7 +2,7 @@
 import { existsSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { openSession } from "../support/agent.ts";
 import { backendsHere, nodeScript, startOptionsOf } from "../support/backends.ts";
 import { makeWorld, names, put, read } from "../support/world.ts";

@@ -8,7 +8,7 @@ import { planMxc } from "../../src/boundary/launch/mxc/request.ts";
 import { seatbeltFailure } from "../../src/boundary/launch/seatbelt/index.ts";
 import { planSeatbelt } from "../../src/boundary/launch/seatbelt/profile.ts";
 import { quoteArgument, windowsCommand } from "../../src/os/windows/command-line.ts";
-import { retryWhileHeld } from "../../src/system/replace.ts";
+import { retryWhileHeld } from "../../src/base/replace.ts";
 import { SEEDED } from "../support/world.ts";
 
 const ODD = '/Users/a/my "project") (allow default)\n';

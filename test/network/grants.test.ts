@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession, screenOf } from "../support/agent.ts";
 import { dial, makeWorld, names, PADDOCK, put, read } from "../support/world.ts";
 

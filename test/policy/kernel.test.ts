@@ -3,7 +3,7 @@ import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { RuleSet } from "../../src/boundary/policy/rules.ts";
-import { realPath } from "../../src/system/disk.ts";
+import { realPath } from "../../src/os/disk.ts";
 import { makeWorld, put, SEEDED, WORKSPACE } from "../support/world.ts";
 
 const FOLDERS = ["a", "a/b", "a/b/c", "a/b/c/d", "a/e f", "g", "g/h", "../outside", "../outside/i"];

@@ -2,7 +2,7 @@
 import { existsSync, openSync, closeSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import { dial, makeWorld, names, put, read } from "../support/world.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Approvals } from "../../src/boundary/authority/approvals.ts";
 import { Timeline } from "../../src/session/timeline.ts";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, eventually, openSession, pastGuard, screenOf } from "../support/agent.ts";
 import { makeWorld, markedSleep, put, read } from "../support/world.ts";
 

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { AuditLog, readAudit } from "../../src/session/audit.ts";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import { makeWorld, names, put, read, SEEDED, treeOf } from "../support/world.ts";
 

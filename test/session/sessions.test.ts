@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { findLocations } from "../../src/system/locations.ts";
+import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, eventually, openSession, screenOf, startScreen } from "../support/agent.ts";
 import { descendantsOf, isAlive, makeWorld, markedSleep, names } from "../support/world.ts";
 

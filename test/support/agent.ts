@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { vi } from "vitest";
-import { ANSWER_GUARD_MS } from "../../src/protocol/limits.ts";
+import { ANSWER_GUARD_MS } from "../../src/base/limits.ts";
 import { PADDOCK } from "./world.ts";
 
 export const eventually = (check) => vi.waitUntil(check, { timeout: 15_000, interval: 10 });

@@ -19,8 +19,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
-import { findLocations } from "../../src/system/locations.ts";
-import { removeTree } from "../../src/system/scratch.ts";
+import { findLocations } from "../../src/os/locations.ts";
+import { removeTree } from "../../src/os/scratch.ts";
 
 export const PADDOCK = fileURLToPath(new URL("../../dist/paddock.js", import.meta.url));
 

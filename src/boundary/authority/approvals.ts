@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { EventOf, Mode, Question } from "../../protocol/events.ts";
-import { APPROVAL_TIMEOUT_MS, MAX_OPEN_REQUESTS } from "../../protocol/limits.ts";
-import { visibleLines } from "../../protocol/text.ts";
-import { deferred } from "../../system/async.ts";
+import { APPROVAL_TIMEOUT_MS, MAX_OPEN_REQUESTS } from "../../base/limits.ts";
+import { visibleLines } from "../../base/text.ts";
+import { deferred } from "../../base/async.ts";
 import type { Timeline } from "../../session/timeline.ts";
 
 // More than this would let the agent bury the part that matters.

@@ -3,11 +3,11 @@ import { readFileSync, statSync } from "node:fs";
 import { DENY_LISTS, deniesOf, type Layer } from "../policy/config/layers.ts";
 import { parseConfig } from "../policy/config/parse.ts";
 import type { Config } from "../policy/config/schema.ts";
-import { errnoOf, messageOf, PaddockError } from "../../protocol/errors.ts";
-import { MIB } from "../../protocol/limits.ts";
-import type { Locations } from "../../system/locations.ts";
+import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
+import { MIB } from "../../base/limits.ts";
+import type { Locations } from "../../os/locations.ts";
 import { readProject, updateProject } from "./projects.ts";
-import { digestOf } from "../../system/secrets.ts";
+import { digestOf } from "../../os/secrets.ts";
 
 export { parseConfig, parseOverride } from "../policy/config/parse.ts";
 

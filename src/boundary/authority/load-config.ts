@@ -3,10 +3,10 @@ import { join, resolve } from "node:path";
 import { type Layer, mergeLayers, type Values } from "../policy/config/layers.ts";
 import { toSettings, type Use } from "../policy/config/to-settings.ts";
 import type { Settings } from "../policy/settings.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { unless } from "../../system/libc.ts";
-import type { Locations } from "../../system/locations.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { unless } from "../../os/libc.ts";
+import type { Locations } from "../../os/locations.ts";
 import type { ProjectFile } from "./config-files.ts";
 import type { ConfigFlags } from "../../fronts/cli/config/flags.ts";
 

@@ -9,8 +9,8 @@ import type { NetworkRules } from "../policy/settings.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { Egress } from "../launch/sandbox.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
-import type { Locations } from "../../system/locations.ts";
-import type { Loopback } from "../../system/loopback.ts";
+import type { Locations } from "../../os/locations.ts";
+import type { Loopback } from "../../os/loopback.ts";
 
 export interface NetworkOptions {
   configured: NetworkRules;

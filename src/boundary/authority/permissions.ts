@@ -5,12 +5,12 @@ import { gitFoldersOf } from "../policy/git.ts";
 import { whyNeverGranted } from "../policy/grantable.ts";
 import { isPort, normalizePattern } from "../policy/hosts.ts";
 import { isWithin } from "../../os/paths.ts";
-import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
 import type { Question } from "../../protocol/events.ts";
 import { type Grant, type GrantKind, isPathGrant, sameGrant } from "../../protocol/grants.ts";
-import { Queue } from "../../system/async.ts";
+import { Queue } from "../../base/async.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
-import { DiskSnapshot, realPath } from "../../system/disk.ts";
+import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import { readProject, updateProject } from "./projects.ts";
 import type { SessionParts } from "../../session/parts.ts";
 

@@ -2,8 +2,8 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { GRANT_KINDS } from "../../protocol/grants.ts";
-import { type Locations, shortHash } from "../../system/locations.ts";
-import { readRecord, writeRecord } from "../../system/stored.ts";
+import { type Locations, shortHash } from "../../os/locations.ts";
+import { readRecord, writeRecord } from "../../base/stored.ts";
 
 const projectSchema = z.object({
   version: z.literal(1),

@@ -1,7 +1,7 @@
 // Ports that are joined across the boundary: a server of the sandbox on the host, or one of the host in the sandbox.
 import type { Socket } from "node:net";
-import { errnoOf, messageOf, PaddockError } from "../../protocol/errors.ts";
-import { type Loopback, OWN_LOOPBACK } from "../../system/loopback.ts";
+import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
+import { type Loopback, OWN_LOOPBACK } from "../../os/loopback.ts";
 import { Listener } from "./listener.ts";
 import { splice } from "./splice.ts";
 

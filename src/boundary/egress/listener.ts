@@ -1,6 +1,6 @@
 import type { Server, Socket } from "node:net";
-import { ignoreErrors } from "../../system/channel.ts";
-import { portOf } from "../../system/loopback.ts";
+import { ignoreErrors } from "../../base/channel.ts";
+import { portOf } from "../../os/loopback.ts";
 
 const MAX_CONNECTIONS = 512;
 

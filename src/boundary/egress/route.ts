@@ -1,6 +1,6 @@
 // Decides where a connection may go. A name is resolved once, and the connection goes to the addresses that were checked.
 import { type Endpoint, type HostRules, isAddress, namesAddress, verdictFor } from "../policy/hosts.ts";
-import { messageOf } from "../../protocol/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import { isPublicAddress, type Resolve } from "./addresses.ts";
 
 /** Why the proxy did not connect. `grant` is the host whose grant would let it. */

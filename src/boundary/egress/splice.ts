@@ -1,7 +1,7 @@
 import { connect, type Socket } from "node:net";
 import type { Duplex } from "node:stream";
-import { MIB } from "../../protocol/limits.ts";
-import { ignoreErrors } from "../../system/channel.ts";
+import { MIB } from "../../base/limits.ts";
+import { ignoreErrors } from "../../base/channel.ts";
 import { pinnedLookup } from "./addresses.ts";
 import type { Route } from "./route.ts";
 

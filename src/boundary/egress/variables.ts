@@ -1,6 +1,6 @@
 import type { Variables } from "../policy/environment.ts";
-import { shellQuote } from "../../protocol/text.ts";
-import { entryPoint } from "../../system/locations.ts";
+import { shellQuote } from "../../base/text.ts";
+import { entryPoint } from "../../os/locations.ts";
 
 const inBothCases = (variables: Record<string, string>): Record<string, string> =>
   Object.fromEntries(

@@ -2,11 +2,11 @@ import type { GapName } from "../policy/gaps.ts";
 import type { Policy } from "../policy/resolve.ts";
 import type { PathRule } from "../policy/rules.ts";
 import type { BackendName, Settings } from "../policy/settings.ts";
-import type { PaddockError } from "../../protocol/errors.ts";
+import type { PaddockError } from "../../base/errors.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { FindLauncher } from "./launchers.ts";
-import type { Locations } from "../../system/locations.ts";
-import type { Loopback } from "../../system/loopback.ts";
+import type { Locations } from "../../os/locations.ts";
+import type { Loopback } from "../../os/loopback.ts";
 import type { Mounts, Storage } from "./storage.ts";
 
 export interface Command {

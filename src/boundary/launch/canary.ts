@@ -2,10 +2,10 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Policy } from "../policy/resolve.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { parseJson } from "../../protocol/json.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { OWN_LOOPBACK, portOf } from "../../system/loopback.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { parseJson } from "../../base/json.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { OWN_LOOPBACK, portOf } from "../../os/loopback.ts";
 import type { Backend } from "./backend.ts";
 import { runProbe } from "./probe.ts";
 

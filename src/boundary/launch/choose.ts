@@ -1,6 +1,6 @@
 import { type GapName, GapsError } from "../policy/gaps.ts";
 import type { BackendName } from "../policy/settings.ts";
-import { failureOf, PaddockError } from "../../protocol/errors.ts";
+import { failureOf, PaddockError } from "../../base/errors.ts";
 import type { Backend, BackendContext, OpenBackend } from "./backend.ts";
 import { openBubblewrap } from "./bubblewrap/index.ts";
 

@@ -3,7 +3,7 @@ import { statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Disk } from "../policy/disk.ts";
 import { absolutePath } from "../../os/paths.ts";
-import { readSmallFile } from "../../system/disk.ts";
+import { readSmallFile } from "../../os/disk.ts";
 import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "./launchers.ts";
 
 function trustedPaths(listing: string, worktree: string, home: string): string[] {

@@ -6,8 +6,8 @@ import { isWithin } from "../../os/paths.ts";
 import type { Ground } from "../policy/resolve.ts";
 import { secretLocations } from "../policy/secrets.ts";
 import type { Settings } from "../policy/settings.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { installFolder, type Locations, packageFolder } from "../../system/locations.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { installFolder, type Locations, packageFolder } from "../../os/locations.ts";
 
 const SYSTEM_NEEDS = ["/etc/resolv.conf", "/run/media", "/run/current-system", "/run/opengl-driver"];
 

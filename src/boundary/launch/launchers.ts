@@ -2,8 +2,8 @@
 import { accessSync, constants } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { isWithin } from "../../os/paths.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { unless } from "../../system/libc.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { unless } from "../../os/libc.ts";
 
 const SYSTEM_FOLDERS =
   process.platform === "win32"

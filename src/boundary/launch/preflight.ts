@@ -4,8 +4,8 @@ import type { Variables } from "../policy/environment.ts";
 import { isWithin } from "../../os/paths.ts";
 import { backingPath, type RuleSet } from "../policy/rules.ts";
 import { windowsProgramCandidates } from "../../os/windows/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 
 // Linux's limit for one argument or variable.
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;

@@ -1,7 +1,7 @@
 import { text } from "node:stream/consumers";
 import type { Policy } from "../policy/resolve.ts";
-import { settles } from "../../system/async.ts";
-import { closeChildEnds, readEnd } from "../../system/pipes.ts";
+import { settles } from "../../base/async.ts";
+import { closeChildEnds, readEnd } from "../../os/pipes.ts";
 import { type Backend, type Command, LAUNCH_TIMEOUT_MS } from "./backend.ts";
 
 /** Runs one of Paddock's own short programs under a policy. Throws when it does not start. */

@@ -1,5 +1,5 @@
 import type { Disk, Entry, Link } from "../policy/disk.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 
 /** A disk that remembers what it was asked. While the answers hold, so does whatever was worked out from them. */
 export class RecordedDisk implements Disk {

@@ -1,5 +1,5 @@
 import { spawn, type SpawnOptions } from "node:child_process";
-import { deferred } from "../../system/async.ts";
+import { deferred } from "../../base/async.ts";
 import { LAUNCHER_ENVIRONMENT } from "./launchers.ts";
 
 export interface LauncherResult {

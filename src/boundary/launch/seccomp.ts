@@ -1,6 +1,6 @@
 // The seccomp filter: a table of what is denied, and the classic BPF that it compiles to. All else is allowed,
 // ptrace included: debuggers need it, and it cannot reach past the sandbox's own processes.
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 
 const ARCHITECTURES = { x64: { audit: 0xc000003e, column: 0 }, arm64: { audit: 0xc00000b7, column: 1 } };
 

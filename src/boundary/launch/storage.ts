@@ -8,11 +8,11 @@ import { PROFILES } from "../policy/profiles.ts";
 import { redact } from "../policy/redact.ts";
 import { configuredRoots, type PrivateArea } from "../policy/resolve.ts";
 import type { Settings } from "../policy/settings.ts";
-import { DiskSnapshot, realPath } from "../../system/disk.ts";
+import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import type { FindLauncher } from "./launchers.ts";
-import { unless } from "../../system/libc.ts";
-import type { Locations } from "../../system/locations.ts";
-import { ScratchFolder } from "../../system/scratch.ts";
+import { unless } from "../../os/libc.ts";
+import type { Locations } from "../../os/locations.ts";
+import { ScratchFolder } from "../../os/scratch.ts";
 
 /** How a backend can put a private folder at another path. */
 export type Mounts = "overlay" | "bind" | "none";

@@ -3,7 +3,7 @@ import { PROFILES } from "../policy/profiles.ts";
 import { type Ground, type Policy, resolvePolicy } from "../policy/resolve.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { Grant } from "../../protocol/grants.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 import { fingerprint } from "./drift.ts";
 import { RecordedDisk } from "./recorded-disk.ts";
 import { PathWatcher } from "./watch.ts";

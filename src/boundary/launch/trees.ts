@@ -1,6 +1,6 @@
 import type { Policy } from "../policy/resolve.ts";
 import type { Grant } from "../../protocol/grants.ts";
-import { settles } from "../../system/async.ts";
+import { settles } from "../../base/async.ts";
 import type { ProcessTree } from "./backend.ts";
 import { fallenRules } from "./drift.ts";
 

@@ -1,7 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { ancestorsOf } from "../../os/paths.ts";
-import { errnoOf } from "../../protocol/errors.ts";
+import { errnoOf } from "../../base/errors.ts";
 
 /** Tells when one of a set of paths, or a folder above it, appears, goes or is replaced. */
 export class PathWatcher {

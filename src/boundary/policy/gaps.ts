@@ -1,4 +1,4 @@
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 
 /** The parts of a policy that some backend cannot enforce, and what each means. */
 export const GAPS = {

@@ -1,5 +1,5 @@
 // Host names and the rules on them. Both are normalised first, so that no spelling slips past a rule.
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 
 export interface Endpoint {
   /** Normalised. An IPv6 address has no brackets. */

@@ -1,4 +1,4 @@
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { PathRule } from "./rules.ts";
 
 function whyRefused(action: "read" | "write", rule: PathRule): string {

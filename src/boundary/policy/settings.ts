@@ -1,4 +1,4 @@
-import { DEFAULT_RESULT_BYTES } from "../../protocol/limits.ts";
+import { DEFAULT_RESULT_BYTES } from "../../base/limits.ts";
 import type { GapName } from "./gaps.ts";
 import type { ProfileName } from "./profiles.ts";
 import type { Access } from "./rules.ts";

@@ -2,10 +2,10 @@
 import { tmpdir } from "node:os";
 import { chromium, type Page } from "playwright-core";
 import type { BrowserReply, BrowserRequest } from "../../protocol/browser.ts";
-import { messageOf, PaddockError } from "../../protocol/errors.ts";
-import { MAX_MODEL_IMAGE_EDGE } from "../../protocol/limits.ts";
-import { clip } from "../../protocol/text.ts";
-import { Queue } from "../../system/async.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
+import { MAX_MODEL_IMAGE_EDGE } from "../../base/limits.ts";
+import { clip } from "../../base/text.ts";
+import { Queue } from "../../base/async.ts";
 import { serveRequests } from "../serve.ts";
 
 const ACTION_MS = 10_000;

@@ -1,6 +1,6 @@
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
-import { MAX_REQUEST_BYTES } from "../../protocol/limits.ts";
+import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { describeChange } from "../../base/describe-change.ts";
 import type { Guard } from "./guard.ts";
 import { BOM, checkEncoding, lineNumbers, noMatch, toBytes } from "./source-text.ts";

@@ -1,4 +1,4 @@
-import { errnoOf, messageOf, PaddockError } from "../../protocol/errors.ts";
+import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 
 /** A failed system call, as the error that tells the agent what to do next. */
 export function fileError(error: unknown, path: string): PaddockError {

@@ -6,11 +6,11 @@ import { writeTargetFor } from "../../explain/denials.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
 import type { RuleSet } from "../../boundary/policy/rules.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { nearest } from "../../protocol/nearest.ts";
-import { DiskSnapshot, kindOf, realPath } from "../../system/disk.ts";
-import { unless } from "../../system/libc.ts";
-import { O_PATH, pathOf } from "../../system/linux.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { nearest } from "../../base/nearest.ts";
+import { DiskSnapshot, kindOf, realPath } from "../../os/disk.ts";
+import { unless } from "../../os/libc.ts";
+import { O_PATH, pathOf } from "../../os/linux.ts";
 import { fileError } from "./errors.ts";
 
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = constants;

@@ -1,6 +1,6 @@
 import { decode as decodeBmp } from "bmp-ts";
 import sharp, { type Sharp } from "sharp";
-import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import {
   MAX_IMAGE_PIXELS,
@@ -8,8 +8,8 @@ import {
   MAX_MODEL_IMAGE_EDGE,
   MAX_REQUEST_BYTES,
   MIB,
-} from "../../protocol/limits.ts";
-import { byteSize } from "../../protocol/text.ts";
+} from "../../base/limits.ts";
+import { byteSize } from "../../base/text.ts";
 import type { Guard } from "./guard.ts";
 import { type ImageFormat, imageFormatOf } from "./image-format.ts";
 import { readAt } from "./read.ts";

@@ -1,11 +1,11 @@
 import { isUtf8 } from "node:buffer";
 import { readSync } from "node:fs";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
-import { MIB } from "../../protocol/limits.ts";
-import { byteSize, count } from "../../protocol/text.ts";
-import { trimPartialEnd } from "../../protocol/utf8.ts";
+import { MIB } from "../../base/limits.ts";
+import { byteSize, count } from "../../base/text.ts";
+import { trimPartialEnd } from "../../base/utf8.ts";
 import type { Guard, OpenFile } from "./guard.ts";
 import { imageFormatOf } from "./image-format.ts";
 

@@ -5,10 +5,10 @@ import { basename, dirname, join, sep } from "node:path";
 import { rgPath } from "@vscode/ripgrep";
 import picomatch from "picomatch";
 import { isWithin } from "../../os/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
-import { KIB } from "../../protocol/limits.ts";
-import { splitLines } from "../../protocol/lines.ts";
+import { KIB } from "../../base/limits.ts";
+import { splitLines } from "../../base/lines.ts";
 import { boundedLines, oneLine } from "../../base/bounded-lines.ts";
 import { type Guard, requireFile } from "./guard.ts";
 

@@ -1,8 +1,8 @@
 // A file's bytes as a string with one character for each byte, so that an edit can keep those that are not UTF-8.
 import { isUtf8 } from "node:buffer";
 import { distance } from "fastest-levenshtein";
-import { PaddockError } from "../../protocol/errors.ts";
-import { clip } from "../../protocol/text.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
 
 export const BOM = "\xef\xbb\xbf";
 const MAX_COMPARED_LINES = 50_000;

@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
-import { MAX_REQUEST_BYTES } from "../../protocol/limits.ts";
-import { DiskSnapshot, readSmallFile } from "../../system/disk.ts";
+import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
+import { DiskSnapshot, readSmallFile } from "../../os/disk.ts";
 import { describeChange } from "../../base/describe-change.ts";
 import { type Guard, requireFile } from "./guard.ts";
 import { refuseBinary } from "./read.ts";

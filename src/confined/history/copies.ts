@@ -2,7 +2,7 @@
 // ends. Only what a step has changed is stored for later, as a file named by its hash.
 import { existsSync, openSync, renameSync, unlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { MIB } from "../../protocol/limits.ts";
+import { MIB } from "../../base/limits.ts";
 import { readAt } from "../files/read.ts";
 import { draftName } from "../files/transaction.ts";
 

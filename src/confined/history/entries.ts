@@ -1,8 +1,8 @@
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import type { TreeEntry } from "../../protocol/checkpoints.ts";
-import { MIB } from "../../protocol/limits.ts";
-import { unless } from "../../system/libc.ts";
-import { digestOf } from "../../system/secrets.ts";
+import { MIB } from "../../base/limits.ts";
+import { unless } from "../../os/libc.ts";
+import { digestOf } from "../../os/secrets.ts";
 
 export const MAX_FILE_BYTES = 16 * MIB;
 

@@ -4,7 +4,7 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
 import { enclosingWorktree, gitFoldersOf } from "../../boundary/policy/git.ts";
 import { ancestorsOf } from "../../os/paths.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 import { fromBytes } from "../files/source-text.ts";
 
 // A new project has no .gitignore yet when these first fill up.

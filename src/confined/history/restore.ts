@@ -13,10 +13,10 @@ import {
 import { dirname, join, sep } from "node:path";
 import { ancestorsOf } from "../../os/paths.ts";
 import type { TreeChange, TreeEntry } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { unless } from "../../system/libc.ts";
-import { replaceFile } from "../../system/replace.ts";
-import { digestOf } from "../../system/secrets.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { unless } from "../../os/libc.ts";
+import { replaceFile } from "../../base/replace.ts";
+import { digestOf } from "../../os/secrets.ts";
 import { fileError } from "../files/errors.ts";
 import { fromBytes } from "../files/source-text.ts";
 import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";

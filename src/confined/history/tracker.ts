@@ -3,10 +3,10 @@
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname, sep } from "node:path";
 import type { Snapshot, TreeChange, TreeEntry } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { byteSize } from "../../protocol/text.ts";
-import { DiskSnapshot, isMarked } from "../../system/disk.ts";
-import { unless } from "../../system/libc.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { byteSize } from "../../base/text.ts";
+import { DiskSnapshot, isMarked } from "../../os/disk.ts";
+import { unless } from "../../os/libc.ts";
 import { fromBytes } from "../files/source-text.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";

@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import { isWithin } from "../../os/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import { openScreen } from "../screen/open.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import { Registry, type SessionRecord } from "../../boundary/authority/sockets/registry.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import { printNote, terminated } from "./exit.ts";
 
 /** With no id: the session of this folder, or the only one. */

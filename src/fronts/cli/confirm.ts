@@ -1,6 +1,6 @@
 import { createInterface } from "node:readline/promises";
-import { ANSWER_GUARD_MS } from "../../protocol/limits.ts";
-import { visible } from "../../protocol/text.ts";
+import { ANSWER_GUARD_MS } from "../../base/limits.ts";
+import { visible } from "../../base/text.ts";
 
 export const canConfirm = (): boolean => process.stdin.isTTY && process.stderr.isTTY;
 

@@ -1,10 +1,10 @@
 import { type GapName, GAPS } from "../../boundary/policy/gaps.ts";
-import { failureOf } from "../../protocol/errors.ts";
-import { visible, visibleJson } from "../../protocol/text.ts";
+import { failureOf } from "../../base/errors.ts";
+import { visible, visibleJson } from "../../base/text.ts";
 import { type CanaryResult, runCanary } from "../../boundary/launch/canary.ts";
 import { confine } from "../../session/standalone.ts";
-import { findLocations } from "../../system/locations.ts";
-import { ScratchFolder } from "../../system/scratch.ts";
+import { findLocations } from "../../os/locations.ts";
+import { ScratchFolder } from "../../os/scratch.ts";
 import type { ConfigFlags } from "./config/flags.ts";
 import { loadConfig } from "../../boundary/authority/load-config.ts";
 import { printNote } from "./exit.ts";

@@ -1,5 +1,5 @@
-import { failureOf, PaddockError } from "../../protocol/errors.ts";
-import { visible } from "../../protocol/text.ts";
+import { failureOf, PaddockError } from "../../base/errors.ts";
+import { visible } from "../../base/text.ts";
 
 /** Paddock's own failures, as with `env` and `timeout`: a status that programs do not use. */
 export const FAILURE_STATUS = 125;

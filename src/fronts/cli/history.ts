@@ -1,9 +1,9 @@
 // `paddock log`, `diff` and `undo`: what a session has left, live or ended.
 import { once } from "node:events";
 import { isWithin } from "../../os/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { NewEvent } from "../../protocol/events.ts";
-import { count, visible, visibleJson, visibleLines } from "../../protocol/text.ts";
+import { count, visible, visibleJson, visibleLines } from "../../base/text.ts";
 import { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { plainText } from "../screen/lines.ts";
 import { diffTone } from "../screen/render/change.ts";
@@ -14,7 +14,7 @@ import { type ArchivedSession, findArchive } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";
 import { History, notable } from "../../session/checkpoints/history.ts";
 import { carryOutUndo, undoQuestion } from "../../session/checkpoints/undo.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import type { ConfigFlags } from "./config/flags.ts";
 import { loadConfig } from "../../boundary/authority/load-config.ts";
 import { canConfirm, confirm } from "./confirm.ts";

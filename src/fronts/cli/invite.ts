@@ -1,7 +1,7 @@
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import { INVITE_MINUTES, Invites } from "../remote/workers/invites.ts";
 import { consolePorts } from "../../boundary/launch/console-ports.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import { printNote } from "./exit.ts";
 
 export function invite({ port }: { port?: number }): number {

@@ -1,6 +1,6 @@
 import { isLoopbackHost } from "../../boundary/egress/addresses.ts";
 import { normalizeHost } from "../../boundary/policy/hosts.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import { Worker } from "../remote/workers/worker.ts";
 import { start, type StartOptions } from "./start.ts";
 

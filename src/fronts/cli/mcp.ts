@@ -1,7 +1,7 @@
 import { pinnedTo, socketFinder } from "../mcp/routing.ts";
 import { serveOverStdio } from "../mcp/stdio.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
 import { loadConfig } from "../../boundary/authority/load-config.ts";
 import { terminated } from "./exit.ts";

@@ -1,7 +1,7 @@
 import { absolutePath } from "../../os/paths.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import type { Locations } from "../../system/locations.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import type { Locations } from "../../os/locations.ts";
 
 /** The real path of the folder that `--root` names. */
 export function checkRoot(name: string, { home }: Locations): string {

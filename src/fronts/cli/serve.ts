@@ -3,7 +3,7 @@ import { checkSessionId } from "../../protocol/session-id.ts";
 import { isServeSecret, readServeEnvironment } from "../remote/environment.ts";
 import { serveFolder } from "../remote/records.ts";
 import { startServer } from "../remote/server.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
 import { loadConfig } from "../../boundary/authority/load-config.ts";
 import { printNote, terminated } from "./exit.ts";

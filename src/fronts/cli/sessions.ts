@@ -1,6 +1,6 @@
-import { visible, visibleJson } from "../../protocol/text.ts";
+import { visible, visibleJson } from "../../base/text.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 
 export async function sessions({ json }: { json?: boolean }): Promise<number> {
   const live = (await new Registry(findLocations()).list()).map(({ id, cwd, pid, started }) => ({

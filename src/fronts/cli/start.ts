@@ -1,7 +1,7 @@
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { openScreen } from "../screen/open.ts";
 import { operatorOf } from "../../session/operator.ts";
-import { findLocations } from "../../system/locations.ts";
+import { findLocations } from "../../os/locations.ts";
 import type { ProjectFile } from "../../boundary/authority/config-files.ts";
 import type { ConfigFlags } from "./config/flags.ts";
 import { loadConfig } from "../../boundary/authority/load-config.ts";

@@ -6,10 +6,10 @@ import { parseConfig } from "../../boundary/policy/config/parse.ts";
 import { toSettings } from "../../boundary/policy/config/to-settings.ts";
 import { EXPLAINED_BYTES } from "../../explain/outcome.ts";
 import { checkFolder } from "../../boundary/launch/preflight.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { sealDescriptors } from "../../system/libc.ts";
-import { findLocations } from "../../system/locations.ts";
-import { closeChildEnds, readEnd, writeEnd } from "../../system/pipes.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { sealDescriptors } from "../../os/libc.ts";
+import { findLocations } from "../../os/locations.ts";
+import { closeChildEnds, readEnd, writeEnd } from "../../os/pipes.ts";
 import type { OpenSandbox, Sandbox } from "./api.ts";
 import { confine } from "../../session/standalone.ts";
 

@@ -1,8 +1,8 @@
 // A front only routes. It can neither list sessions nor approve anything.
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { isSessionId } from "../../protocol/session-id.ts";
-import { clip } from "../../protocol/text.ts";
+import { clip } from "../../base/text.ts";
 import type { Feature } from "../../protocol/tools.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";

@@ -3,7 +3,7 @@ import { config } from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import { errorResult } from "../../protocol/results.ts";
-import { clip } from "../../protocol/text.ts";
+import { clip } from "../../base/text.ts";
 import { isToolName } from "../../protocol/tools.ts";
 import { route, type Routes } from "./routing.ts";
 import { instructions, listTools } from "./tool-list.ts";

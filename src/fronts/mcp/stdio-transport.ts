@@ -8,12 +8,12 @@ import {
   type Transport,
 } from "@modelcontextprotocol/server";
 import { isRecord } from "../../protocol/arguments.ts";
-import { PaddockError } from "../../protocol/errors.ts";
-import { parseJson } from "../../protocol/json.ts";
-import { MAX_REQUEST_BYTES } from "../../protocol/limits.ts";
-import { splitLines } from "../../protocol/lines.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { parseJson } from "../../base/json.ts";
+import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
+import { splitLines } from "../../base/lines.ts";
 import { errorResult } from "../../protocol/results.ts";
-import { writeMessage } from "../../system/channel.ts";
+import { writeMessage } from "../../base/channel.ts";
 
 // For `echo REQUEST | paddock mcp`. A real client that closes its end waits for nothing.
 const LAST_ANSWERS_MS = 5000;

@@ -1,6 +1,6 @@
 // Every page is built with `html`, which escapes what is put into it, and runs no script but the console's own file.
 import { html } from "hono/html";
-import { visible } from "../../protocol/text.ts";
+import { visible } from "../../base/text.ts";
 import type { PinRefusal } from "./limits.ts";
 import type { WebContext } from "./requests.ts";
 

@@ -1,10 +1,10 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Parser } from "../../system/channel.ts";
-import { unless } from "../../system/libc.ts";
-import type { Locations } from "../../system/locations.ts";
-import { digestOf } from "../../system/secrets.ts";
-import { readRecord, writeRecord } from "../../system/stored.ts";
+import type { Parser } from "../../base/channel.ts";
+import { unless } from "../../os/libc.ts";
+import type { Locations } from "../../os/locations.ts";
+import { digestOf } from "../../os/secrets.ts";
+import { readRecord, writeRecord } from "../../base/stored.ts";
 
 export const serveFolder = ({ state }: Locations): string => join(state, "serve");
 

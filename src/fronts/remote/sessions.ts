@@ -1,7 +1,7 @@
 // The sessions that a server offers: its own, the local ones that it was told of, and joined workers. No other.
 import * as z from "zod";
 import { socketFinder } from "../mcp/routing.ts";
-import { parseJson } from "../../protocol/json.ts";
+import { parseJson } from "../../base/json.ts";
 import type { CallTool, ConnectOperator } from "../../protocol/messages.ts";
 import { failureSchema } from "../../protocol/results.ts";
 import { operatorOf } from "../../session/operator.ts";

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { anchorPath, type Origin } from "../../os/paths.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 import { COMMANDS, normalizeCommand } from "./input.ts";
 
 export interface CompletionFacts extends Origin {

@@ -3,9 +3,9 @@
 // An answer is bound to the request on show, and counts only if its first key came well after that request appeared.
 // So type-ahead, or a `y` meant for a request that was just withdrawn, can approve nothing.
 import type { EventOf, TimelineEvent } from "../../protocol/events.ts";
-import { ANSWER_GUARD_MS } from "../../protocol/limits.ts";
+import { ANSWER_GUARD_MS } from "../../base/limits.ts";
 import type { ConnectOperator, OperatorLink, OperatorUpdate } from "../../protocol/messages.ts";
-import { deferred } from "../../system/async.ts";
+import { deferred } from "../../base/async.ts";
 import { helpLines, parseInput } from "./input.ts";
 
 export type Request = EventOf<"approval_requested">;

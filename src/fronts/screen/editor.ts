@@ -1,6 +1,6 @@
 import { createInterface, type Interface, type Key } from "node:readline";
 import { Writable } from "node:stream";
-import { visible } from "../../protocol/text.ts";
+import { visible } from "../../base/text.ts";
 import { type Line, type Span, widthOf } from "./style.ts";
 
 export interface EditorHandlers {

@@ -1,5 +1,5 @@
 import type { Instruction } from "../../protocol/messages.ts";
-import { nearest } from "../../protocol/nearest.ts";
+import { nearest } from "../../base/nearest.ts";
 
 export type Input =
   | { type: "answer"; allow: boolean; reason?: string; remember?: boolean }

@@ -1,5 +1,5 @@
 import type { EventOf } from "../../protocol/events.ts";
-import { byteSize, clip, count, visibleLines } from "../../protocol/text.ts";
+import { byteSize, clip, count, visibleLines } from "../../base/text.ts";
 import { indented, quoted } from "./render/pieces.ts";
 import type { Line } from "./style.ts";
 

@@ -1,8 +1,8 @@
 // The screen without a terminal: one input per line, and plain lines or JSON out.
-import { MIB } from "../../protocol/limits.ts";
-import { splitLines } from "../../protocol/lines.ts";
+import { MIB } from "../../base/limits.ts";
+import { splitLines } from "../../base/lines.ts";
 import type { ConnectOperator } from "../../protocol/messages.ts";
-import { visible, visibleJson } from "../../protocol/text.ts";
+import { visible, visibleJson } from "../../base/text.ts";
 import { Controller, promptFor, type Screen, type View } from "./controller.ts";
 import { renderQuestion } from "./render/question.ts";
 import { type Line, paint } from "./style.ts";

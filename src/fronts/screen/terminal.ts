@@ -1,7 +1,7 @@
 // The screen on a terminal: the timeline in the scrollback, and below it the running jobs and the prompt.
 import type { Mode, TimelineEvent } from "../../protocol/events.ts";
 import type { ConnectOperator } from "../../protocol/messages.ts";
-import { count, visible } from "../../protocol/text.ts";
+import { count, visible } from "../../base/text.ts";
 import { Canvas } from "./canvas.ts";
 import { complete } from "./completion.ts";
 import { Controller, promptFor, type Request, type Screen, type View } from "./controller.ts";

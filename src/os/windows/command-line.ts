@@ -1,7 +1,7 @@
 // Windows gives a program one string, not a list of arguments. These pure functions keep each argument whole.
 import { win32 } from "node:path";
 import type { Variables } from "../../boundary/policy/environment.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 
 /** As the C runtime splits a command line. */
 export function quoteArgument(argument: string): string {

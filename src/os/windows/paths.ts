@@ -1,6 +1,6 @@
 // Windows' rules for paths and variables, as pure functions.
 import { win32 } from "node:path";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 
 type Variables = Readonly<Record<string, string | undefined>>;
 

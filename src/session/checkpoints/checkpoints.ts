@@ -3,10 +3,10 @@
 import { fromBytes } from "../../confined/files/source-text.ts";
 import { displayPath } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
-import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { clip, count } from "../../protocol/text.ts";
-import { Queue } from "../../system/async.ts";
+import { clip, count } from "../../base/text.ts";
+import { Queue } from "../../base/async.ts";
 import type { Job } from "../job.ts";
 import type { SessionParts } from "../parts.ts";
 import { fold, History, notable } from "./history.ts";

@@ -12,13 +12,13 @@ import {
   type TreeChange,
   type TreeEntry,
 } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { MIB } from "../../protocol/limits.ts";
-import { count } from "../../protocol/text.ts";
-import { readSmallFile } from "../../system/disk.ts";
-import { JsonLinesWriter, readJsonLines } from "../../system/json-lines.ts";
-import { ensurePrivateFolder } from "../../system/locations.ts";
+import { MIB } from "../../base/limits.ts";
+import { count } from "../../base/text.ts";
+import { readSmallFile } from "../../os/disk.ts";
+import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
+import { ensurePrivateFolder } from "../../os/locations.ts";
 
 export interface UndoPlan {
   steps: Step[];

@@ -4,10 +4,10 @@ import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
 import type { Snapshot, TreeChange } from "../../protocol/checkpoints.ts";
-import { failureOf } from "../../protocol/errors.ts";
+import { failureOf } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { settles } from "../../system/async.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
+import { settles } from "../../base/async.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 
 // Past this, calls go ahead unrecorded: they must answer within their own time.
 const FIRST_SNAPSHOT_WAIT_MS = 20_000;

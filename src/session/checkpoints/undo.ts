@@ -3,7 +3,7 @@ import { fromBytes } from "../../confined/files/source-text.ts";
 import { displayPath, type Origin } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";
-import { clip, count } from "../../protocol/text.ts";
+import { clip, count } from "../../base/text.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { type History, notable, type UndoPlan } from "./history.ts";
 

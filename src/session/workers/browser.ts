@@ -1,8 +1,8 @@
 import type { Settings } from "../../boundary/policy/settings.ts";
 import { type BrowserReply, browserReplySchema, type BrowserRequest } from "../../protocol/browser.ts";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { entryPoint } from "../../system/locations.ts";
+import { entryPoint } from "../../os/locations.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 // The headless shell comes first: it needs no Unix socket, and so runs on Landlock too.

@@ -4,8 +4,8 @@ import { ancestorsOf } from "../../os/paths.ts";
 import type { RuleSet } from "../../boundary/policy/rules.ts";
 import { type CheckpointRequest, type Snapshot, snapshotSchema } from "../../protocol/checkpoints.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { entryPoint } from "../../system/locations.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { entryPoint } from "../../os/locations.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 const DEADLINE_MS = 10 * 60_000;

@@ -1,11 +1,11 @@
 import { refusal } from "../../boundary/policy/refusal.ts";
 import type { Policy } from "../../boundary/policy/resolve.ts";
 import { showsHost } from "../../boundary/policy/rules.ts";
-import { messageOf, PaddockError } from "../../protocol/errors.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
 import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { DiskSnapshot } from "../../system/disk.ts";
-import { entryPoint } from "../../system/locations.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { entryPoint } from "../../os/locations.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 /** The session's side of the file worker: starts it on demand, and again whenever the policy has changed. */

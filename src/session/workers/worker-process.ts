@@ -1,10 +1,10 @@
 import type { Socket } from "node:net";
-import { PaddockError } from "../../protocol/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import { fileReplySchema } from "../../protocol/file-operations.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
-import { type Deferred, deferred, within } from "../../system/async.ts";
-import { readMessages, writeMessage } from "../../system/channel.ts";
-import { closeChildEnds, readEnd, writeEnd } from "../../system/pipes.ts";
+import { type Deferred, deferred, within } from "../../base/async.ts";
+import { readMessages, writeMessage } from "../../base/channel.ts";
+import { closeChildEnds, readEnd, writeEnd } from "../../os/pipes.ts";
 
 const DEADLINE_MS = 45_000;
 

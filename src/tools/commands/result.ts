@@ -1,9 +1,9 @@
-import { firstThatFit, jsonBytes } from "../../protocol/json.ts";
+import { firstThatFit, jsonBytes } from "../../base/json.ts";
 import { errorResult, jsonResult, type ToolResult } from "../../protocol/results.ts";
 import { type Excerpt, excerpt } from "../../session/excerpt.ts";
 import type { Job, StreamName } from "../../session/job.ts";
 import type { Session } from "../../session/session.ts";
-import { settles } from "../../system/async.ts";
+import { settles } from "../../base/async.ts";
 import { explainJob } from "./denied.ts";
 
 // The stream fields' names, and the two `_omitted` objects.

@@ -1,5 +1,5 @@
-import { PaddockError } from "../../protocol/errors.ts";
-import { clip, commandLine } from "../../protocol/text.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { clip, commandLine } from "../../base/text.ts";
 import type { CommandInput } from "../../protocol/tools.ts";
 import type { Job } from "../../session/job.ts";
 import { type CommandSpec, runCommand } from "../../session/run-command.ts";

@@ -1,7 +1,7 @@
-import { DEFAULT_WAIT_SECONDS, KIB, MAX_WAIT_SECONDS } from "../../protocol/limits.ts";
+import { DEFAULT_WAIT_SECONDS, KIB, MAX_WAIT_SECONDS } from "../../base/limits.ts";
 import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import type { ToolResult } from "../../protocol/results.ts";
-import { clip } from "../../protocol/text.ts";
+import { clip } from "../../base/text.ts";
 import { type Job, type StreamName, STREAMS } from "../../session/job.ts";
 import type { Session } from "../../session/session.ts";
 import { jobResult, type Offsets } from "./result.ts";

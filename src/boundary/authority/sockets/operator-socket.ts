@@ -1,6 +1,6 @@
 // Both ends of the operator socket. It wants the session's secret, because not every backend can block a socket.
 import type { Duplex } from "node:stream";
-import { KIB, MIB } from "../../../protocol/limits.ts";
+import { KIB, MIB } from "../../../base/limits.ts";
 import {
   type ConnectOperator,
   type OperatorLink,
@@ -8,8 +8,8 @@ import {
   operatorRequestSchema,
   operatorUpdateSchema,
 } from "../../../protocol/messages.ts";
-import { readMessages, writeMessage } from "../../../system/channel.ts";
-import { isSecret } from "../../../system/secrets.ts";
+import { readMessages, writeMessage } from "../../../base/channel.ts";
+import { isSecret } from "../../../os/secrets.ts";
 
 // A screen that has stopped reading, as a suspended one does, loses output first and then its connection.
 const SKIP_OUTPUT_BYTES = MIB;

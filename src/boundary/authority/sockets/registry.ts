@@ -5,12 +5,12 @@ import { closeSync, constants, fstatSync, ftruncateSync, openSync, readdirSync, 
 import { connect, type Server, type Socket } from "node:net";
 import { join } from "node:path";
 import * as z from "zod";
-import { errnoOf, PaddockError } from "../../../protocol/errors.ts";
-import { parseJson } from "../../../protocol/json.ts";
-import { readSmallFile } from "../../../system/disk.ts";
-import { tryLock } from "../../../system/libc.ts";
-import { ensureRuntimeFolder, type Locations, shortHash } from "../../../system/locations.ts";
-import { randomToken } from "../../../system/secrets.ts";
+import { errnoOf, PaddockError } from "../../../base/errors.ts";
+import { parseJson } from "../../../base/json.ts";
+import { readSmallFile } from "../../../os/disk.ts";
+import { tryLock } from "../../../os/libc.ts";
+import { ensureRuntimeFolder, type Locations, shortHash } from "../../../os/locations.ts";
+import { randomToken } from "../../../os/secrets.ts";
 
 const MAX_SOCKET_PATH = 100;
 const SOCKETS = ["tool", "operator"] as const;

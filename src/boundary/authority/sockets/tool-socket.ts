@@ -1,6 +1,6 @@
 // Both ends of the tool socket, over which a front calls a session's tools.
 import type { Duplex } from "node:stream";
-import { sessionClosed } from "../../../protocol/errors.ts";
+import { sessionClosed } from "../../../base/errors.ts";
 import {
   CALLER_GONE,
   type CallContext,
@@ -11,8 +11,8 @@ import {
   toolRequestSchema,
 } from "../../../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
-import { readMessages, writeMessage } from "../../../system/channel.ts";
-import { isSecret } from "../../../system/secrets.ts";
+import { readMessages, writeMessage } from "../../../base/channel.ts";
+import { isSecret } from "../../../os/secrets.ts";
 
 export function serveTools(socket: Duplex, secret: string, callTool: CallTool): void {
   let greeted = false;

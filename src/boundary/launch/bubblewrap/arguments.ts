@@ -1,8 +1,8 @@
 import { closeSync, constants, openSync } from "node:fs";
-import { PaddockError } from "../../../protocol/errors.ts";
-import { unless } from "../../../system/libc.ts";
-import { memoryFile, O_PATH, pathOf } from "../../../system/linux.ts";
-import { type PipeEnd, readEnd } from "../../../system/pipes.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { unless } from "../../../os/libc.ts";
+import { memoryFile, O_PATH, pathOf } from "../../../os/linux.ts";
+import { type PipeEnd, readEnd } from "../../../os/pipes.ts";
 import type { Mount } from "./plan.ts";
 
 /** The descriptors that a launcher inherits, after its three streams. */

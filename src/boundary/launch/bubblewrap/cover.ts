@@ -2,11 +2,11 @@
 // each time would be unbearable, so the mount is made again inside the running namespace.
 import { openSync } from "node:fs";
 import type { PathRule } from "../../policy/rules.ts";
-import { within } from "../../../system/async.ts";
+import { within } from "../../../base/async.ts";
 import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../launchers.ts";
-import { ioctl, unless } from "../../../system/libc.ts";
-import { pathOf } from "../../../system/linux.ts";
-import { spawnDetached } from "../../../system/spawn.ts";
+import { ioctl, unless } from "../../../os/libc.ts";
+import { pathOf } from "../../../os/linux.ts";
+import { spawnDetached } from "../../../os/spawn.ts";
 import { LAUNCH_TIMEOUT_MS } from "../backend.ts";
 import { Descriptors } from "./arguments.ts";
 

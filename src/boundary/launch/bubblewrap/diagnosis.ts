@@ -1,6 +1,6 @@
 // Names the cause of a failed start, and its fix. It only explains: no decision rests on this text.
-import { PaddockError } from "../../../protocol/errors.ts";
-import { readSmallFile } from "../../../system/disk.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { readSmallFile } from "../../../os/disk.ts";
 
 export interface HostFacts {
   /** The text of a file such as a sysctl, if it is there. */

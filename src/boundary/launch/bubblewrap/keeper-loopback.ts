@@ -1,7 +1,7 @@
 import type { ChildProcess } from "node:child_process";
 import type { Server, Socket } from "node:net";
-import { type Deferred, deferred } from "../../../system/async.ts";
-import type { Loopback } from "../../../system/loopback.ts";
+import { type Deferred, deferred } from "../../../base/async.ts";
+import type { Loopback } from "../../../os/loopback.ts";
 import type { KeeperReply, KeeperRequest } from "./keeper-main.ts";
 
 /** The loopback inside a keeper, whose sockets it hands over its IPC channel. */

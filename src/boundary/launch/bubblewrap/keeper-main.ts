@@ -1,8 +1,8 @@
 // Runs inside the keeper's namespaces, and holds them for as long as its channel to the session is open. It opens
 // sockets on the sandbox's loopback and hands them over, so no traffic passes through it.
 import { Socket } from "node:net";
-import { errnoOf } from "../../../protocol/errors.ts";
-import { OWN_LOOPBACK } from "../../../system/loopback.ts";
+import { errnoOf } from "../../../base/errors.ts";
+import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 
 export interface KeeperRequest {
   id: number;

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { Policy } from "../../policy/resolve.ts";
-import { memoryFile } from "../../../system/linux.ts";
-import { entryPoint } from "../../../system/locations.ts";
+import { memoryFile } from "../../../os/linux.ts";
+import { entryPoint } from "../../../os/locations.ts";
 import type { Command, ProcessTree } from "../backend.ts";
 import { type LaunchOrder, orderFor } from "../direct/messages.ts";
 import { Descriptors } from "./arguments.ts";

@@ -18,9 +18,9 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { DiskSnapshot, isMarked, PLACEHOLDER_MARK } from "../../../system/disk.ts";
-import { tryLock, unless } from "../../../system/libc.ts";
-import { O_PATH, pathOf } from "../../../system/linux.ts";
+import { DiskSnapshot, isMarked, PLACEHOLDER_MARK } from "../../../os/disk.ts";
+import { tryLock, unless } from "../../../os/libc.ts";
+import { O_PATH, pathOf } from "../../../os/linux.ts";
 import { changedDuringLaunch } from "./arguments.ts";
 import type { Placeholder } from "./plan.ts";
 

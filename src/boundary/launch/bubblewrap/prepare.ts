@@ -2,8 +2,8 @@
 import { lstatSync, mkdirSync, unlinkSync } from "node:fs";
 import type { Policy } from "../../policy/resolve.ts";
 import { showsHost } from "../../policy/rules.ts";
-import { DiskSnapshot } from "../../../system/disk.ts";
-import { boundSocketPaths } from "../../../system/linux.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
+import { boundSocketPaths } from "../../../os/linux.ts";
 import type { Setting } from "../backend.ts";
 import { type MountPlan, planMounts } from "./plan.ts";
 

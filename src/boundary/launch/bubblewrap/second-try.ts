@@ -1,6 +1,6 @@
 import { closeSync } from "node:fs";
-import { within } from "../../../system/async.ts";
-import { duplicate } from "../../../system/libc.ts";
+import { within } from "../../../base/async.ts";
+import { duplicate } from "../../../os/libc.ts";
 import type { Command, ProcessTree } from "../backend.ts";
 
 // A launch that fails does so at once, and the streams must not be held open for long.

@@ -4,11 +4,11 @@
 import { closeSync, constants, openSync, readFileSync, readSync, writeSync } from "node:fs";
 import { isWithin } from "../../../os/paths.ts";
 import type { Policy } from "../../policy/resolve.ts";
-import { KIB } from "../../../protocol/limits.ts";
-import { commandLine } from "../../../protocol/text.ts";
-import { DiskSnapshot } from "../../../system/disk.ts";
-import { duplicate, native, unless } from "../../../system/libc.ts";
-import { openSocketPair } from "../../../system/linux.ts";
+import { KIB } from "../../../base/limits.ts";
+import { commandLine } from "../../../base/text.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
+import { duplicate, native, unless } from "../../../os/libc.ts";
+import { openSocketPair } from "../../../os/linux.ts";
 import type { Command, Setting, Standby } from "../backend.ts";
 import { Descriptors } from "./arguments.ts";
 import { Placeholders } from "./placeholders.ts";

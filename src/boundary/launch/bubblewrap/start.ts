@@ -1,10 +1,10 @@
 // Starts bwrap on a finished list of mounts.
 import type { Policy } from "../../policy/resolve.ts";
-import { messageOf } from "../../../protocol/errors.ts";
-import { within } from "../../../system/async.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { within } from "../../../base/async.ts";
 import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../launchers.ts";
-import { memoryFile } from "../../../system/linux.ts";
-import { type Child, spawnDetached } from "../../../system/spawn.ts";
+import { memoryFile } from "../../../os/linux.ts";
+import { type Child, spawnDetached } from "../../../os/spawn.ts";
 import { type Command, type Exit, LAUNCH_TIMEOUT_MS, type ProcessTree, type Setting } from "../backend.ts";
 import { compileFilter, denials } from "../seccomp.ts";
 import { argumentsFile, type Descriptors, mountArguments } from "./arguments.ts";

@@ -1,6 +1,6 @@
 import type { Readable } from "node:stream";
-import { deferred } from "../../../system/async.ts";
-import { readMessages, trusted } from "../../../system/channel.ts";
+import { deferred } from "../../../base/async.ts";
+import { readMessages, trusted } from "../../../base/channel.ts";
 
 interface StatusLine {
   "child-pid"?: number;

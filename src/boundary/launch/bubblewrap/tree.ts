@@ -1,9 +1,9 @@
 import { closeSync, readFileSync } from "node:fs";
 import type { PathRule } from "../../policy/rules.ts";
-import { settles } from "../../../system/async.ts";
+import { settles } from "../../../base/async.ts";
 import type { FindLauncher } from "../launchers.ts";
-import { unless } from "../../../system/libc.ts";
-import { openProcess, pidNamespaceOf, signalProcess, statusField, visitNamespace } from "../../../system/linux.ts";
+import { unless } from "../../../os/libc.ts";
+import { openProcess, pidNamespaceOf, signalProcess, statusField, visitNamespace } from "../../../os/linux.ts";
 import { type Exit, type ProcessTree, STOP_GRACE_MS } from "../backend.ts";
 import { coverInNamespace } from "./cover.ts";
 import type { FirstProcess } from "./status.ts";

@@ -3,14 +3,14 @@
 import { spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import type { Duplex } from "node:stream";
-import { PaddockError } from "../../../protocol/errors.ts";
-import { deferred } from "../../../system/async.ts";
-import { readMessages, trusted, writeMessage } from "../../../system/channel.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { deferred } from "../../../base/async.ts";
+import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
 import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
-import { exitCodeOf, sealDescriptors } from "../../../system/libc.ts";
-import { entryPoint } from "../../../system/locations.ts";
+import { exitCodeOf, sealDescriptors } from "../../../os/libc.ts";
+import { entryPoint } from "../../../os/locations.ts";
 import type { Command, Exit, ProcessTree } from "../backend.ts";
-import { openSocketPair } from "../../../system/linux.ts";
+import { openSocketPair } from "../../../os/linux.ts";
 import {
   BROKER_FD,
   BROKERED_FD,

@@ -1,9 +1,9 @@
 // Watches over one command that has no namespace around it. It ends the whole tree when told to, or when the session's
 // end of the control socket closes, however the session died. It stays outside the command's confinement.
 import { Socket } from "node:net";
-import { readMessages, trusted, writeMessage } from "../../../system/channel.ts";
-import { unless } from "../../../system/libc.ts";
-import { collect } from "../../../system/spawn.ts";
+import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
+import { unless } from "../../../os/libc.ts";
+import { collect } from "../../../os/spawn.ts";
 import { STOP_GRACE_MS } from "../backend.ts";
 import { adoptOrphans, descendants } from "./descendants.ts";
 import { BROKER_FD, CONTROL_FD, type FromSupervisor, type ToSupervisor } from "./messages.ts";

@@ -2,9 +2,9 @@
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { withWindowsDefaults } from "../../../os/windows/paths.ts";
-import { PaddockError } from "../../../protocol/errors.ts";
-import { deferred } from "../../../system/async.ts";
-import { native } from "../../../system/libc.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { deferred } from "../../../base/async.ts";
+import { native } from "../../../os/libc.ts";
 import type { Command, Exit, ProcessTree } from "../backend.ts";
 import { quoteArgument, windowsCommand } from "../../../os/windows/command-line.ts";
 

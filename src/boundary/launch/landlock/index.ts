@@ -1,11 +1,11 @@
 // The backend for where there are no namespaces, as in a default Docker container.
 import type { GapName } from "../../policy/gaps.ts";
 import { isWithin } from "../../../os/paths.ts";
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import type { Grant } from "../../../protocol/grants.ts";
 import { consolePorts } from "../console-ports.ts";
-import { DiskSnapshot } from "../../../system/disk.ts";
-import { OWN_LOOPBACK } from "../../../system/loopback.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
+import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import type { Backend, BackendContext, Command } from "../backend.ts";
 import { orderFor } from "../direct/messages.ts";
 import { spawnSupervised } from "../direct/supervised.ts";

@@ -1,8 +1,8 @@
 // Applies a plan to the calling thread, and so to the program that it then becomes.
 import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { isatty } from "node:tty";
-import { syscall, unless } from "../../../system/libc.ts";
-import { O_PATH, pathOf } from "../../../system/linux.ts";
+import { syscall, unless } from "../../../os/libc.ts";
+import { O_PATH, pathOf } from "../../../os/linux.ts";
 import { ADD_RULE, CREATE_RULESET, type LandlockAccess, landlockAbi, type LandlockPlan, RESTRICT_SELF } from "./abi.ts";
 
 const bits = (...numbers: number[]): number => numbers.reduce((mask, number) => mask | (1 << number), 0);

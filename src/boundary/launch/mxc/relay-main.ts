@@ -4,7 +4,7 @@ import { readFileSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
 import type { Readable, Writable } from "node:stream";
 import { finished } from "node:stream/promises";
-import { messageOf } from "../../../protocol/errors.ts";
+import { messageOf } from "../../../base/errors.ts";
 import type { MxcRequest } from "./request.ts";
 
 interface Running {

@@ -1,8 +1,8 @@
 import { isatty } from "node:tty";
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import { consolePorts } from "../console-ports.ts";
-import { nativeText } from "../../../system/libc.ts";
-import { OWN_LOOPBACK } from "../../../system/loopback.ts";
+import { nativeText } from "../../../os/libc.ts";
+import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import type { Backend, BackendContext } from "../backend.ts";
 import { spawnSupervised } from "../direct/supervised.ts";
 import { planSeatbelt, seatbeltArguments } from "./profile.ts";

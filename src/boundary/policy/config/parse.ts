@@ -1,7 +1,7 @@
 import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import type * as z from "zod";
-import { messageOf, PaddockError } from "../../../protocol/errors.ts";
-import { nearest } from "../../../protocol/nearest.ts";
+import { messageOf, PaddockError } from "../../../base/errors.ts";
+import { nearest } from "../../../base/nearest.ts";
 import { type Config, configSchema, knownKeys } from "./schema.ts";
 
 const HINT = "docs/configuration.md describes every key.";

@@ -1,7 +1,7 @@
 // The configuration file, as one schema. Validation, the nearest-key hint and the editors' JSON Schema derive from it.
 import * as z from "zod";
-import { messageOf, PaddockError } from "../../../protocol/errors.ts";
-import { KIB, MIB } from "../../../protocol/limits.ts";
+import { messageOf, PaddockError } from "../../../base/errors.ts";
+import { KIB, MIB } from "../../../base/limits.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
 import { PROFILE_NAMES } from "../profiles.ts";

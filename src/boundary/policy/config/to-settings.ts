@@ -1,4 +1,4 @@
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import { dangersOf } from "../dangers.ts";
 import type { Disk } from "../disk.ts";
 import { GAP_NAMES } from "../gaps.ts";

@@ -1,4 +1,4 @@
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import { BOM, lineNumbers, noMatch, toBytes } from "../source-text.ts";
 import type { Hunk } from "./model.ts";
 

@@ -1,8 +1,8 @@
 import { basename, dirname, join } from "node:path";
 import { anchorPath, type Origin } from "../../../os/paths.ts";
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../../protocol/file-operations.ts";
-import { DiskSnapshot } from "../../../system/disk.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
 import { describeChange } from "../../../base/describe-change.ts";
 import type { Guard } from "../guard.ts";
 import { checkEncoding, toBytes } from "../source-text.ts";

@@ -1,5 +1,5 @@
-import { PaddockError } from "../../../protocol/errors.ts";
-import { clip } from "../../../protocol/text.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { clip } from "../../../base/text.ts";
 
 export interface Hunk {
   /** Lines that come before it, such as the head of its function. */

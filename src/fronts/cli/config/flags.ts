@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { PaddockError } from "../../../protocol/errors.ts";
+import { PaddockError } from "../../../base/errors.ts";
 
 export interface ConfigFlags {
   overrides: string[];

@@ -3,7 +3,7 @@ import type { WebSocket } from "ws";
 import * as z from "zod";
 import type { TimelineEvent } from "../../../protocol/events.ts";
 import type { ConnectOperator } from "../../../protocol/messages.ts";
-import { visible } from "../../../protocol/text.ts";
+import { visible } from "../../../base/text.ts";
 import { Controller, type Request, type View } from "../../screen/controller.ts";
 import { parseInput } from "../../screen/input.ts";
 import { diffLine } from "../../screen/render/change.ts";

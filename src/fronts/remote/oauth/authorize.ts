@@ -1,6 +1,6 @@
 // The consent page. The request rides in the form's own URL, so an unanswered one costs no memory.
 import { html } from "hono/html";
-import { visible } from "../../../protocol/text.ts";
+import { visible } from "../../../base/text.ts";
 import { type PinGate, type PinRefusal, RateLimit } from "../limits.ts";
 import { messagePage, pinPage } from "../pages.ts";
 import type { Site, WebContext } from "../requests.ts";

@@ -2,10 +2,10 @@
 // memory, pushes nobody out, and every client survives a restart.
 import { randomBytes } from "node:crypto";
 import * as z from "zod";
-import { messageOf } from "../../../protocol/errors.ts";
-import { jsonBytes } from "../../../protocol/json.ts";
-import { clip } from "../../../protocol/text.ts";
-import { isSecret } from "../../../system/secrets.ts";
+import { messageOf } from "../../../base/errors.ts";
+import { jsonBytes } from "../../../base/json.ts";
+import { clip } from "../../../base/text.ts";
+import { isSecret } from "../../../os/secrets.ts";
 import type { FetchDocument } from "./documents.ts";
 import { OAuthError } from "./errors.ts";
 import type { Signer } from "./signer.ts";

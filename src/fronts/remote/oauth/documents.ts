@@ -4,8 +4,8 @@ import type { IncomingMessage } from "node:http";
 import { get } from "node:https";
 import { isPublicAddress, pinnedLookup, type Resolve, resolveName } from "../../../boundary/egress/addresses.ts";
 import { normalizeHost } from "../../../boundary/policy/hosts.ts";
-import { parseJson } from "../../../protocol/json.ts";
-import { KIB } from "../../../protocol/limits.ts";
+import { parseJson } from "../../../base/json.ts";
+import { KIB } from "../../../base/limits.ts";
 
 const MAX_BYTES = 16 * KIB;
 const TIMEOUT_MS = 5000;

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { parseJson } from "../../../protocol/json.ts";
+import { parseJson } from "../../../base/json.ts";
 import { type PinGate, RateLimit } from "../limits.ts";
 import type { Site, Web } from "../requests.ts";
 import { authorizeHandler, checkResource } from "./authorize.ts";

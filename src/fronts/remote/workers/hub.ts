@@ -1,9 +1,9 @@
 import { Hono } from "hono";
 import type { WebSocket } from "ws";
 import * as z from "zod";
-import { parseJson } from "../../../protocol/json.ts";
-import type { Locations } from "../../../system/locations.ts";
-import { digestOf, isSecret, randomToken } from "../../../system/secrets.ts";
+import { parseJson } from "../../../base/json.ts";
+import type { Locations } from "../../../os/locations.ts";
+import { digestOf, isSecret, randomToken } from "../../../os/secrets.ts";
 import { Records } from "../records.ts";
 import type { Site, Web } from "../requests.ts";
 import { Invites } from "./invites.ts";

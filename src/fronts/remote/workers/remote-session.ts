@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
-import { PaddockError, sessionClosed } from "../../../protocol/errors.ts";
+import { PaddockError, sessionClosed } from "../../../base/errors.ts";
 import {
   CALLER_GONE,
   type CallContext,
@@ -9,7 +9,7 @@ import {
   type OperatorUpdate,
 } from "../../../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
-import { deferred, settles, within } from "../../../system/async.ts";
+import { deferred, settles, within } from "../../../base/async.ts";
 import { FOR_GOOD, readFrames, sendFrame, toHubSchema, type ToWorker } from "./wire.ts";
 
 const RECONNECT_WAIT_MS = 8000;

@@ -1,12 +1,12 @@
 // What a worker and its hub say to each other, over one WebSocket. Neither trusts the other's frames.
 import type { WebSocket } from "ws";
 import * as z from "zod";
-import { parseJson } from "../../../protocol/json.ts";
-import { MAX_REQUEST_BYTES, MIB } from "../../../protocol/limits.ts";
+import { parseJson } from "../../../base/json.ts";
+import { MAX_REQUEST_BYTES, MIB } from "../../../base/limits.ts";
 import { instructionSchema, operatorUpdateSchema } from "../../../protocol/messages.ts";
 import { toolResultSchema } from "../../../protocol/results.ts";
 import { isSessionId } from "../../../protocol/session-id.ts";
-import type { Parser } from "../../../system/channel.ts";
+import type { Parser } from "../../../base/channel.ts";
 
 export const MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES;
 export const CONNECT_PATH = "/remote/connect";

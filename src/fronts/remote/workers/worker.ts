@@ -3,10 +3,10 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
 import * as z from "zod";
-import { messageOf, PaddockError } from "../../../protocol/errors.ts";
+import { messageOf, PaddockError } from "../../../base/errors.ts";
 import type { CallTool, Instruction, OperatorLink } from "../../../protocol/messages.ts";
 import type { ToolResult } from "../../../protocol/results.ts";
-import { clip } from "../../../protocol/text.ts";
+import { clip } from "../../../base/text.ts";
 import { operatorOf } from "../../../session/operator.ts";
 import type { Session } from "../../../session/session.ts";
 import {

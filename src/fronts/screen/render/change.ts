@@ -1,6 +1,6 @@
 import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { FileChange } from "../../../protocol/events.ts";
-import { visible, visibleLines } from "../../../protocol/text.ts";
+import { visible, visibleLines } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { capped, entry, indented } from "./pieces.ts";
 

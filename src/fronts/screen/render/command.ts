@@ -1,6 +1,6 @@
 import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { EventOf } from "../../../protocol/events.ts";
-import { clip, shellQuote, visible, visibleLines } from "../../../protocol/text.ts";
+import { clip, shellQuote, visible, visibleLines } from "../../../base/text.ts";
 import type { Line, Span } from "../style.ts";
 import { capped, duration, entry, INDENT, indented } from "./pieces.ts";
 

@@ -2,7 +2,7 @@
 import { formatEndpoint } from "../../../boundary/policy/hosts.ts";
 import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { TimelineEvent } from "../../../protocol/events.ts";
-import { byteSize, clip, count, visible } from "../../../protocol/text.ts";
+import { byteSize, clip, count, visible } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { MAX_DIFF_LINES, renderChange } from "./change.ts";
 import { renderCommand, renderOutcome } from "./command.ts";

@@ -1,4 +1,4 @@
-import { count } from "../../../protocol/text.ts";
+import { count } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 
 export const INDENT: Span = ["plain", " ".repeat(6)];

@@ -1,5 +1,5 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import { visible, visibleLines } from "../../../protocol/text.ts";
+import { visible, visibleLines } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { indented } from "./pieces.ts";
 

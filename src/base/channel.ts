@@ -1,7 +1,7 @@
 import type { Readable, Writable } from "node:stream";
-import { parseJson } from "../protocol/json.ts";
-import { MAX_REQUEST_BYTES } from "../protocol/limits.ts";
-import { splitLines } from "../protocol/lines.ts";
+import { parseJson } from "./json.ts";
+import { MAX_REQUEST_BYTES } from "./limits.ts";
+import { splitLines } from "./lines.ts";
 
 /** A zod schema, as far as a channel needs one. */
 export interface Parser<Message> {

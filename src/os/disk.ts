@@ -12,7 +12,7 @@ import {
 } from "node:fs";
 import { dirname, isAbsolute, join, parse, sep } from "node:path";
 import type { Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
-import { MIB } from "../protocol/limits.ts";
+import { MIB } from "../base/limits.ts";
 import { unless } from "./libc.ts";
 
 const UNREACHABLE = [

@@ -1,7 +1,7 @@
 // Node starts a child by copying its own address space, which takes longer than setting up the sandbox does.
 // posix_spawn shares it instead.
 import { constants } from "node:os";
-import { deferred } from "./async.ts";
+import { deferred } from "../base/async.ts";
 import { errnoError, native, sealDescriptors, unless } from "./libc.ts";
 
 const posixSpawn = native("int posix_spawn(int *, const char *, void *, void *, const char **, const char **)");

@@ -2,8 +2,8 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { PaddockError } from "../protocol/errors.ts";
-import { parseJson } from "../protocol/json.ts";
+import { PaddockError } from "./errors.ts";
+import { parseJson } from "./json.ts";
 import type { Parser } from "./channel.ts";
 
 /** Undefined when there is none. One that cannot be understood is an error, so that it is never overwritten. */

@@ -1,6 +1,6 @@
 import { chmodSync, closeSync, existsSync, fstatSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../protocol/errors.ts";
+import { errnoOf } from "../base/errors.ts";
 import { tryLock, unless } from "./libc.ts";
 import { ensurePrivateFolder } from "./locations.ts";
 

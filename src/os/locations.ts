@@ -3,7 +3,7 @@ import { lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf, PaddockError } from "../protocol/errors.ts";
+import { messageOf, PaddockError } from "../base/errors.ts";
 
 /** Where Paddock keeps its files. */
 export interface Locations {

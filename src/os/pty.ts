@@ -3,8 +3,8 @@ import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import type { SocketConstructorOpts } from "node:net";
 import { Readable } from "node:stream";
 import { ReadStream } from "node:tty";
-import { KIB } from "../protocol/limits.ts";
-import { ignoreErrors } from "./channel.ts";
+import { KIB } from "../base/limits.ts";
+import { ignoreErrors } from "../base/channel.ts";
 import { duplicate, ioctl, native, nativeText, unless } from "./libc.ts";
 
 const grantpt = native("int grantpt(int)");

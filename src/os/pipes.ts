@@ -1,8 +1,8 @@
 import { closeSync, readSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { KIB } from "../protocol/limits.ts";
-import { settles } from "./async.ts";
-import { ignoreErrors } from "./channel.ts";
+import { KIB } from "../base/limits.ts";
+import { settles } from "../base/async.ts";
+import { ignoreErrors } from "../base/channel.ts";
 import { openPipe, unless } from "./libc.ts";
 
 /** This process's end of a pipe, and the descriptor to give a child and then close. */

@@ -1,5 +1,5 @@
 import { renameSync } from "node:fs";
-import { errnoOf } from "../protocol/errors.ts";
+import { errnoOf } from "./errors.ts";
 
 const ATTEMPTS = 12;
 
