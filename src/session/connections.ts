@@ -5,7 +5,7 @@ import { type Endpoint, formatEndpoint } from "../boundary/policy/hosts.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Grant } from "../protocol/grants.ts";
 import { clip } from "../base/text.ts";
-import type { Job } from "./job.ts";
+import type { Job } from "./jobs/job.ts";
 import type { SessionParts } from "./parts.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";
 

@@ -4,7 +4,7 @@ import type { Settings } from "../boundary/policy/settings.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
 import type { Locations } from "../os/locations.ts";
 import type { Approvals } from "../boundary/authority/approvals.ts";
-import type { Jobs } from "./jobs.ts";
+import type { Jobs } from "./jobs/jobs.ts";
 import type { SessionNetwork } from "../boundary/authority/network.ts";
 import type { Timeline } from "./timeline.ts";
 

@@ -14,16 +14,16 @@ import { OWN_LOOPBACK } from "../os/loopback.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
-import { Checkpoints } from "./checkpoints/checkpoints.ts";
+import { Checkpoints } from "./history/checkpoints.ts";
 import { Connections } from "./connections.ts";
-import { Jobs } from "./jobs.ts";
+import { Jobs } from "./jobs/jobs.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { notifyDesktop } from "./notify.ts";
 import type { SessionParts } from "./parts.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
 import { ProtectedWatch } from "./protected-watch.ts";
 import { Timeline } from "./timeline.ts";
-import { Spare } from "./spare.ts";
+import { Spare } from "./jobs/spare.ts";
 
 export interface SessionOptions {
   id: string;

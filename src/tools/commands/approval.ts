@@ -1,6 +1,6 @@
 import type { Question } from "../../protocol/events.ts";
 import { denial, type Resolution } from "../../boundary/authority/approvals.ts";
-import type { Job } from "../../session/job.ts";
+import type { Job } from "../../session/jobs/job.ts";
 import type { Session } from "../../session/session.ts";
 
 /** A job that waits for the person, and then does `proceed`, which must see that it finishes. */

@@ -1,5 +1,5 @@
 import { explain, EXPLAINED_BYTES, type Explanation } from "../../explain/outcome.ts";
-import type { Job, StreamName } from "../../session/job.ts";
+import type { Job, StreamName } from "../../session/jobs/job.ts";
 import type { Session } from "../../session/session.ts";
 
 /** What the sandbox has blocked of a job, in the output that the agent is about to read. */

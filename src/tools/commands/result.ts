@@ -1,7 +1,7 @@
 import { firstThatFit, jsonBytes } from "../../base/json.ts";
 import { errorResult, jsonResult, type ToolResult } from "../../protocol/results.ts";
-import { type Excerpt, excerpt } from "../../session/excerpt.ts";
-import type { Job, StreamName } from "../../session/job.ts";
+import { type Excerpt, excerpt } from "../../session/jobs/excerpt.ts";
+import type { Job, StreamName } from "../../session/jobs/job.ts";
 import type { Session } from "../../session/session.ts";
 import { settles } from "../../base/async.ts";
 import { explainJob } from "./denied.ts";

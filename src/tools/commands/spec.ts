@@ -1,8 +1,8 @@
 import { PaddockError } from "../../base/errors.ts";
 import { clip, commandLine } from "../../base/text.ts";
 import type { CommandInput } from "../../protocol/tools.ts";
-import type { Job } from "../../session/job.ts";
-import { type CommandSpec, runCommand } from "../../session/run-command.ts";
+import type { Job } from "../../session/jobs/job.ts";
+import { type CommandSpec, runCommand } from "../../session/jobs/run-command.ts";
 import type { Session } from "../../session/session.ts";
 
 const MAX_LABEL = 4000;

@@ -1,6 +1,6 @@
 import type { CommandInput } from "../../protocol/tools.ts";
-import type { Job } from "../../session/job.ts";
-import type { CommandSpec } from "../../session/run-command.ts";
+import type { Job } from "../../session/jobs/job.ts";
+import type { CommandSpec } from "../../session/jobs/run-command.ts";
 import type { Session } from "../../session/session.ts";
 import { startSandboxed } from "./spec.ts";
 import { startUnconfined } from "./unconfined.ts";

@@ -2,7 +2,7 @@ import { DEFAULT_WAIT_SECONDS, KIB, MAX_WAIT_SECONDS } from "../../base/limits.t
 import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import type { ToolResult } from "../../protocol/results.ts";
 import { clip } from "../../base/text.ts";
-import { type Job, type StreamName, STREAMS } from "../../session/job.ts";
+import { type Job, type StreamName, STREAMS } from "../../session/jobs/job.ts";
 import type { Session } from "../../session/session.ts";
 import { jobResult, type Offsets } from "./result.ts";
 

@@ -1,6 +1,6 @@
 // Cuts a stream down to what fits in a result. Sizes are those of the JSON text, where an escape takes six bytes.
-import { jsonBytes } from "../base/json.ts";
-import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
+import { jsonBytes } from "../../base/json.ts";
+import { trimPartialEnd, trimPartialStart } from "../../base/utf8.ts";
 import type { StreamLog } from "./stream-log.ts";
 
 const NOTE_BYTES = 320;

@@ -1,5 +1,5 @@
 import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
-import { KIB, MIB } from "../base/limits.ts";
+import { KIB, MIB } from "../../base/limits.ts";
 
 const MEMORY_BYTES = 32 * KIB;
 const SEGMENT_BYTES = 4 * MIB;

@@ -1,4 +1,4 @@
-import { drainInto } from "../os/pipes.ts";
+import { drainInto } from "../../os/pipes.ts";
 import type { Job } from "./job.ts";
 
 /** A command's stdout and stderr. What comes before there is a job is a launcher's, and is dropped. */

@@ -1,6 +1,6 @@
-import { PaddockError } from "../base/errors.ts";
-import { MAX_RUNNING_JOBS, MIB } from "../base/limits.ts";
-import { ScratchFolder } from "../os/scratch.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { MAX_RUNNING_JOBS, MIB } from "../../base/limits.ts";
+import { ScratchFolder } from "../../os/scratch.ts";
 import { Job, STREAMS } from "./job.ts";
 
 const MAX_FINISHED_JOBS = 500;

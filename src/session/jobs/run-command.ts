@@ -1,13 +1,13 @@
 // A command's life as a job: start, output, exit, and the processes that it leaves behind.
-import { failureOf } from "../base/errors.ts";
-import { clip } from "../base/text.ts";
-import type { Command, ProcessTree } from "../boundary/launch/backend.ts";
-import { deferred } from "../base/async.ts";
+import { failureOf } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
+import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
+import { deferred } from "../../base/async.ts";
 import { type JobStreams, pipeStreams, terminalStreams } from "./job-streams.ts";
 import type { Job } from "./job.ts";
 import { streamOutput } from "./output-events.ts";
-import type { Session } from "./session.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Session } from "../session.ts";
+import type { Timeline } from "../timeline.ts";
 import type { Prepared } from "./spare.ts";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -7,7 +7,7 @@ import { messageOf, PaddockError } from "../../base/errors.ts";
 import type { FileChange } from "../../protocol/events.ts";
 import { clip, count } from "../../base/text.ts";
 import { Queue } from "../../base/async.ts";
-import type { Job } from "../job.ts";
+import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
 import { fold, History, notable } from "./history.ts";
 import { TrackedRoots } from "./roots.ts";

@@ -1,6 +1,6 @@
-import type { Standby } from "../boundary/launch/backend.ts";
-import type { Sandbox } from "../boundary/launch/sandbox.ts";
-import { closeChildEnds } from "../os/pipes.ts";
+import type { Standby } from "../../boundary/launch/backend.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
+import { closeChildEnds } from "../../os/pipes.ts";
 import { OutputPipes } from "./output-pipes.ts";
 
 const BURST_MS = 10;

@@ -1,6 +1,6 @@
-import type { Denial } from "../protocol/grants.ts";
-import { MAX_KEPT_OUTPUT_BYTES } from "../base/limits.ts";
-import type { JobStatus, ToolResult } from "../protocol/results.ts";
+import type { Denial } from "../../protocol/grants.ts";
+import { MAX_KEPT_OUTPUT_BYTES } from "../../base/limits.ts";
+import type { JobStatus, ToolResult } from "../../protocol/results.ts";
 import { StreamLog } from "./stream-log.ts";
 
 export const STREAMS = ["stdout", "stderr"] as const;

@@ -1,7 +1,7 @@
-import { KIB } from "../base/limits.ts";
-import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
+import { KIB } from "../../base/limits.ts";
+import { trimPartialEnd, trimPartialStart } from "../../base/utf8.ts";
 import { type Job, STREAMS } from "./job.ts";
-import type { Timeline } from "./timeline.ts";
+import type { Timeline } from "../timeline.ts";
 
 const INTERVAL_MS = 80;
 const MAX_EVENT_BYTES = 8 * KIB;

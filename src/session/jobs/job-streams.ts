@@ -1,9 +1,9 @@
-import { PaddockError } from "../base/errors.ts";
-import { KIB, MAX_REQUEST_BYTES } from "../base/limits.ts";
-import type { Command } from "../boundary/launch/backend.ts";
-import { settles } from "../base/async.ts";
-import { closeChildEnds, writeEnd } from "../os/pipes.ts";
-import { Pty } from "../os/pty.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { KIB, MAX_REQUEST_BYTES } from "../../base/limits.ts";
+import type { Command } from "../../boundary/launch/backend.ts";
+import { settles } from "../../base/async.ts";
+import { closeChildEnds, writeEnd } from "../../os/pipes.ts";
+import { Pty } from "../../os/pty.ts";
 import type { Job } from "./job.ts";
 import { OutputPipes } from "./output-pipes.ts";
 

@@ -1,7 +1,7 @@
 // Turns what a program writes to its terminal into what a person would see, as text that only grows. A row is told when
 // it scrolls away or when someone looks, so a thousand redraws in between come out as the last one.
 import xterm, { type IBuffer, type Terminal } from "@xterm/headless";
-import type { TerminalSize } from "../os/pty.ts";
+import type { TerminalSize } from "../../os/pty.ts";
 
 const SCROLLBACK = 10_000;
 // A piece cannot scroll more rows than the scrollback has room for.
