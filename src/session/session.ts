@@ -1,29 +1,29 @@
 import { join } from "node:path";
-import { Browser } from "./workers/browser.ts";
-import { FileWorker } from "./workers/file-worker.ts";
-import type { Variables } from "../boundary/policy/environment.ts";
-import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
-import { anchorPath } from "../os/paths.ts";
-import type { Settings } from "../boundary/policy/settings.ts";
-import { type Failure, failureOf, messageOf, type PaddockError } from "../base/errors.ts";
+import { deferred } from "../base/async.ts";
+import { failureOf, messageOf, type Failure, type PaddockError } from "../base/errors.ts";
+import { Approvals } from "../boundary/authority/approvals.ts";
+import { SessionNetwork } from "../boundary/authority/network.ts";
+import { Permissions } from "../boundary/authority/permissions.ts";
 import type { Backend } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
-import { deferred } from "../base/async.ts";
+import type { Use } from "../boundary/policy/config/to-settings.ts";
+import type { Variables } from "../boundary/policy/environment.ts";
+import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
+import type { Settings } from "../boundary/policy/settings.ts";
 import type { Locations } from "../os/locations.ts";
 import { OWN_LOOPBACK } from "../os/loopback.ts";
-import { Approvals } from "../boundary/authority/approvals.ts";
+import { anchorPath } from "../os/paths.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
-import { Checkpoints } from "./history/checkpoints.ts";
 import { Connections } from "./connections.ts";
+import { Checkpoints } from "./history/checkpoints.ts";
 import { Jobs } from "./jobs/jobs.ts";
-import { SessionNetwork } from "../boundary/authority/network.ts";
 import { notifyDesktop } from "./notify.ts";
 import type { SessionParts } from "./parts.ts";
-import { Permissions } from "../boundary/authority/permissions.ts";
 import { ProtectedWatch } from "./protected-watch.ts";
 import { Timeline } from "./timeline.ts";
-import { Spare } from "./jobs/spare.ts";
+import { Browser } from "./workers/browser.ts";
+import { FileWorker } from "./workers/file-worker.ts";
 
 export interface SessionOptions {
   id: string;
@@ -48,7 +48,6 @@ export class Session implements SessionParts {
   readonly approvals = new Approvals(this.timeline);
   readonly protectedWatch = new ProtectedWatch(this.timeline);
   readonly permissions = new Permissions(this);
-  readonly spare = new Spare(() => this.sandbox);
   readonly screens = new Set<object>();
   readonly network: SessionNetwork;
   readonly sandbox: Sandbox;
@@ -170,7 +169,6 @@ export class Session implements SessionParts {
     this.approvals.resolveAll({ decision: "withdrawn", by: "session" });
     await this.jobs.close();
     await this.checkpoints.close();
-    await this.spare.close();
     this.network.close();
     await this.sandbox.close();
     this.timeline.emit({ type: "session_closed" });

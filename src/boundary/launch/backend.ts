@@ -1,12 +1,13 @@
+import type { PaddockError } from "../../base/errors.ts";
+import { explain } from "../../explain/outcome.ts";
+import type { Locations } from "../../os/locations.ts";
+import type { Loopback } from "../../os/loopback.ts";
+import type { Grant } from "../../protocol/grants.ts";
 import type { GapName } from "../policy/gaps.ts";
 import type { Policy } from "../policy/resolve.ts";
 import type { PathRule } from "../policy/rules.ts";
 import type { BackendName, Settings } from "../policy/settings.ts";
-import type { PaddockError } from "../../base/errors.ts";
-import type { Grant } from "../../protocol/grants.ts";
 import type { FindLauncher } from "./launchers.ts";
-import type { Locations } from "../../os/locations.ts";
-import type { Loopback } from "../../os/loopback.ts";
 import type { Mounts, Storage } from "./storage.ts";
 
 export interface Command {
@@ -30,13 +31,6 @@ export interface Command {
 
 /** All of a command but its program. */
 export type Setting = Omit<Command, "argv" | "file">;
-
-/** A sandbox that has been set up before its program is known. */
-export interface Standby {
-  /** Undefined when it does not fit this command under this policy. It must then be discarded. */
-  start(policy: Policy, command: Command): Promise<ProcessTree | undefined>;
-  discard(): Promise<void>;
-}
 
 export type Exit =
   | { started: true; code: number }
@@ -86,7 +80,6 @@ export interface Backend {
   /** Why it cannot carry out a grant. */
   whyNot?(grant: Grant): string | undefined;
   launch(policy: Policy, command: Command): Promise<ProcessTree>;
-  standBy?(policy: Policy, setting: Setting): Promise<Standby | undefined>;
   /** Removes what a crashed run left in the writable roots. */
   sweep(policy: Policy): void;
   close(): Promise<void>;

@@ -1,25 +1,26 @@
 import { parse } from "node:path";
-import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
-import { type GapName, GapsError } from "../policy/gaps.ts";
-import { PROFILES } from "../policy/profiles.ts";
-import { refusal } from "../policy/refusal.ts";
-import { configuredRoots, type Ground, isTooBroad, type Policy } from "../policy/resolve.ts";
-import type { RuleSet } from "../policy/rules.ts";
-import type { Settings } from "../policy/settings.ts";
 import { failureOf, PaddockError, sessionClosed } from "../../base/errors.ts";
-import { type Grant, isPathGrant } from "../../protocol/grants.ts";
 import type { DiskSnapshot } from "../../os/disk.ts";
-import { gitTrustedPathsReader } from "./git-config.ts";
-import { Launchers } from "./launchers.ts";
 import { ensureRuntimeFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
-import type { Backend, Command, ProcessTree, Setting, Standby } from "./backend.ts";
+import { isPathGrant, type Grant } from "../../protocol/grants.ts";
+import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
+import { GapsError, type GapName } from "../policy/gaps.ts";
+import { PROFILES } from "../policy/profiles.ts";
+import { refusal } from "../policy/refusal.ts";
+import { configuredRoots, isTooBroad, type Ground, type Policy } from "../policy/resolve.ts";
+import type { RuleSet } from "../policy/rules.ts";
+import type { Settings } from "../policy/settings.ts";
+import type { Backend, Command, ProcessTree, Setting } from "./backend.ts";
 import { remedyIfNested } from "./bubblewrap/diagnosis.ts";
+import type { Start } from "./bubblewrap/start.ts";
 import { chooseBackend } from "./choose.ts";
+import { gitTrustedPathsReader } from "./git-config.ts";
 import { surveyGround } from "./ground.ts";
+import { Launchers } from "./launchers.ts";
 import { checkFolder, checkSize, findProgram, sandboxView } from "./preflight.ts";
 import { runProbe } from "./probe.ts";
-import { type Layout, Storage } from "./storage.ts";
+import { Storage, type Layout } from "./storage.ts";
 import { Surveyor } from "./surveyor.ts";
 import { Trees } from "./trees.ts";
 
@@ -49,8 +50,6 @@ export interface SandboxOptions {
 export interface SpawnRequest extends Pick<Command, "argv" | "cwd" | "stdio" | "terminal" | "resident" | "onRetry"> {
   /** Added to the sandbox's environment. A resident helper gets these alone. */
   env?: Record<string, string>;
-  /** One that `standBy` made for these very streams. */
-  standby?: Promise<Standby | undefined>;
   /** Changes the rules for this tree alone. */
   adjust?: (rules: RuleSet) => void;
   /** For a helper that only reads, and is ended by its owner. */
@@ -240,26 +239,6 @@ export class Sandbox {
     return this.spawn({ ...request, cwd: parse(process.execPath).root, resident: true });
   }
 
-  async spawn(request: SpawnRequest): Promise<ProcessTree> {
-    const standby = await request.standby;
-    let used = false;
-    try {
-      return await this.#spawn(request, async (backend, policy, command) => {
-        const tree = await standby?.start(policy, command);
-        used = tree !== undefined;
-        return tree ?? backend.launch(policy, command);
-      });
-    } finally {
-      if (!used) await standby?.discard();
-    }
-  }
-
-  /** Sets up the sandbox of a later command in the workspace, where the backend can. A failure costs only that. */
-  async standBy(stdio: Command["stdio"]): Promise<Standby | undefined> {
-    const setting = this.#settingOf({ cwd: this.#options.workspace, stdio });
-    return this.#closed ? undefined : this.backend?.standBy?.(this.policy(), setting).catch(() => undefined);
-  }
-
   #settingOf({ cwd, stdio, env, resident }: Omit<SpawnRequest, "argv">): Setting {
     const { settings, egress } = this.#options;
     if (resident) return { cwd, stdio, env: env ?? {}, unixSockets: "none", network: [] };
@@ -267,10 +246,7 @@ export class Sandbox {
     return { cwd, stdio, env: { ...this.environment(), PWD: cwd, ...env }, unixSockets: settings.unixSockets, network };
   }
 
-  async #spawn(
-    request: SpawnRequest,
-    launch: (backend: Backend, policy: Policy, command: Command) => Promise<ProcessTree>,
-  ): Promise<ProcessTree> {
+  async spawn(request: SpawnRequest): Promise<ProcessTree> {
     const { argv, resident = false, adjust, onRevoked } = request;
     const backend = await this.ready();
     const grants = this.#grants;
@@ -285,7 +261,7 @@ export class Sandbox {
     checkSize(argv, setting.env);
     const file = findProgram(view, argv[0] ?? "", setting.cwd, setting.env);
 
-    const tree = await launch(backend, policy, { ...request, ...setting, file });
+    const tree = await backend.launch(policy, { ...request, ...setting, file });
     this.#trees.add(tree, { policy, grants: request.outlivesGrants ? [] : grants, resident, onRevoked });
     void tree.exited.then(({ started }) => started || backend.proof?.drop());
     // The world may have moved on during the launch.

@@ -1,11 +1,10 @@
+import { settles } from "../../base/async.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { KIB, MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import type { Command } from "../../boundary/launch/backend.ts";
-import { settles } from "../../base/async.ts";
-import { closeChildEnds, writeEnd } from "../../os/pipes.ts";
+import { closeChildEnds, drainInto, writeEnd } from "../../os/pipes.ts";
 import { Pty } from "../../os/pty.ts";
 import type { Job } from "./job.ts";
-import { OutputPipes } from "./output-pipes.ts";
 
 /** What connects a command's three streams to its job. */
 export interface JobStreams {
@@ -27,15 +26,10 @@ function checkUnread(job: Job, bytes: number): void {
 }
 
 /** With no `stdin` and no `keepOpen` the command reads /dev/null, so that nothing waits for input that will never come. */
-export function pipeStreams(
-  job: Job,
-  stdin: string | undefined,
-  keepOpen: boolean,
-  pipes: OutputPipes = new OutputPipes(),
-): JobStreams {
+export function pipeStreams(job: Job, stdin: string | undefined, keepOpen: boolean): JobStreams {
   const input = stdin === undefined && !keepOpen ? undefined : writeEnd();
-  const [stdout, stderr] = pipes.ends;
-  pipes.job = job;
+  const stdout = drainInto((bytes) => job.append("stdout", bytes));
+  const stderr = drainInto((bytes) => job.append("stderr", bytes));
   const ends = [stdout, stderr, ...(input ? [input] : [])];
   function send(text: string, close: boolean): void {
     if (!input?.stream.writable)

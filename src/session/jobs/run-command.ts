@@ -1,14 +1,13 @@
 // A command's life as a job: start, output, exit, and the processes that it leaves behind.
+import { deferred } from "../../base/async.ts";
 import { failureOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
-import { deferred } from "../../base/async.ts";
-import { type JobStreams, pipeStreams, terminalStreams } from "./job-streams.ts";
-import type { Job } from "./job.ts";
-import { streamOutput } from "./output-events.ts";
 import type { Session } from "../session.ts";
 import type { Timeline } from "../timeline.ts";
-import type { Prepared } from "./spare.ts";
+import { pipeStreams, terminalStreams, type JobStreams } from "./job-streams.ts";
+import type { Job } from "./job.ts";
+import { streamOutput } from "./output-events.ts";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_SHOWN_INPUT = 2000;
@@ -24,7 +23,7 @@ export interface CommandSpec {
   sandboxed: boolean;
   /** What `send_input` writes to: nothing, a pipe, or a terminal. */
   input: "none" | "pipe" | "terminal";
-  spawn(stdio: Command["stdio"], job: Job, standby?: Prepared["standby"]): Promise<ProcessTree>;
+  spawn(stdio: Command["stdio"], job: Job): Promise<ProcessTree>;
 }
 
 class CommandRun {
@@ -52,18 +51,13 @@ class CommandRun {
     let streams: JobStreams | undefined;
     let failure: unknown;
     try {
-      const { sandbox, checkpoints, protectedWatch, spare } = this.#session;
+      const { sandbox, checkpoints, protectedWatch } = this.#session;
       await checkpoints.begin(job);
       if (sandboxed && sandbox.backend?.gaps.includes("protected_paths"))
         this.#flagProtected = protectedWatch.observe(sandbox.policy());
       job.sandboxedIn = sandboxed ? cwd : undefined;
-      const isPlain = sandboxed && input === "none" && stdin === undefined;
-      const prepared = isPlain ? spare.take() : undefined;
-      streams =
-        input === "terminal"
-          ? await terminalStreams(job, stdin)
-          : pipeStreams(job, stdin, input === "pipe", prepared?.pipes);
-      const tree = await this.#spec.spawn(streams.stdio, job, prepared?.standby).finally(() => streams?.handOver());
+      streams = input === "terminal" ? await terminalStreams(job, stdin) : pipeStreams(job, stdin, input === "pipe");
+      const tree = await this.#spec.spawn(streams.stdio, job).finally(() => streams?.handOver());
       job.interrupt = () => void tree.stop();
       if (job.stopRequest) job.interrupt();
       this.#timeline.emit({
@@ -73,9 +67,7 @@ class CommandRun {
         stdin: stdin && clip(stdin, MAX_SHOWN_INPUT),
       });
       this.started.resolve();
-      if (isPlain) spare.commandStarted();
       await this.#follow(tree, streams);
-      if (isPlain) spare.commandEnded();
     } catch (error) {
       failure = error;
       await this.#session.checkpoints.collect(job, true);

@@ -2,7 +2,7 @@ import { PaddockError } from "../../base/errors.ts";
 import { clip, commandLine } from "../../base/text.ts";
 import type { CommandInput } from "../../protocol/tools.ts";
 import type { Job } from "../../session/jobs/job.ts";
-import { type CommandSpec, runCommand } from "../../session/jobs/run-command.ts";
+import { runCommand, type CommandSpec } from "../../session/jobs/run-command.ts";
 import type { Session } from "../../session/session.ts";
 
 const MAX_LABEL = 4000;
@@ -56,8 +56,8 @@ export async function startSandboxed(session: Session, input: CommandInput, mode
   const onRetry = (): void => {
     job.cursor.stderr = job.output.stderr.length;
   };
-  const spawn: CommandSpec["spawn"] = (stdio, _, standby) =>
-    session.sandbox.spawn({ standby, argv, cwd, env, stdio, terminal: mode === "terminal", onRevoked, onRetry });
+  const spawn: CommandSpec["spawn"] = (stdio) =>
+    session.sandbox.spawn({ argv, cwd, env, stdio, terminal: mode === "terminal", onRevoked, onRetry });
   await runCommand(job, { ...command, sandboxed: true, spawn }, session);
   return job;
 }

@@ -3,11 +3,10 @@ import { PROFILES } from "../../policy/profiles.ts";
 import type { Backend, BackendContext } from "../backend.ts";
 import { landlockAbi, SCOPES_ABI } from "../landlock/abi.ts";
 import { missingProgram } from "./diagnosis.ts";
-import type { Keeper, KeeperOptions } from "./keeper.ts";
+import { Keeper, type KeeperOptions } from "./keeper.ts";
 import { launch } from "./launch.ts";
 import { sweepPlaceholders } from "./placeholders.ts";
 import { proofOf } from "./proof.ts";
-import { standBy } from "./standby.ts";
 
 /** Overlays need bubblewrap 0.11, and a file system that can hold them. Only trying tells. */
 async function startKeeper(options: KeeperOptions): Promise<{ keeper: Keeper; overlays: boolean }> {
@@ -59,7 +58,6 @@ export async function openBubblewrap({
       return keeper?.closed ?? false;
     },
     launch: (policy, command) => launch(site, policy, command),
-    standBy: (policy, setting) => standBy(site, policy, setting),
     sweep({ rules }) {
       const absent = rules.sorted().filter((rule) => rule.kind === "absent" && rule.reason !== "secret");
       sweepPlaceholders([...new Set(absent.flatMap((rule) => [rule.path, ...ancestorsOf(rule.path)]))]);
