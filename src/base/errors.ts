@@ -70,3 +70,13 @@ export function failureOf(error: unknown): Failure {
 export function sessionClosed(): PaddockError {
   return new PaddockError("session_closed", "The session has ended.", "The person can open a new one with `paddock`.");
 }
+
+/** The result of `call`, or undefined when it fails with one of `codes`. */
+export function unless<Result>(codes: string[], call: () => Result): Result | undefined {
+  try {
+    return call();
+  } catch (error) {
+    if (error instanceof Error && "code" in error && codes.includes(String(error.code))) return undefined;
+    throw error;
+  }
+}

@@ -1,9 +1,8 @@
 // Append-only files of JSON Lines, which a crash can leave with a torn last line.
 import { closeSync, fstatSync, openSync, readFileSync, readSync, writeFileSync } from "node:fs";
-import { PaddockError } from "./errors.ts";
-import { parseJson } from "./json.ts";
 import type { Parser } from "./channel.ts";
-import { unless } from "../os/libc.ts";
+import { PaddockError, unless } from "./errors.ts";
+import { parseJson } from "./json.ts";
 
 export class JsonLinesWriter {
   readonly #fd: number;

@@ -1,15 +1,15 @@
 // Turns a command's output into what the sandbox blocked, with the request that would allow it.
 import { accessSync, constants } from "node:fs";
-import { failedLookUp, fileDenials, hostDenial, refusedPorts, type Scene } from "./denials.ts";
-import { whyNeverGranted } from "../boundary/policy/grantable.ts";
-import { type HostRules, verdictFor } from "../boundary/policy/hosts.ts";
-import { ancestorsOf } from "../os/paths.ts";
-import type { Settings } from "../boundary/policy/settings.ts";
-import type { Denial } from "../protocol/grants.ts";
-import { DiskSnapshot } from "../os/disk.ts";
-import { unless } from "../os/libc.ts";
-import { listeningPorts } from "../os/loopback.ts";
+import { unless } from "../base/errors.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
+import { whyNeverGranted } from "../boundary/policy/grantable.ts";
+import { verdictFor, type HostRules } from "../boundary/policy/hosts.ts";
+import type { Settings } from "../boundary/policy/settings.ts";
+import { DiskSnapshot } from "../os/disk.ts";
+import { listeningPorts } from "../os/loopback.ts";
+import { ancestorsOf } from "../os/paths.ts";
+import type { Denial } from "../protocol/grants.ts";
+import { failedLookUp, fileDenials, hostDenial, refusedPorts, type Scene } from "./denials.ts";
 
 /** How much of the end of a stream is searched. */
 export const EXPLAINED_BYTES = 32 * 1024;

@@ -11,9 +11,9 @@ import {
   type Stats,
 } from "node:fs";
 import { dirname, isAbsolute, join, parse, sep } from "node:path";
-import type { Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
+import { unless } from "../base/errors.ts";
 import { MIB } from "../base/limits.ts";
-import { unless } from "./libc.ts";
+import type { Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
 
 const UNREACHABLE = [
   "ENOENT",

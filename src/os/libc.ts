@@ -3,6 +3,7 @@ import { readdirSync } from "node:fs";
 import { createRequire } from "node:module";
 import { constants } from "node:os";
 import type Koffi from "koffi";
+import { unless } from "../base/errors.ts";
 
 type Argument = number | bigint | string | NodeJS.TypedArray | (string | null)[] | null;
 type Native = (...args: Argument[]) => number;
@@ -52,16 +53,6 @@ export function nativeAsync(prototype: string): (...args: Argument[]) => Promise
 export const addressOf = (bytes: Buffer): bigint => BigInt(loadNative().koffi.address(bytes));
 
 export const nativeText = (prototype: string): ((...args: Argument[]) => string) => bind<string>(prototype);
-
-/** The result of `call`, or undefined when it fails with one of `codes`. */
-export function unless<Result>(codes: string[], call: () => Result): Result | undefined {
-  try {
-    return call();
-  } catch (error) {
-    if (error instanceof Error && "code" in error && codes.includes(String(error.code))) return undefined;
-    throw error;
-  }
-}
 
 export const fcntl = native("int fcntl(int, int, ...)");
 export const ioctl = native("int ioctl(int, unsigned long, ...)");

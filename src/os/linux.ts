@@ -1,7 +1,8 @@
 // Linux's own interfaces: memory files, process descriptors and /proc.
 import { closeSync, constants, openSync, readdirSync, readFileSync, readlinkSync, writeSync } from "node:fs";
 import { constants as osConstants } from "node:os";
-import { native, syscall, unless } from "./libc.ts";
+import { unless } from "../base/errors.ts";
+import { native, syscall } from "./libc.ts";
 
 export const O_PATH = 0x200000;
 const O_TMPFILE = 0x400000 | constants.O_DIRECTORY;

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { connect, createServer, type Server, type Socket } from "node:net";
-import { unless } from "./libc.ts";
+import { unless } from "../base/errors.ts";
 
 /** The loopback interface that a sandbox's programs see. */
 export interface Loopback {

@@ -1,9 +1,10 @@
 import { closeSync, readSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
-import { KIB } from "../base/limits.ts";
 import { settles } from "../base/async.ts";
 import { ignoreErrors } from "../base/channel.ts";
-import { openPipe, unless } from "./libc.ts";
+import { unless } from "../base/errors.ts";
+import { KIB } from "../base/limits.ts";
+import { openPipe } from "./libc.ts";
 
 /** This process's end of a pipe, and the descriptor to give a child and then close. */
 export interface PipeEnd {

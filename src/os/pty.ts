@@ -3,9 +3,10 @@ import { closeSync, constants, openSync, readSync, writeSync } from "node:fs";
 import type { SocketConstructorOpts } from "node:net";
 import { Readable } from "node:stream";
 import { ReadStream } from "node:tty";
-import { KIB } from "../base/limits.ts";
 import { ignoreErrors } from "../base/channel.ts";
-import { duplicate, ioctl, native, nativeText, unless } from "./libc.ts";
+import { unless } from "../base/errors.ts";
+import { KIB } from "../base/limits.ts";
+import { duplicate, ioctl, native, nativeText } from "./libc.ts";
 
 const grantpt = native("int grantpt(int)");
 const unlockpt = native("int unlockpt(int)");

@@ -1,7 +1,7 @@
 import { chmodSync, closeSync, existsSync, fstatSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../base/errors.ts";
-import { tryLock, unless } from "./libc.ts";
+import { errnoOf, unless } from "../base/errors.ts";
+import { tryLock } from "./libc.ts";
 import { ensurePrivateFolder } from "./locations.ts";
 
 const PREFIX = "s-";

@@ -2,7 +2,8 @@
 // posix_spawn shares it instead.
 import { constants } from "node:os";
 import { deferred } from "../base/async.ts";
-import { errnoError, native, sealDescriptors, unless } from "./libc.ts";
+import { unless } from "../base/errors.ts";
+import { errnoError, native, sealDescriptors } from "./libc.ts";
 
 const posixSpawn = native("int posix_spawn(int *, const char *, void *, void *, const char **, const char **)");
 const initActions = native("int posix_spawn_file_actions_init(void *)");

@@ -42,3 +42,7 @@ export type CheckpointRequest =
   | { operation: "track"; root: string; exclude: string[]; objects: string }
   | { operation: "snapshot" }
   | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean };
+
+export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
+  return a?.kind === b?.kind && a?.mode === b?.mode && a?.hash === b?.hash;
+}

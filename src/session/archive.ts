@@ -2,11 +2,11 @@
 import { closeSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
-import { isWithin } from "../os/paths.ts";
-import { PaddockError } from "../base/errors.ts";
-import { tryLock, unless } from "../os/libc.ts";
-import { ensurePrivateFolder, type Locations, shortHash } from "../os/locations.ts";
+import { PaddockError, unless } from "../base/errors.ts";
 import { readRecord, writeRecord } from "../base/stored.ts";
+import { tryLock } from "../os/libc.ts";
+import { ensurePrivateFolder, shortHash, type Locations } from "../os/locations.ts";
+import { isWithin } from "../os/paths.ts";
 
 const DAY_MS = 86_400_000;
 const KEPT = { checkpoints: { sessions: 30, days: 14 }, logs: { sessions: 1000, days: 180 } };

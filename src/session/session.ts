@@ -6,7 +6,6 @@ import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
 import type { Backend } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
-import type { Use } from "../boundary/policy/config/to-settings.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import type { Settings } from "../boundary/policy/settings.ts";

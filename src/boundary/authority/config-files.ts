@@ -1,13 +1,13 @@
 // Reads the layers that are written in YAML. It is loaded only when there is one.
 import { readFileSync, statSync } from "node:fs";
-import { DENY_LISTS, deniesOf, type Layer } from "../policy/config/layers.ts";
-import { parseConfig } from "../policy/config/parse.ts";
-import type { Config } from "../policy/config/schema.ts";
 import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
+import { digestOf } from "../../base/secrets.ts";
 import type { Locations } from "../../os/locations.ts";
+import { deniesOf, DENY_LISTS, type Layer } from "../policy/config/layers.ts";
+import { parseConfig } from "../policy/config/parse.ts";
+import type { Config } from "../policy/config/schema.ts";
 import { readProject, updateProject } from "./projects.ts";
-import { digestOf } from "../../os/secrets.ts";
 
 export { parseConfig, parseOverride } from "../policy/config/parse.ts";
 

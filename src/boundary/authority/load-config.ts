@@ -1,16 +1,22 @@
 import { lstatSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { type Layer, mergeLayers, type Values } from "../policy/config/layers.ts";
+import { PaddockError, unless } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import type { Locations } from "../../os/locations.ts";
+import { mergeLayers, type Layer, type Values } from "../policy/config/layers.ts";
 import { toSettings, type Use } from "../policy/config/to-settings.ts";
 import type { Settings } from "../policy/settings.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
-import { unless } from "../../os/libc.ts";
-import type { Locations } from "../../os/locations.ts";
 import type { ProjectFile } from "./config-files.ts";
-import type { ConfigFlags } from "../../fronts/cli/config/flags.ts";
 
 export const PROJECT_FILE = ".agents/paddock/config.yaml";
+
+export interface ConfigFlags {
+  overrides: string[];
+  writableRoots: string[];
+  configFile?: string;
+  configEnv?: string;
+  noConfig: boolean;
+}
 
 export interface Loaded {
   settings: Settings;

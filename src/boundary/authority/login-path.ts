@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import { delimiter } from "node:path";
+import { unless } from "../../base/errors.ts";
 import { trustedFolders } from "../launch/launchers.ts";
-import { unless } from "../../os/libc.ts";
 import { runLauncher } from "../launch/run-launcher.ts";
 
 /**

@@ -1,5 +1,4 @@
 import type { PaddockError } from "../../base/errors.ts";
-import { explain } from "../../explain/outcome.ts";
 import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import type { Grant } from "../../protocol/grants.ts";

@@ -1,7 +1,8 @@
 // The ports of this user's running consoles. No session lets its sandbox reach one.
 import { closeSync, openSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { tryLock, unless } from "../../os/libc.ts";
+import { unless } from "../../base/errors.ts";
+import { tryLock } from "../../os/libc.ts";
 import { ensureRuntimeFolder, type Locations } from "../../os/locations.ts";
 
 const PREFIX = "console-";

@@ -1,9 +1,9 @@
 // Launchers run unconfined, so the agent must not be able to choose or change them.
 import { accessSync, constants } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import { isWithin } from "../../os/paths.ts";
+import { unless } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
-import { unless } from "../../os/libc.ts";
+import { isWithin } from "../../os/paths.ts";
 
 const SYSTEM_FOLDERS =
   process.platform === "win32"

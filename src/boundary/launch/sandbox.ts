@@ -13,7 +13,6 @@ import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { Backend, Command, ProcessTree, Setting } from "./backend.ts";
 import { remedyIfNested } from "./bubblewrap/diagnosis.ts";
-import type { Start } from "./bubblewrap/start.ts";
 import { chooseBackend } from "./choose.ts";
 import { gitTrustedPathsReader } from "./git-config.ts";
 import { surveyGround } from "./ground.ts";

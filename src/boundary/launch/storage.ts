@@ -1,18 +1,18 @@
 // A sandbox's private storage: its temporary folder, and its own copies of caches.
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { type Cache, knownCaches } from "../policy/caches.ts";
-import type { Variables } from "../policy/environment.ts";
+import { unless } from "../../base/errors.ts";
+import { DiskSnapshot, realPath } from "../../os/disk.ts";
+import type { Locations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
+import { ScratchFolder } from "../../os/scratch.ts";
+import { knownCaches, type Cache } from "../policy/caches.ts";
+import type { Variables } from "../policy/environment.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { redact } from "../policy/redact.ts";
 import { configuredRoots, type PrivateArea } from "../policy/resolve.ts";
 import type { Settings } from "../policy/settings.ts";
-import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import type { FindLauncher } from "./launchers.ts";
-import { unless } from "../../os/libc.ts";
-import type { Locations } from "../../os/locations.ts";
-import { ScratchFolder } from "../../os/scratch.ts";
 
 /** How a backend can put a private folder at another path. */
 export type Mounts = "overlay" | "bind" | "none";

@@ -1,11 +1,11 @@
 // Settings, grants and the state of the disk become one set of path rules. On the same path, a later step wins.
+import { isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { Disk, Link } from "./disk.ts";
-import { isWithin } from "../../os/paths.ts";
 import { PROFILES } from "./profiles.ts";
 import { protectRoots } from "./protected.ts";
 import { redact } from "./redact.ts";
-import { type Access, type PathRule, type Reason, RuleSet, showsHost, writesHost } from "./rules.ts";
+import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
 import type { SecretLocations } from "./secrets.ts";
 import type { Settings } from "./settings.ts";
 

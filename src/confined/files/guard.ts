@@ -2,15 +2,14 @@
 // do not exist yet. It goes by the real path of what was opened, so a symlink swapped in meanwhile changes nothing.
 import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, type Stats } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { writeTargetFor } from "../../explain/denials.ts";
-import { ancestorsOf } from "../../os/paths.ts";
+import { PaddockError, unless } from "../../base/errors.ts";
+import { nearest } from "../../base/nearest.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
 import type { RuleSet } from "../../boundary/policy/rules.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { nearest } from "../../base/nearest.ts";
+import { writeTargetFor } from "../../explain/denials.ts";
 import { DiskSnapshot, kindOf, realPath } from "../../os/disk.ts";
-import { unless } from "../../os/libc.ts";
 import { O_PATH, pathOf } from "../../os/linux.ts";
+import { ancestorsOf } from "../../os/paths.ts";
 import { fileError } from "./errors.ts";
 
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = constants;

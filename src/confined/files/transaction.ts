@@ -15,9 +15,9 @@ import {
   writeSync,
 } from "node:fs";
 import { basename, dirname } from "node:path";
-import { unless } from "../../os/libc.ts";
-import { nameFile, openUnnamed } from "../../os/linux.ts";
+import { unless } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace.ts";
+import { nameFile, openUnnamed } from "../../os/linux.ts";
 import { fileError } from "./errors.ts";
 import type { Guard, OpenFolder } from "./guard.ts";
 

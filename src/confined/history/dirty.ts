@@ -1,7 +1,8 @@
 // Tells which paths may have changed, so that a snapshot need not walk the tree. The kernel queues an event as part of
 // the change itself, and the queue is read only when asked: nothing is late, and nothing wakes an idle session.
 import { closeSync, constants, readFileSync, readSync } from "node:fs";
-import { native, unless } from "../../os/libc.ts";
+import { unless } from "../../base/errors.ts";
+import { native } from "../../os/libc.ts";
 
 const init = native("int inotify_init1(int)");
 const addWatch = native("int inotify_add_watch(int, const void *, uint32_t)");

@@ -1,18 +1,14 @@
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
-import type { TreeEntry } from "../../protocol/checkpoints.ts";
+import { unless } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
-import { unless } from "../../os/libc.ts";
-import { digestOf } from "../../os/secrets.ts";
+import { digestOf } from "../../base/secrets.ts";
+import type { TreeEntry } from "../../protocol/checkpoints.ts";
 
 export const MAX_FILE_BYTES = 16 * MIB;
 
 /** A path with one character for each byte, as the file system calls take it. */
 export const onDisk = (path: string): string | Buffer =>
   /[\x80-\xff]/.test(path) ? Buffer.from(path, "latin1") : path;
-
-export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
-  return a?.kind === b?.kind && a?.mode === b?.mode && a?.hash === b?.hash;
-}
 
 export const statOf = (path: string): Stats | undefined =>
   unless(["ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => lstatSync(onDisk(path), { throwIfNoEntry: false }));

@@ -11,16 +11,15 @@ import {
   unlinkSync,
 } from "node:fs";
 import { dirname, join, sep } from "node:path";
-import { ancestorsOf } from "../../os/paths.ts";
-import type { TreeChange, TreeEntry } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { unless } from "../../os/libc.ts";
+import { PaddockError, unless } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace.ts";
-import { digestOf } from "../../os/secrets.ts";
+import { digestOf } from "../../base/secrets.ts";
+import { ancestorsOf } from "../../os/paths.ts";
+import { sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fileError } from "../files/errors.ts";
 import { fromBytes } from "../files/source-text.ts";
 import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";
-import { onDisk, readEntry, sameEntry, statOf } from "./entries.ts";
+import { onDisk, readEntry, statOf } from "./entries.ts";
 
 export function conflict(paths: readonly string[]): PaddockError {
   const more = paths.length > 5 ? ` and ${paths.length - 5} more` : "";

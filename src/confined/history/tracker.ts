@@ -2,15 +2,14 @@
 // workspace names (hook, filter, fsmonitor, attribute) has any effect.
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname, sep } from "node:path";
-import type { Snapshot, TreeChange, TreeEntry } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../base/errors.ts";
+import { PaddockError, unless } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
-import { unless } from "../../os/libc.ts";
+import { sameEntry, type Snapshot, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fromBytes } from "../files/source-text.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";
-import { MAX_FILE_BYTES, onDisk, readEntry, sameEntry, statOf } from "./entries.ts";
+import { MAX_FILE_BYTES, onDisk, readEntry, statOf } from "./entries.ts";
 import { Ignores } from "./ignores.ts";
 
 const MAX_ENTRIES = 300_000;

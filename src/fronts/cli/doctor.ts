@@ -1,12 +1,11 @@
-import { type GapName, GAPS } from "../../boundary/policy/gaps.ts";
 import { failureOf } from "../../base/errors.ts";
 import { visible, visibleJson } from "../../base/text.ts";
-import { type CanaryResult, runCanary } from "../../boundary/launch/canary.ts";
-import { confine } from "../../session/standalone.ts";
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
+import { runCanary, type CanaryResult } from "../../boundary/launch/canary.ts";
+import { GAPS, type GapName } from "../../boundary/policy/gaps.ts";
 import { findLocations } from "../../os/locations.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
-import type { ConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { confine } from "../../session/standalone.ts";
 import { printNote } from "./exit.ts";
 
 interface Check {

@@ -1,22 +1,21 @@
 // `paddock log`, `diff` and `undo`: what a session has left, live or ended.
 import { once } from "node:events";
-import { isWithin } from "../../os/paths.ts";
 import { PaddockError } from "../../base/errors.ts";
-import type { NewEvent } from "../../protocol/events.ts";
 import { count, visible, visibleJson, visibleLines } from "../../base/text.ts";
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { Sandbox } from "../../boundary/launch/sandbox.ts";
+import { findLocations } from "../../os/locations.ts";
+import { isWithin } from "../../os/paths.ts";
+import type { NewEvent } from "../../protocol/events.ts";
+import { findArchive, type ArchivedSession } from "../../session/archive.ts";
+import { AuditLog, readAudit } from "../../session/audit.ts";
+import { History, notable } from "../../session/history/history.ts";
+import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
 import { plainText } from "../screen/lines.ts";
 import { diffTone } from "../screen/render/change.ts";
 import { renderQuestion } from "../screen/render/question.ts";
 import { paint, wantsColour } from "../screen/style.ts";
 import { Transcript } from "../screen/transcript.ts";
-import { type ArchivedSession, findArchive } from "../../session/archive.ts";
-import { AuditLog, readAudit } from "../../session/audit.ts";
-import { History, notable } from "../../session/history/history.ts";
-import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
-import { findLocations } from "../../os/locations.ts";
-import type { ConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { printNote } from "./exit.ts";
 

@@ -1,9 +1,9 @@
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
+import { findLocations } from "../../os/locations.ts";
+import { checkSessionId } from "../../protocol/session-id.ts";
 import { pinnedTo, socketFinder } from "../mcp/routing.ts";
 import { serveOverStdio } from "../mcp/stdio.ts";
-import { checkSessionId } from "../../protocol/session-id.ts";
-import { findLocations } from "../../os/locations.ts";
-import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { refuseConfigFlags } from "./config/flags.ts";
 import { terminated } from "./exit.ts";
 import { checkRoot } from "./root.ts";
 

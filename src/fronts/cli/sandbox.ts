@@ -1,20 +1,19 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
-import { displayPath, type Origin } from "../../os/paths.ts";
-import type { Settings } from "../../boundary/policy/settings.ts";
 import { PaddockError } from "../../base/errors.ts";
-import type { Denial } from "../../protocol/grants.ts";
 import { shellQuote } from "../../base/text.ts";
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
 import { ProgramError } from "../../boundary/launch/preflight.ts";
-import { type Confinement, confine } from "../../session/standalone.ts";
-import { passStreams } from "./streams.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { findLocations } from "../../os/locations.ts";
+import { displayPath, type Origin } from "../../os/paths.ts";
 import { isForeground } from "../../os/pty.ts";
-import type { ConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import type { Denial } from "../../protocol/grants.ts";
+import { confine, type Confinement } from "../../session/standalone.ts";
 import { printFailure, printNote } from "./exit.ts";
+import { passStreams } from "./streams.ts";
 
 const FORWARDED: NodeJS.Signals[] = [
   "SIGINT",

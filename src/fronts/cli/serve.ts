@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
+import { findLocations } from "../../os/locations.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { isServeSecret, readServeEnvironment } from "../remote/environment.ts";
 import { serveFolder } from "../remote/records.ts";
 import { startServer } from "../remote/server.ts";
-import { findLocations } from "../../os/locations.ts";
-import { type ConfigFlags, refuseConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { refuseConfigFlags } from "./config/flags.ts";
 import { printNote, terminated } from "./exit.ts";
 import { openHeadless } from "./headless.ts";
 import { checkRoot } from "./root.ts";

@@ -1,13 +1,12 @@
-import { checkSessionId } from "../../protocol/session-id.ts";
-import { openScreen } from "../screen/open.ts";
-import { operatorOf } from "../../session/operator.ts";
-import { findLocations } from "../../os/locations.ts";
 import type { ProjectFile } from "../../boundary/authority/config-files.ts";
-import type { ConfigFlags } from "./config/flags.ts";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
+import { findLocations } from "../../os/locations.ts";
+import { checkSessionId } from "../../protocol/session-id.ts";
+import { operatorOf } from "../../session/operator.ts";
+import { openScreen } from "../screen/open.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { terminated } from "./exit.ts";
-import { type OpenSession, openSession, randomSessionId } from "./open-session.ts";
+import { openSession, randomSessionId, type OpenSession } from "./open-session.ts";
 
 export interface StartOptions {
   json?: boolean;

@@ -3,11 +3,10 @@ import { closeSync, fstatSync, openSync, readSync, write } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isatty } from "node:tty";
 import { promisify } from "node:util";
-import { errnoOf } from "../../base/errors.ts";
+import { deferred, settles } from "../../base/async.ts";
+import { errnoOf, unless } from "../../base/errors.ts";
 import type { Command } from "../../boundary/launch/backend.ts";
 import { EXPLAINED_BYTES } from "../../explain/outcome.ts";
-import { deferred, settles } from "../../base/async.ts";
-import { unless } from "../../os/libc.ts";
 import { closeChildEnds, readEnd } from "../../os/pipes.ts";
 import { handOverSettings, isForeground, Pty, sizeOfTerminal } from "../../os/pty.ts";
 

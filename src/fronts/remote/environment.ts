@@ -2,11 +2,11 @@
 import { randomInt } from "node:crypto";
 import { join } from "node:path";
 import * as z from "zod";
+import { PaddockError } from "../../base/errors.ts";
+import { randomToken } from "../../base/secrets.ts";
+import { readRecord, writeRecord } from "../../base/stored.ts";
 import { isInRange, isLoopbackHost } from "../../boundary/egress/addresses.ts";
 import type { Variables } from "../../boundary/policy/environment.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { randomToken } from "../../os/secrets.ts";
-import { readRecord, writeRecord } from "../../base/stored.ts";
 
 const PREFIXES = ["PADDOCK_", "LOCAL_SHELL_MCP_"];
 const SECRETS = { OAUTH_ADMIN_PIN: 8, OAUTH_JWT_SECRET: 32, TOKEN: 24 };

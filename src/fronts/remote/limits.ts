@@ -1,4 +1,4 @@
-import { isSecret } from "../../os/secrets.ts";
+import { isSecret } from "../../base/secrets.ts";
 
 /** Counts events in a sliding window, for each caller and overall. Its memory is bounded by the overall limit. */
 export class RateLimit {

@@ -1,10 +1,10 @@
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import * as z from "zod";
-import type { Routes } from "../mcp/routing.ts";
-import { createServer } from "../mcp/server.ts";
 import { parseJson } from "../../base/json.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
-import { isSecret } from "../../os/secrets.ts";
+import { isSecret } from "../../base/secrets.ts";
+import type { Routes } from "../mcp/routing.ts";
+import { createServer } from "../mcp/server.ts";
 import type { SignIns } from "./oauth/sign-ins.ts";
 import { bearerOf, type Site, type WebContext } from "./requests.ts";
 

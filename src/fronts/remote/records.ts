@@ -1,10 +1,10 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Parser } from "../../base/channel.ts";
-import { unless } from "../../os/libc.ts";
-import type { Locations } from "../../os/locations.ts";
-import { digestOf } from "../../os/secrets.ts";
+import { unless } from "../../base/errors.ts";
+import { digestOf } from "../../base/secrets.ts";
 import { readRecord, writeRecord } from "../../base/stored.ts";
+import type { Locations } from "../../os/locations.ts";
 
 export const serveFolder = ({ state }: Locations): string => join(state, "serve");
 

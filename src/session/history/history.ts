@@ -1,24 +1,24 @@
 // A session's steps as they are stored, and what can be told from them without looking at the tree.
 import { join } from "node:path";
-import { sameEntry } from "../../confined/history/entries.ts";
-import { conflict } from "../../confined/history/restore.ts";
 import { describeChange, diffLines } from "../../base/describe-change.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
+import { MIB } from "../../base/limits.ts";
+import { count } from "../../base/text.ts";
 import { fromBytes } from "../../confined/files/source-text.ts";
+import { conflict } from "../../confined/history/restore.ts";
+import { readSmallFile } from "../../os/disk.ts";
+import { ensurePrivateFolder } from "../../os/locations.ts";
 import { displayPath } from "../../os/paths.ts";
 import {
-  type JournalRecord,
   journalRecordSchema,
+  sameEntry,
+  type JournalRecord,
   type Step,
   type TreeChange,
   type TreeEntry,
 } from "../../protocol/checkpoints.ts";
-import { PaddockError } from "../../base/errors.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { MIB } from "../../base/limits.ts";
-import { count } from "../../base/text.ts";
-import { readSmallFile } from "../../os/disk.ts";
-import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
-import { ensurePrivateFolder } from "../../os/locations.ts";
 
 export interface UndoPlan {
   steps: Step[];

@@ -1,15 +1,15 @@
 // Both ends of the operator socket. It wants the session's secret, because not every backend can block a socket.
 import type { Duplex } from "node:stream";
+import { readMessages, writeMessage } from "../../../base/channel.ts";
 import { KIB, MIB } from "../../../base/limits.ts";
+import { isSecret } from "../../../base/secrets.ts";
 import {
+  operatorRequestSchema,
+  operatorUpdateSchema,
   type ConnectOperator,
   type OperatorLink,
   type OperatorRequest,
-  operatorRequestSchema,
-  operatorUpdateSchema,
 } from "../../../protocol/messages.ts";
-import { readMessages, writeMessage } from "../../../base/channel.ts";
-import { isSecret } from "../../../os/secrets.ts";
 
 // A screen that has stopped reading, as a suspended one does, loses output first and then its connection.
 const SKIP_OUTPUT_BYTES = MIB;

@@ -7,10 +7,10 @@ import { join } from "node:path";
 import * as z from "zod";
 import { errnoOf, PaddockError } from "../../../base/errors.ts";
 import { parseJson } from "../../../base/json.ts";
+import { randomToken } from "../../../base/secrets.ts";
 import { readSmallFile } from "../../../os/disk.ts";
 import { tryLock } from "../../../os/libc.ts";
-import { ensureRuntimeFolder, type Locations, shortHash } from "../../../os/locations.ts";
-import { randomToken } from "../../../os/secrets.ts";
+import { ensureRuntimeFolder, shortHash, type Locations } from "../../../os/locations.ts";
 
 const MAX_SOCKET_PATH = 100;
 const SOCKETS = ["tool", "operator"] as const;

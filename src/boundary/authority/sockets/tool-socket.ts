@@ -1,18 +1,18 @@
 // Both ends of the tool socket, over which a front calls a session's tools.
 import type { Duplex } from "node:stream";
+import { readMessages, writeMessage } from "../../../base/channel.ts";
 import { sessionClosed } from "../../../base/errors.ts";
+import { isSecret } from "../../../base/secrets.ts";
 import {
   CALLER_GONE,
+  toolReplySchema,
+  toolRequestSchema,
   type CallContext,
   type CallTool,
   type ToolReply,
-  toolReplySchema,
   type ToolRequest,
-  toolRequestSchema,
 } from "../../../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
-import { readMessages, writeMessage } from "../../../base/channel.ts";
-import { isSecret } from "../../../os/secrets.ts";
 
 export function serveTools(socket: Duplex, secret: string, callTool: CallTool): void {
   let greeted = false;

@@ -1,8 +1,7 @@
 import { closeSync, constants, openSync } from "node:fs";
-import { PaddockError } from "../../../base/errors.ts";
-import { unless } from "../../../os/libc.ts";
+import { PaddockError, unless } from "../../../base/errors.ts";
 import { memoryFile, O_PATH, pathOf } from "../../../os/linux.ts";
-import { type PipeEnd, readEnd } from "../../../os/pipes.ts";
+import { readEnd, type PipeEnd } from "../../../os/pipes.ts";
 import type { Mount } from "./plan.ts";
 
 /** The descriptors that a launcher inherits, after its three streams. */

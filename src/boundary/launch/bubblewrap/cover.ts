@@ -1,13 +1,14 @@
 // A mount falls off when the host replaces its mount point, as shells do with their history files. Stopping every job
 // each time would be unbearable, so the mount is made again inside the running namespace.
 import { openSync } from "node:fs";
-import type { PathRule } from "../../policy/rules.ts";
 import { within } from "../../../base/async.ts";
-import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../launchers.ts";
-import { ioctl, unless } from "../../../os/libc.ts";
+import { unless } from "../../../base/errors.ts";
+import { ioctl } from "../../../os/libc.ts";
 import { pathOf } from "../../../os/linux.ts";
 import { spawnDetached } from "../../../os/spawn.ts";
+import type { PathRule } from "../../policy/rules.ts";
 import { LAUNCH_TIMEOUT_MS } from "../backend.ts";
+import { LAUNCHER_ENVIRONMENT, type FindLauncher } from "../launchers.ts";
 import { Descriptors } from "./arguments.ts";
 
 const NS_GET_USERNS = 0xb701;

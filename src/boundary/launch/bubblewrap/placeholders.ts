@@ -18,8 +18,9 @@ import {
 } from "node:fs";
 import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { unless } from "../../../base/errors.ts";
 import { DiskSnapshot, isMarked, PLACEHOLDER_MARK } from "../../../os/disk.ts";
-import { tryLock, unless } from "../../../os/libc.ts";
+import { tryLock } from "../../../os/libc.ts";
 import { O_PATH, pathOf } from "../../../os/linux.ts";
 import { changedDuringLaunch } from "./arguments.ts";
 import type { Placeholder } from "./plan.ts";

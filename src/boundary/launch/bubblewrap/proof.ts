@@ -2,8 +2,8 @@
 // these very conditions. That only spares the probe: a launch that then fails is still an error, and ends the memory.
 import { existsSync, readFileSync, readlinkSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { unless } from "../../../os/libc.ts";
-import { type Locations, shortHash } from "../../../os/locations.ts";
+import { unless } from "../../../base/errors.ts";
+import { shortHash, type Locations } from "../../../os/locations.ts";
 import type { Backend } from "../backend.ts";
 
 export function proofOf(bwrap: string, { runtime }: Locations): NonNullable<Backend["proof"]> {

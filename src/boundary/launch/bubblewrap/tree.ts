@@ -1,10 +1,10 @@
 import { closeSync, readFileSync } from "node:fs";
-import type { PathRule } from "../../policy/rules.ts";
 import { settles } from "../../../base/async.ts";
-import type { FindLauncher } from "../launchers.ts";
-import { unless } from "../../../os/libc.ts";
+import { unless } from "../../../base/errors.ts";
 import { openProcess, pidNamespaceOf, signalProcess, statusField, visitNamespace } from "../../../os/linux.ts";
-import { type Exit, type ProcessTree, STOP_GRACE_MS } from "../backend.ts";
+import type { PathRule } from "../../policy/rules.ts";
+import { STOP_GRACE_MS, type Exit, type ProcessTree } from "../backend.ts";
+import type { FindLauncher } from "../launchers.ts";
 import { coverInNamespace } from "./cover.ts";
 import type { FirstProcess } from "./status.ts";
 

@@ -1,9 +1,9 @@
 // Reads one order, confines itself as that says, and becomes the program. Any failure on the way means no program.
 import { closeSync, readSync, writeSync } from "node:fs";
 import { constants } from "node:os";
-import { errnoOf, messageOf } from "../../../base/errors.ts";
+import { errnoOf, messageOf, unless } from "../../../base/errors.ts";
 import { KIB } from "../../../base/limits.ts";
-import { ioctl, loadNative, native, sealDescriptors, setCloseOnExec, unless } from "../../../os/libc.ts";
+import { ioctl, loadNative, native, sealDescriptors, setCloseOnExec } from "../../../os/libc.ts";
 import { sendDescriptor } from "../landlock/pass-descriptor.ts";
 import { dropPrivileges, installFilter } from "../landlock/privileges.ts";
 import { restrictSelf } from "../landlock/restrict.ts";

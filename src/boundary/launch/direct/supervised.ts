@@ -3,22 +3,22 @@
 import { spawn } from "node:child_process";
 import { closeSync } from "node:fs";
 import type { Duplex } from "node:stream";
-import { PaddockError } from "../../../base/errors.ts";
 import { deferred } from "../../../base/async.ts";
 import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
-import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { PaddockError } from "../../../base/errors.ts";
 import { exitCodeOf, sealDescriptors } from "../../../os/libc.ts";
+import { openSocketPair } from "../../../os/linux.ts";
 import { entryPoint } from "../../../os/locations.ts";
 import type { Command, Exit, ProcessTree } from "../backend.ts";
-import { openSocketPair } from "../../../os/linux.ts";
+import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
 import {
   BROKER_FD,
   BROKERED_FD,
   CONTROL_FD,
+  ORDER_FD,
   type FromSupervisor,
   type LaunchFailure,
   type LaunchOrder,
-  ORDER_FD,
   type ToSupervisor,
 } from "./messages.ts";
 

@@ -2,7 +2,7 @@
 // end of the control socket closes, however the session died. It stays outside the command's confinement.
 import { Socket } from "node:net";
 import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
-import { unless } from "../../../os/libc.ts";
+import { unless } from "../../../base/errors.ts";
 import { collect } from "../../../os/spawn.ts";
 import { STOP_GRACE_MS } from "../backend.ts";
 import { adoptOrphans, descendants } from "./descendants.ts";

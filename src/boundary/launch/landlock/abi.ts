@@ -1,5 +1,6 @@
 // Landlock's system calls and constants, from linux/landlock.h.
-import { syscall, unless } from "../../../os/libc.ts";
+import { unless } from "../../../base/errors.ts";
+import { syscall } from "../../../os/libc.ts";
 
 export const [CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [444, 445, 446];
 const QUERY_VERSION = 1;

@@ -3,8 +3,8 @@
 // the program's memory, so there is nothing to race.
 import { closeSync } from "node:fs";
 import { constants } from "node:os";
-import { errnoOf } from "../../../base/errors.ts";
-import { addressOf, ioctl, native, nativeAsync, unless } from "../../../os/libc.ts";
+import { errnoOf, unless } from "../../../base/errors.ts";
+import { addressOf, ioctl, native, nativeAsync } from "../../../os/libc.ts";
 import { assemble, type Instruction } from "../seccomp.ts";
 import { receiveDescriptor } from "./pass-descriptor.ts";
 

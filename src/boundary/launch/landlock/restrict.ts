@@ -1,9 +1,10 @@
 // Applies a plan to the calling thread, and so to the program that it then becomes.
 import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { isatty } from "node:tty";
-import { syscall, unless } from "../../../os/libc.ts";
+import { unless } from "../../../base/errors.ts";
+import { syscall } from "../../../os/libc.ts";
 import { O_PATH, pathOf } from "../../../os/linux.ts";
-import { ADD_RULE, CREATE_RULESET, type LandlockAccess, landlockAbi, type LandlockPlan, RESTRICT_SELF } from "./abi.ts";
+import { ADD_RULE, CREATE_RULESET, landlockAbi, RESTRICT_SELF, type LandlockAccess, type LandlockPlan } from "./abi.ts";
 
 const bits = (...numbers: number[]): number => numbers.reduce((mask, number) => mask | (1 << number), 0);
 

@@ -1,6 +1,6 @@
 // Unified diffs, git's among them. Models often miscount a hunk's lines, so the counts only settle doubts.
 import { fromBytes, toBytes } from "../source-text.ts";
-import { addLine, badPatch, type FilePatch, type Hunk, isSpacing } from "./model.ts";
+import { addLine, badPatch, isSpacing, type FilePatch, type Hunk } from "./model.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 

@@ -1,18 +1,17 @@
 import { join } from "node:path";
+import { visible, visibleJson } from "../../../base/text.ts";
+import { ProjectFile } from "../../../boundary/authority/config-files.ts";
+import { loadConfig, PROJECT_FILE, type ConfigFlags } from "../../../boundary/authority/load-config.ts";
+import { readProject } from "../../../boundary/authority/projects.ts";
+import { surveyGround } from "../../../boundary/launch/ground.ts";
 import { listAt } from "../../../boundary/policy/config/layers.ts";
 import { configJsonSchema } from "../../../boundary/policy/config/schema.ts";
 import type { Use } from "../../../boundary/policy/config/to-settings.ts";
 import { resolvePolicy } from "../../../boundary/policy/resolve.ts";
 import { defaultSettings } from "../../../boundary/policy/settings.ts";
-import { visible, visibleJson } from "../../../base/text.ts";
-import { surveyGround } from "../../../boundary/launch/ground.ts";
 import { DiskSnapshot } from "../../../os/disk.ts";
 import { findLocations } from "../../../os/locations.ts";
-import { readProject } from "../../../boundary/authority/projects.ts";
 import { printNote } from "../exit.ts";
-import { ProjectFile } from "../../../boundary/authority/config-files.ts";
-import type { ConfigFlags } from "./flags.ts";
-import { loadConfig, PROJECT_FILE } from "../../../boundary/authority/load-config.ts";
 
 const BUILT_IN = {
   "session.profile": "agent",

@@ -1,13 +1,6 @@
-import { type Command, Option } from "commander";
+import { Option, type Command } from "commander";
 import { PaddockError } from "../../../base/errors.ts";
-
-export interface ConfigFlags {
-  overrides: string[];
-  writableRoots: string[];
-  configFile?: string;
-  configEnv?: string;
-  noConfig: boolean;
-}
+import type { ConfigFlags } from "../../../boundary/authority/load-config.ts";
 
 export const append = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 

@@ -1,8 +1,8 @@
 // One sign-in for each consent. Its tokens name it, and are good only while its record stands.
 import { createHash, randomUUID } from "node:crypto";
 import * as z from "zod";
+import { digestOf, isSecret, randomToken } from "../../../base/secrets.ts";
 import type { Locations } from "../../../os/locations.ts";
-import { digestOf, isSecret, randomToken } from "../../../os/secrets.ts";
 import { Records } from "../records.ts";
 import type { Client } from "./clients.ts";
 import { OAuthError } from "./errors.ts";

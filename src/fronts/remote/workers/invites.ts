@@ -1,6 +1,6 @@
 import * as z from "zod";
+import { randomToken } from "../../../base/secrets.ts";
 import type { Locations } from "../../../os/locations.ts";
-import { randomToken } from "../../../os/secrets.ts";
 import { Records } from "../records.ts";
 
 export const INVITE_MINUTES = 15;
