@@ -1,63 +1,9 @@
-// The few POSIX calls that Node lacks. Each is bound on first use, so importing this costs nothing.
+// The few POSIX calls that Node lacks.
 import { readdirSync } from "node:fs";
-import { createRequire } from "node:module";
 import { constants } from "node:os";
-import type Koffi from "koffi";
 import { unless } from "../base/errors.ts";
+import { errnoError, fcntl, native } from "./native.ts";
 
-type Argument = number | bigint | string | NodeJS.TypedArray | (string | null)[] | null;
-type Native = (...args: Argument[]) => number;
-
-let loaded: { koffi: typeof Koffi; library: ReturnType<typeof Koffi.load> } | undefined;
-
-export function loadNative(): NonNullable<typeof loaded> {
-  if (loaded) return loaded;
-  const koffi = createRequire(import.meta.url)("koffi") as typeof Koffi;
-  loaded = { koffi, library: koffi.load(null) };
-  return loaded;
-}
-
-export function errnoError(errno: number, what: string): Error {
-  const code = Object.entries(constants.errno).find(([, number]) => number === errno)?.[0] ?? `errno ${errno}`;
-  return Object.assign(new Error(`${what}: ${code}`), { code });
-}
-
-function bind<Result>(prototype: string, library?: string): (...args: Argument[]) => Result {
-  let bound: ((...args: Argument[]) => Result) | undefined;
-  return (...args) =>
-    (bound ??= (library ? loadNative().koffi.load(library) : loadNative().library).func(prototype) as (
-      ...args: Argument[]
-    ) => Result)(...args);
-}
-
-/** A C function that throws, as Node's own do, when it returns -1. */
-export function native(prototype: string, library?: string): Native {
-  const call = bind<number | bigint>(prototype, library);
-  return (...args) => {
-    const result = Number(call(...args));
-    if (result !== -1) return result;
-    throw errnoError(loadNative().koffi.errno(), /(\w+)\(/.exec(prototype)?.[1] ?? prototype);
-  };
-}
-
-/** As `native`, for a call that waits. It runs on another thread, and gives -1 for any failure. */
-export function nativeAsync(prototype: string): (...args: Argument[]) => Promise<number> {
-  let bound: ReturnType<ReturnType<typeof Koffi.load>["func"]> | undefined;
-  return (...args) =>
-    new Promise((resolve, reject) => {
-      bound ??= loadNative().library.func(prototype);
-      bound.async(...args, (error: unknown, result: number) => (error ? reject(error) : resolve(Number(result))));
-    });
-}
-
-export const addressOf = (bytes: Buffer): bigint => BigInt(loadNative().koffi.address(bytes));
-
-export const nativeText = (prototype: string): ((...args: Argument[]) => string) => bind<string>(prototype);
-
-export const fcntl = native("int fcntl(int, int, ...)");
-export const ioctl = native("int ioctl(int, unsigned long, ...)");
-/** Arguments after the number come as pairs of type and value. */
-export const syscall = native("long syscall(long, ...)");
 // Node exports libuv's functions on every system.
 const pipe = native("int uv_pipe(int *, int, int)");
 const handleOf = native("intptr_t uv_get_osfhandle(int)");

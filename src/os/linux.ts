@@ -2,7 +2,7 @@
 import { closeSync, constants, openSync, readdirSync, readFileSync, readlinkSync, writeSync } from "node:fs";
 import { constants as osConstants } from "node:os";
 import { unless } from "../base/errors.ts";
-import { native, syscall } from "./libc.ts";
+import { native, syscall } from "./native.ts";
 
 export const O_PATH = 0x200000;
 const O_TMPFILE = 0x400000 | constants.O_DIRECTORY;

@@ -6,7 +6,8 @@ import { ReadStream } from "node:tty";
 import { ignoreErrors } from "../base/channel.ts";
 import { unless } from "../base/errors.ts";
 import { KIB } from "../base/limits.ts";
-import { duplicate, ioctl, native, nativeText } from "./libc.ts";
+import { duplicate } from "./libc.ts";
+import { ioctl, native, nativeText } from "./native.ts";
 
 const grantpt = native("int grantpt(int)");
 const unlockpt = native("int unlockpt(int)");

@@ -3,7 +3,8 @@
 import { constants } from "node:os";
 import { deferred } from "../base/async.ts";
 import { unless } from "../base/errors.ts";
-import { errnoError, native, sealDescriptors } from "./libc.ts";
+import { sealDescriptors } from "./libc.ts";
+import { errnoError, native } from "./native.ts";
 
 const posixSpawn = native("int posix_spawn(int *, const char *, void *, void *, const char **, const char **)");
 const initActions = native("int posix_spawn_file_actions_init(void *)");

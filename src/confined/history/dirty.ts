@@ -2,7 +2,7 @@
 // the change itself, and the queue is read only when asked: nothing is late, and nothing wakes an idle session.
 import { closeSync, constants, readFileSync, readSync } from "node:fs";
 import { unless } from "../../base/errors.ts";
-import { native } from "../../os/libc.ts";
+import { native } from "../../os/native.ts";
 
 const init = native("int inotify_init1(int)");
 const addWatch = native("int inotify_add_watch(int, const void *, uint32_t)");

@@ -3,8 +3,8 @@
 import { openSync } from "node:fs";
 import { within } from "../../../base/async.ts";
 import { unless } from "../../../base/errors.ts";
-import { ioctl } from "../../../os/libc.ts";
 import { pathOf } from "../../../os/linux.ts";
+import { ioctl } from "../../../os/native.ts";
 import { spawnDetached } from "../../../os/spawn.ts";
 import type { PathRule } from "../../policy/rules.ts";
 import { LAUNCH_TIMEOUT_MS } from "../backend.ts";

@@ -3,7 +3,7 @@ import { PROFILES } from "../../policy/profiles.ts";
 import type { Backend, BackendContext } from "../backend.ts";
 import { landlockAbi, SCOPES_ABI } from "../landlock/abi.ts";
 import { missingProgram } from "./diagnosis.ts";
-import { Keeper, type KeeperOptions } from "./keeper.ts";
+import type { Keeper, KeeperOptions } from "./keeper.ts";
 import { launch } from "./launch.ts";
 import { sweepPlaceholders } from "./placeholders.ts";
 import { proofOf } from "./proof.ts";

@@ -1,6 +1,6 @@
 import { createRequire } from "node:module";
-import { native } from "../../../os/libc.ts";
 import { listProcesses, statusField } from "../../../os/linux.ts";
+import { native } from "../../../os/native.ts";
 
 const PR_SET_CHILD_SUBREAPER = 36;
 const prctl = native("int prctl(int, ...)");

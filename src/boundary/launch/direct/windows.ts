@@ -1,12 +1,12 @@
 // Runs a command in a job object, which holds its whole tree and ends it when this process goes, however it goes.
 import { spawn } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
-import { withWindowsDefaults } from "../../../os/windows/paths.ts";
-import { PaddockError } from "../../../base/errors.ts";
 import { deferred } from "../../../base/async.ts";
-import { native } from "../../../os/libc.ts";
-import type { Command, Exit, ProcessTree } from "../backend.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { native } from "../../../os/native.ts";
 import { quoteArgument, windowsCommand } from "../../../os/windows/command-line.ts";
+import { withWindowsDefaults } from "../../../os/windows/paths.ts";
+import type { Command, Exit, ProcessTree } from "../backend.ts";
 
 const kernel = (prototype: string): ReturnType<typeof native> => native(prototype, "kernel32.dll");
 const createJob = kernel("intptr_t CreateJobObjectW(void *, void *)");

@@ -1,6 +1,6 @@
 // Landlock's system calls and constants, from linux/landlock.h.
 import { unless } from "../../../base/errors.ts";
-import { syscall } from "../../../os/libc.ts";
+import { syscall } from "../../../os/native.ts";
 
 export const [CREATE_RULESET, ADD_RULE, RESTRICT_SELF] = [444, 445, 446];
 const QUERY_VERSION = 1;

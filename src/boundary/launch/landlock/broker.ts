@@ -4,7 +4,7 @@
 import { closeSync } from "node:fs";
 import { constants } from "node:os";
 import { errnoOf, unless } from "../../../base/errors.ts";
-import { addressOf, ioctl, native, nativeAsync } from "../../../os/libc.ts";
+import { addressOf, ioctl, native, nativeAsync } from "../../../os/native.ts";
 import { assemble, type Instruction } from "../seccomp.ts";
 import { receiveDescriptor } from "./pass-descriptor.ts";
 

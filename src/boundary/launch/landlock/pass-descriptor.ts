@@ -1,5 +1,5 @@
 // SCM_RIGHTS, for 64-bit Linux.
-import { addressOf, native, nativeAsync } from "../../../os/libc.ts";
+import { addressOf, native, nativeAsync } from "../../../os/native.ts";
 
 const sendmsg = native("long sendmsg(int, void *, int)");
 const recvmsg = nativeAsync("long recvmsg(int, void *, int)");

@@ -1,4 +1,4 @@
-import { addressOf, native, syscall } from "../../../os/libc.ts";
+import { addressOf, native, syscall } from "../../../os/native.ts";
 
 const prctl = native("int prctl(int, ...)");
 const capset = native("int capset(void *, void *)");

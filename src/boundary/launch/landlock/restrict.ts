@@ -2,8 +2,8 @@
 import { closeSync, constants, fstatSync, openSync } from "node:fs";
 import { isatty } from "node:tty";
 import { unless } from "../../../base/errors.ts";
-import { syscall } from "../../../os/libc.ts";
 import { O_PATH, pathOf } from "../../../os/linux.ts";
+import { syscall } from "../../../os/native.ts";
 import { ADD_RULE, CREATE_RULESET, landlockAbi, RESTRICT_SELF, type LandlockAccess, type LandlockPlan } from "./abi.ts";
 
 const bits = (...numbers: number[]): number => numbers.reduce((mask, number) => mask | (1 << number), 0);

@@ -1,9 +1,9 @@
 import { isatty } from "node:tty";
 import { PaddockError } from "../../../base/errors.ts";
-import { consolePorts } from "../console-ports.ts";
-import { nativeText } from "../../../os/libc.ts";
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
+import { nativeText } from "../../../os/native.ts";
 import type { Backend, BackendContext } from "../backend.ts";
+import { consolePorts } from "../console-ports.ts";
 import { spawnSupervised } from "../direct/supervised.ts";
 import { planSeatbelt, seatbeltArguments } from "./profile.ts";
 
