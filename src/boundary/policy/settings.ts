@@ -1,5 +1,7 @@
 import { DEFAULT_RESULT_BYTES } from "../../base/limits.ts";
+import { isWithin } from "../../os/paths.ts";
 import type { GapName } from "./gaps.ts";
+import { formatGlob, matchesGlob, type Glob } from "./globs.ts";
 import type { ProfileName } from "./profiles.ts";
 import type { Access } from "./rules.ts";
 
@@ -27,6 +29,8 @@ export interface Settings {
   acceptGaps: GapName[];
   /** Real paths. */
   filesystem: Record<Access, string[]>;
+  /** The entries of `deny` that hold a wildcard. */
+  denyGlobs: Glob[];
   environment: EnvironmentRules;
   unixSockets: "own" | "none";
   network: NetworkRules;
@@ -43,6 +47,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     backend: "auto",
     acceptGaps: [],
     filesystem: { read_write: [], read_only: [], deny: [] },
+    denyGlobs: [],
     environment: { pass: [], remove: [], set: {} },
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },
@@ -51,4 +56,10 @@ export function defaultSettings(profile: ProfileName): Settings {
     checkpoints: true,
     browser: { enabled: false },
   };
+}
+
+/** The entry of `deny` that covers a real path, if one does. */
+export function denyingEntry(settings: Pick<Settings, "filesystem" | "denyGlobs">, path: string): string | undefined {
+  const glob = settings.denyGlobs.find((candidate) => matchesGlob(candidate, path));
+  return glob ? formatGlob(glob) : settings.filesystem.deny.find((denied) => isWithin(path, denied));
 }
