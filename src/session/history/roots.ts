@@ -1,4 +1,5 @@
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
+import { WorkerEndedError } from "../workers/worker-process.ts";
 import { toBytes } from "../../confined/files/source-text.ts";
 import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
@@ -52,7 +53,7 @@ export class TrackedRoots {
           retryAt:
             code === "too_large"
               ? undefined
-              : Date.now() + (/ended with/.test(message) || code === "sandbox_setup_failed" ? 0 : RETRY_MS),
+              : Date.now() + (error instanceof WorkerEndedError || code === "sandbox_setup_failed" ? 0 : RETRY_MS),
         });
         return [];
       },

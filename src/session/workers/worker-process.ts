@@ -2,13 +2,20 @@ import type { Socket } from "node:net";
 import { PaddockError } from "../../base/errors.ts";
 import { fileReplySchema } from "../../protocol/file-operations.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
-import { type Deferred, deferred, within } from "../../base/async.ts";
+import { counter, DeadlineError, Requests } from "../../base/requests.ts";
 import { readMessages, writeMessage } from "../../base/channel.ts";
 import { closeChildEnds, readEnd, writeEnd } from "../../os/pipes.ts";
 
 const DEADLINE_MS = 45_000;
 
 export type StartHelper = (stdio: [number, number, number]) => Promise<ProcessTree>;
+
+/** The program ended by itself, or was killed. A new one may well work. */
+export class WorkerEndedError extends PaddockError {
+  constructor(message: string) {
+    super("io_error", message, "The next call starts a new one.");
+  }
+}
 
 /** One of Paddock's own programs in the sandbox, answering requests over its streams. */
 export class HelperProcess {
@@ -17,10 +24,8 @@ export class HelperProcess {
   readonly #name: string;
   readonly #input: Socket;
   readonly #tree: Promise<ProcessTree>;
-  readonly #pending = new Map<number, Deferred<unknown>>();
-  #nextId = 1;
+  readonly #requests = new Requests<unknown>(counter());
   #stderr = "";
-  #failure: unknown;
   alive = true;
 
   constructor(name: string, start: StartHelper) {
@@ -29,8 +34,8 @@ export class HelperProcess {
     this.#input = input.stream;
     errors.stream.setEncoding("utf8").on("data", (text: string) => (this.#stderr = (this.#stderr + text).slice(-2000)));
     readMessages(output.stream, fileReplySchema, ({ id, output: value, error }) => {
-      if (error) this.#pending.get(id)?.reject(PaddockError.from(error));
-      else this.#pending.get(id)?.resolve(value);
+      if (error) this.#requests.reject(id, PaddockError.from(error));
+      else this.#requests.resolve(id, value);
     });
     const stdio: [number, number, number] = [input.childFd, output.childFd, errors.childFd];
     this.#tree = start(stdio).finally(() => closeChildEnds([input, output, errors]));
@@ -48,16 +53,11 @@ export class HelperProcess {
         await Promise.all([tree.stop(), errorsClosed]);
         const exit = await tree.exited;
         if (!exit.started) return exit.explain(this.#stderr);
-        return new PaddockError(
-          "io_error",
-          `The ${this.#name} ended with status ${exit.code}. ${this.#stderr}`.trim(),
-          "The next call starts a new one.",
-        );
+        return new WorkerEndedError(`The ${this.#name} ended with status ${exit.code}. ${this.#stderr}`.trim());
       },
       (error: unknown) => error,
     );
-    this.#failure = failure;
-    for (const request of this.#pending.values()) request.reject(failure);
+    this.#requests.close(failure);
   }
 
   send(message: object): void {
@@ -65,22 +65,14 @@ export class HelperProcess {
   }
 
   async request(message: object, deadlineMs: number = DEADLINE_MS): Promise<unknown> {
-    if (this.#failure) throw this.#failure;
-    const id = this.#nextId++;
-    const request = deferred<unknown>();
-    this.#pending.set(id, request);
-    this.send({ id, ...message });
     try {
-      const answer = await within(
-        deadlineMs,
-        request.promise.then((value) => ({ value })),
-      );
-      if (answer) return answer.value;
-    } finally {
-      this.#pending.delete(id);
+      return await this.#requests.send((id) => this.send({ id, ...message }), { deadlineMs });
+    } catch (error) {
+      if (!(error instanceof DeadlineError)) throw error;
     }
     this.alive = false;
-    void this.#tree.then((tree) => tree.stop());
+    // A start that fails is reported by `#watch`.
+    this.#tree.then((tree) => tree.stop()).catch(() => {});
     throw new PaddockError(
       "io_error",
       `The ${this.#name} did not answer within ${deadlineMs / 1000} seconds.`,

@@ -2,6 +2,7 @@
 import type { Duplex } from "node:stream";
 import { readMessages, writeMessage } from "../../../base/channel.ts";
 import { sessionClosed } from "../../../base/errors.ts";
+import { counter, Requests } from "../../../base/requests.ts";
 import { isSecret } from "../../../base/secrets.ts";
 import {
   CALLER_GONE,
@@ -39,28 +40,20 @@ export function serveTools(socket: Duplex, secret: string, callTool: CallTool): 
 }
 
 export function callToolsOver(socket: Duplex, secret: string): CallTool {
-  const calls = new Map<number, { resolve: (result: ToolResult) => void; progress: CallContext["progress"] }>();
+  const calls = new Requests<ToolResult>(counter());
   const send = (message: ToolRequest): void => writeMessage(socket, message);
-  let nextId = 1;
   send({ type: "hello", secret });
   readMessages(socket, toolReplySchema, (reply) => {
-    if (reply.type === "progress") calls.get(reply.id)?.progress(reply.message);
-    else calls.get(reply.id)?.resolve(reply.result);
+    if (reply.type === "progress") calls.progress(reply.id, reply.message);
+    else calls.resolve(reply.id, reply.result);
   });
-  socket.on("close", () => calls.forEach((call) => call.resolve(errorResult(sessionClosed()))));
+  socket.on("close", () => calls.close(sessionClosed()));
 
-  return async (tool, input, { signal, progress }) => {
-    if (socket.destroyed) return errorResult(sessionClosed());
-    const id = nextId++;
-    const cancel = (): void => (signal.reason === CALLER_GONE ? undefined : send({ type: "cancel", id }));
-    send({ type: "call", id, tool, input });
-    if (signal.aborted) cancel();
-    signal.addEventListener("abort", cancel);
-    try {
-      return await new Promise<ToolResult>((resolve) => calls.set(id, { resolve, progress }));
-    } finally {
-      calls.delete(id);
-      signal.removeEventListener("abort", cancel);
-    }
+  return (tool, input, { signal, progress }) => {
+    const sendCancel = (id: number): void => {
+      if (signal.reason !== CALLER_GONE) send({ type: "cancel", id });
+    };
+    const options = { onProgress: progress, cancel: { signal, transmit: sendCancel } };
+    return calls.send((id) => send({ type: "call", id, tool, input }), options).catch(errorResult);
   };
 }

@@ -1,28 +1,18 @@
 import { randomUUID } from "node:crypto";
 import type { WebSocket } from "ws";
 import { PaddockError, sessionClosed } from "../../../base/errors.ts";
-import {
-  CALLER_GONE,
-  type CallContext,
-  type CallTool,
-  type ConnectOperator,
-  type OperatorUpdate,
-} from "../../../protocol/messages.ts";
+import { CALLER_GONE, type CallTool, type ConnectOperator, type OperatorUpdate } from "../../../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
-import { deferred, settles, within } from "../../../base/async.ts";
+import { deferred, settles } from "../../../base/async.ts";
+import { DeadlineError, Requests } from "../../../base/requests.ts";
 import { FOR_GOOD, readFrames, sendFrame, toHubSchema, type ToWorker } from "./wire.ts";
 
 const RECONNECT_WAIT_MS = 8000;
 const ANSWER_WAIT_MS = 50_000;
 
-interface Call extends Pick<CallContext, "progress"> {
-  frame: ToWorker;
-  resolve: (result: ToolResult) => void;
-}
-
 /** A worker, as its hub sees it. A call keeps its id when it is sent again, and the worker runs each id once. */
 export class RemoteSession {
-  readonly #calls = new Map<string, Call>();
+  readonly #calls = new Requests<ToolResult, string>(randomUUID);
   readonly #screens = new Map<string, (update: OperatorUpdate) => void>();
   #socket: WebSocket | undefined;
   #connected = deferred();
@@ -41,8 +31,8 @@ export class RemoteSession {
     this.#connected.resolve();
     readFrames(socket, toHubSchema, (frame) => {
       if (frame.type === "update") return this.#screens.get(frame.id)?.(frame.update);
-      if (frame.type === "progress") return this.#calls.get(frame.id)?.progress(frame.message);
-      this.#calls.get(frame.id)?.resolve(frame.result);
+      if (frame.type === "progress") return this.#calls.progress(frame.id, frame.message);
+      this.#calls.resolve(frame.id, frame.result);
       this.#send({ type: "received", id: frame.id });
     });
     socket.on("close", (code) => {
@@ -51,7 +41,7 @@ export class RemoteSession {
       this.#connected = deferred();
       if (code === FOR_GOOD) onLeft();
     });
-    for (const { frame } of this.#calls.values()) this.#send(frame);
+    this.#calls.resend();
   }
 
   readonly callTool: CallTool = async (tool, input, { signal, progress }) => {
@@ -63,24 +53,22 @@ export class RemoteSession {
           "It reconnects by itself, and its jobs go on.",
         ),
       );
-    const id = randomUUID();
-    const { promise, resolve } = deferred<ToolResult>();
-    const frame: ToWorker = { type: "call", id, tool, input };
-    this.#calls.set(id, { frame, resolve, progress });
-    signal.addEventListener("abort", () => signal.reason !== CALLER_GONE && this.#send({ type: "cancel", id }));
-    this.#send(frame);
-    const result = await within(ANSWER_WAIT_MS, promise);
-    this.#calls.delete(id);
-    return (
-      result ??
-      errorResult(
+    const sendCancel = (id: string): void => {
+      if (signal.reason !== CALLER_GONE) this.#send({ type: "cancel", id });
+    };
+    const options = { deadlineMs: ANSWER_WAIT_MS, onProgress: progress, cancel: { signal, transmit: sendCancel } };
+    try {
+      return await this.#calls.send((id) => this.#send({ type: "call", id, tool, input }), options);
+    } catch (error) {
+      if (!(error instanceof DeadlineError)) return errorResult(error);
+      return errorResult(
         new PaddockError(
           "io_error",
           "The connection to that session's machine was lost. The call may have run.",
           "session_info lists its jobs once it is back.",
         ),
-      )
-    );
+      );
+    }
   };
 
   /** `onLost` is called when the connection that carried the screen has gone. */
@@ -102,7 +90,7 @@ export class RemoteSession {
   }
 
   close(forGood: boolean): void {
-    for (const { resolve } of this.#calls.values()) resolve(errorResult(sessionClosed()));
+    this.#calls.close(sessionClosed());
     this.#socket?.close(forGood ? FOR_GOOD : 1001);
   }
 }
