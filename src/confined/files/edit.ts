@@ -3,7 +3,8 @@ import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { describeChange } from "../../base/describe-change.ts";
 import type { Guard } from "./guard.ts";
-import { BOM, checkEncoding, lineNumbers, noMatch, toBytes } from "./source-text.ts";
+import { toBytes } from "../../base/bytes.ts";
+import { BOM, checkEncoding, lineNumbers, noMatch } from "./source-text.ts";
 import { applyWrites } from "./transaction.ts";
 import { inspectText } from "./write.ts";
 

@@ -1,14 +1,12 @@
 // A file's bytes as a string with one character for each byte, so that an edit can keep those that are not UTF-8.
 import { isUtf8 } from "node:buffer";
 import { distance } from "fastest-levenshtein";
+import { fromBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 
 export const BOM = "\xef\xbb\xbf";
 const MAX_COMPARED_LINES = 50_000;
-
-export const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
-export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
 
 /** New text would be UTF-8, and must not end up among another encoding's. */
 export function checkEncoding(before: Buffer, added: string, path: string): void {

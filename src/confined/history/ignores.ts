@@ -5,7 +5,7 @@ import ignore, { type Ignore } from "ignore";
 import { enclosingWorktree, gitFoldersOf } from "../../boundary/policy/git.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
-import { fromBytes } from "../files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 
 // A new project has no .gitignore yet when these first fill up.
 const ALWAYS = /^(\.git|node_modules|__pycache__|\.venv|\.paddock-[0-9a-f]{12}\.tmp)$/;

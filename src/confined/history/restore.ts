@@ -17,7 +17,7 @@ import { digestOf } from "../../base/secrets.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import { sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fileError } from "../files/errors.ts";
-import { fromBytes } from "../files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";
 import { onDisk, readEntry, statOf } from "./entries.ts";
 

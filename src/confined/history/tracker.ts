@@ -6,7 +6,7 @@ import { PaddockError, unless } from "../../base/errors.ts";
 import { byteSize } from "../../base/text.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
 import { sameEntry, type Snapshot, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
-import { fromBytes } from "../files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";
 import { MAX_FILE_BYTES, onDisk, readEntry, statOf } from "./entries.ts";

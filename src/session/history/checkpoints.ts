@@ -1,6 +1,6 @@
 // Cuts a session's changes into steps. A snapshot cannot tell who changed a file, so what it finds is put down to what
 // was running since the one before, and marked when that is in doubt.
-import { fromBytes } from "../../confined/files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 import { displayPath } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import { messageOf, PaddockError } from "../../base/errors.ts";

@@ -5,7 +5,7 @@ import { PaddockError } from "../../base/errors.ts";
 import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
 import { MIB } from "../../base/limits.ts";
 import { count } from "../../base/text.ts";
-import { fromBytes } from "../../confined/files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 import { conflict } from "../../confined/history/restore.ts";
 import { readSmallFile } from "../../os/disk.ts";
 import { ensurePrivateFolder } from "../../os/locations.ts";

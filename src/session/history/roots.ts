@@ -1,6 +1,6 @@
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import { WorkerEndedError } from "../workers/worker-process.ts";
-import { toBytes } from "../../confined/files/source-text.ts";
+import { toBytes } from "../../base/bytes.ts";
 import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";

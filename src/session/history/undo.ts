@@ -1,5 +1,5 @@
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
-import { fromBytes } from "../../confined/files/source-text.ts";
+import { fromBytes } from "../../base/bytes.ts";
 import { displayPath, type Origin } from "../../os/paths.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";

@@ -1,5 +1,6 @@
 import { PaddockError } from "../../../base/errors.ts";
-import { BOM, lineNumbers, noMatch, toBytes } from "../source-text.ts";
+import { toBytes } from "../../../base/bytes.ts";
+import { BOM, lineNumbers, noMatch } from "../source-text.ts";
 import type { Hunk } from "./model.ts";
 
 interface SourceLine {

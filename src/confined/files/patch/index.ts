@@ -5,7 +5,8 @@ import type { FileInputs, FileOutput } from "../../../protocol/file-operations.t
 import { DiskSnapshot } from "../../../os/disk.ts";
 import { describeChange } from "../../../base/describe-change.ts";
 import type { Guard } from "../guard.ts";
-import { checkEncoding, toBytes } from "../source-text.ts";
+import { toBytes } from "../../../base/bytes.ts";
+import { checkEncoding } from "../source-text.ts";
 import { applyWrites } from "../transaction.ts";
 import { inspectTarget, inspectText, refuseUnlessText } from "../write.ts";
 import { BEGIN, parseEnvelope } from "./envelope.ts";

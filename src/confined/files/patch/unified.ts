@@ -1,5 +1,5 @@
 // Unified diffs, git's among them. Models often miscount a hunk's lines, so the counts only settle doubts.
-import { fromBytes, toBytes } from "../source-text.ts";
+import { fromBytes, toBytes } from "../../../base/bytes.ts";
 import { addLine, badPatch, isSpacing, type FilePatch, type Hunk } from "./model.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
