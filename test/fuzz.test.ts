@@ -1,5 +1,6 @@
 // The parsers that Paddock wrote, on mutated and random input. FUZZ_RUNS and FUZZ_SEED make a longer or another run.
 import { PassThrough } from "node:stream";
+import { createPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { applyEdit } from "../src/confined/files/edit.ts";
@@ -70,16 +71,29 @@ const PATCH = [
   "\n",
   "\r\n",
 ];
-fuzz(
-  "a patch applies or is refused by name, and loses no line that it does not remove",
-  [fc.constantFrom("", PATCH[0] + PATCH[2], `${PATCH[6]}@@\n`), madeOf(...PATCH), fc.constantFrom("", PATCH[1])],
-  (...parts) => {
+test("a damaged patch applies or is refused by name, and loses no line that it does not remove", () => {
+  const outcomes = { applied: 0, refused: 0 };
+  const starts = fc.constantFrom("", PATCH[0] + PATCH[2], `${PATCH[6]}@@\n`);
+  const property = fc.property(starts, madeOf(...PATCH), fc.constantFrom("", PATCH[1]), (...parts) => {
     for (const { hunks } of named(() => parsePatch(parts.join(""))) ?? []) {
       const result = named(() => applyHunks("keep\r\na\nb\nalso", hunks, "f"));
+      outcomes[result === undefined ? "refused" : "applied"]++;
       if (result !== undefined) expect(result).toMatch(/keep.*also/s);
     }
-  },
-);
+  });
+  fc.assert(property, OPTIONS);
+  expect(outcomes.applied).toBeGreaterThan(0);
+  expect(outcomes.refused).toBeGreaterThan(0);
+}, 600_000);
+
+const fileText = fc
+  .tuple(fc.array(fc.constantFrom("a", "b", "  b", "", "-- c", "@@"), { maxLength: 30, size: "max" }), fc.boolean())
+  .map(([lines, endsWithNewline]) => ["first", ...lines, "last"].join("\n") + (endsWithNewline ? "\n" : ""));
+fuzz("the diff of two files turns the one into the other", [fileText, fileText], (before, after) => {
+  fc.pre(before !== after);
+  const [{ hunks }] = parsePatch(createPatch("f", before, after));
+  expect(applyHunks(before, hunks, "f")).toBe(after);
+});
 
 const TEXT = ["a", "b", "\n", "$&", "\\"];
 fuzz(
@@ -108,6 +122,16 @@ fuzz("SOCKS reads no further than it has, and gives only normal hosts", [socksBy
   const host = parseRequest(bytes)?.endpoint?.host;
   expect(host && normalizeHost(host)).toBe(host);
 });
+
+fuzz(
+  "SOCKS gives the host and the port that were asked for",
+  [fc.domain(), fc.integer({ min: 1, max: 65_535 })],
+  (host, port) => {
+    fc.pre(normalizeHost(host) === host);
+    const bytes = Buffer.from([5, 1, 0, 3, host.length, ...Buffer.from(host), port >> 8, port & 255]);
+    expect(parseRequest(bytes)).toMatchObject({ length: bytes.length, endpoint: { host, port } });
+  },
+);
 
 const HOST = [
   "a",
@@ -155,12 +179,12 @@ fuzz(
 );
 
 fuzz("no text can act on a terminal", [fc.string({ unit: "binary" })], (text) =>
-  expect(visible(text)).not.toMatch(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/u),
+  expect(visible(`a${text}z`)).toMatch(/^a[^\p{Cc}\u202a-\u202e\u2066-\u2069]*z$/u),
 );
 
 fuzz(
   "frames come out the same however their bytes are cut",
-  [fc.array(fc.string({ unit: "grapheme" })), fc.array(fc.nat(20))],
+  [fc.array(fc.string({ unit: "grapheme" }), { minLength: 1 }), fc.array(fc.nat(20))],
   (lines, cuts) => {
     const seen = [];
     const feed = splitLines(24, { line: (text) => seen.push(text), overflow: () => seen.push(undefined) });
@@ -173,23 +197,40 @@ fuzz(
   },
 );
 
-const frame = fc.oneof(
-  fc.json(),
-  fc
-    .record({
-      type: fc.constantFrom("call", "cancel", "answer"),
-      id: fc.jsonValue({ maxDepth: 0 }),
-      tool: fc.string(),
-      input: fc.jsonValue(),
-    })
-    .map((value) => JSON.stringify(value)),
-);
-fuzz("a socket frame is either valid, or ends its connection", [frame], (text) => {
+/** What a socket's reader passes on from these lines, and whether it ends the connection. */
+function readFrames(...lines) {
   const [stream, received] = [new PassThrough(), []];
-  readMessages(stream, toolRequestSchema, (message) => received.push(message.type));
-  stream.emit("data", Buffer.from(`${text}\n`));
-  expect([received.length === 0, received.includes("answer")]).toEqual([stream.destroyed, false]);
+  readMessages(stream, toolRequestSchema, (message) => received.push(message));
+  stream.emit("data", Buffer.from(lines.map((line) => `${line}\n`).join("")));
+  return { received, ended: stream.destroyed };
+}
+
+const validFrame = fc.oneof(
+  fc.record({ type: fc.constant("cancel"), id: fc.nat() }),
+  fc.record({
+    type: fc.constant("call"),
+    id: fc.nat(),
+    tool: fc.string(),
+    input: fc.dictionary(fc.constantFrom("path", "shell"), fc.string({ unit: "binary" })),
+  }),
+);
+const invalidLine = fc.oneof(
+  fc.json(),
+  validFrame.map((frame) => JSON.stringify({ ...frame, type: "answer" })),
+  validFrame.map((frame) => JSON.stringify({ ...frame, id: String(frame.id) })),
+  validFrame.map((frame) => JSON.stringify(frame).slice(0, -1)),
+);
+fuzz("valid socket frames arrive as they were sent", [fc.array(validFrame, { minLength: 1 })], (frames) => {
+  expect(readFrames(...frames.map((frame) => JSON.stringify(frame)))).toEqual({ received: frames, ended: false });
 });
+fuzz(
+  "an invalid socket frame ends its connection, and nothing after it arrives",
+  [validFrame, invalidLine],
+  (frame, line) => {
+    const valid = JSON.stringify(frame);
+    expect(readFrames(valid, line, valid)).toEqual({ received: [frame], ended: true });
+  },
+);
 
 fuzz(
   "a -c option parses or is refused by name",
@@ -209,11 +250,16 @@ fuzz(
   },
 );
 
-fuzz(
-  "a range lies within its file",
-  [shortly("-", "0", "7", ",", "99999999999999999999"), fc.nat(10)],
-  (text, size) => {
-    const { start, end } = rangeOf(`bytes=${text}`, size) ?? { start: 0, end: -1 };
-    expect(start >= 0 && end < size).toBe(true);
-  },
-);
+const offset = fc.oneof(fc.nat(12), fc.constant(1e20));
+fuzz("a range gives the bytes that it names, or none", [offset, offset, fc.nat(10)], (first, last, size) => {
+  const bytes = Array.from({ length: size }, (_, index) => index);
+  const rangeOver = (wanted) => (wanted.length > 0 ? { start: wanted[0], end: wanted.at(-1) } : null);
+  expect(rangeOf(`bytes=${first}-${last}`, size)).toEqual(rangeOver(bytes.slice(first, last + 1)));
+  expect(rangeOf(`bytes=${first}-`, size)).toEqual(rangeOver(bytes.slice(first)));
+  expect(rangeOf(`bytes=-${last}`, size)).toEqual(rangeOver(bytes.filter((index) => size - index <= last)));
+});
+
+fuzz("a header that is not one range asks for the whole file", [shortly("-", "0", "7", ",", "x")], (text) => {
+  fc.pre(!/^(\d+-\d*|-\d+)$/.test(text));
+  expect(rangeOf(`bytes=${text}`, 10)).toBeUndefined();
+});

@@ -87,18 +87,23 @@ test.each([
   ["landlock with a shared loopback", LANDLOCK],
 ])("the sandbox cannot reach the console, on %s", async (_, flags) => {
   const world = makeWorld();
-  const { url, port } = await startServe(
+  const { url, port, child } = await startServe(
     world,
     ["--root", ".", ...flags, "-c", "sandbox.network.proxy.domains.allow=[127.0.0.1]"],
-    OPEN,
+    { env: { ...OPEN.env, HARMLESS: "a-harmless-value" } },
   );
   const agent = await connectOverHttp(world, url);
   for (const way of ["--noproxy '*'", "--noproxy ''"]) {
-    const script = `curl -sf -m 2 ${way} ${url}/console`;
-    expect([(await agent.sh(script)).exit_code > 0, (await world.host(script)).code]).toEqual([true, 0]);
+    const script = `curl -s -m 2 -o /dev/null -w '%{http_code}' ${way} ${url}/console`;
+    // Directly there is no connection, and the proxy refuses.
+    expect((await agent.sh(script)).stdout).toMatch(/^(000|403)$/);
+    expect((await world.host(script)).stdout).toBe("200");
   }
   expect((await agent.call("request_access", { reason: "r", host_ports: [port] })).error.code).toBe("denied_by_policy");
-  expect((await agent.sh("cat /proc/*/environ")).stdout).not.toContain(PIN);
+
+  const search = (files) => `grep -ahos -e ${PIN} -e a-harmless-value ${files} | sort -u`;
+  expect((await world.host(search(`/proc/${child.pid}/environ`))).stdout).toBe(`${PIN}\na-harmless-value\n`);
+  expect((await agent.sh(search("/proc/*/environ"))).stdout).toBe("a-harmless-value\n");
 });
 
 test("a download is a snapshot, served as an attachment with ranges, until it expires", async () => {

@@ -234,6 +234,8 @@ describe("the audit log", () => {
       log.write({ type: "notice", level: "info", text: String(index), time: "" });
     log.close();
     const kept = [...readAudit(outside)].map(({ text }) => Number(text));
-    expect([names(outside).length, kept]).toEqual([8, kept.map((_, index) => 200 - kept.length + index)]);
+    // Eight of these events fill a file, and eight files are kept.
+    expect(names(outside)).toHaveLength(8);
+    expect(kept).toEqual(Array.from({ length: 64 }, (_, index) => 136 + index));
   });
 });
