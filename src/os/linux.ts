@@ -2,18 +2,16 @@
 import { closeSync, constants, openSync, readdirSync, readFileSync, readlinkSync, writeSync } from "node:fs";
 import { constants as osConstants } from "node:os";
 import { unless } from "../base/errors.ts";
-import { native, syscall } from "./native.ts";
+import { native, systemCall } from "./native.ts";
 
 export const O_PATH = 0x200000;
 const O_TMPFILE = 0x400000 | constants.O_DIRECTORY;
 const [AT_FDCWD, AT_SYMLINK_FOLLOW] = [-100, 0x400];
-const [AF_UNIX, SOCK_STREAM, SOCK_CLOEXEC] = [1, 1, 0x80000];
 const MFD_CLOEXEC = 1;
-const SYS_PIDFD_SEND_SIGNAL = 424;
 const VANISHED = ["ENOENT", "ESRCH", "EACCES"];
 
 const linkat = native("int linkat(int, const char *, int, const char *, int)");
-const socketpair = native("int socketpair(int, int, int, int *)");
+const pidfdSendSignal = systemCall("pidfd_send_signal", 424, "int, int, void *, unsigned int");
 const memfdCreate = native("int memfd_create(const char *, unsigned int)");
 
 /** A descriptor from which a child can read `data` at once, with no pipe to feed. */
@@ -34,12 +32,6 @@ export function nameFile(fd: number, path: string): void {
   linkat(AT_FDCWD, `/proc/self/fd/${fd}`, AT_FDCWD, path, AT_SYMLINK_FOLLOW);
 }
 
-export function openSocketPair(): number[] {
-  const ends = new Int32Array(2);
-  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends);
-  return [...ends];
-}
-
 /** The real path of what a descriptor has open. */
 export function pathOf(fd: number): string {
   return readlinkSync(`/proc/self/fd/${fd}`);
@@ -52,7 +44,7 @@ export function openProcess(procFolder: string, pid: number | string): number | 
 
 export function signalProcess(handle: number, signal: NodeJS.Signals): void {
   const number = osConstants.signals[signal];
-  unless(["ESRCH"], () => syscall(SYS_PIDFD_SEND_SIGNAL, "long", handle, "long", number, "long", 0, "long", 0));
+  unless(["ESRCH"], () => pidfdSendSignal(handle, number, null, 0));
 }
 
 export function listProcesses(procFolder: string): number[] {
@@ -64,9 +56,14 @@ export function pidNamespaceOf(processFolder: string): number | undefined {
   return link === undefined ? undefined : Number(/\d+/.exec(link)?.[0]);
 }
 
+/** A file in a process's folder. Undefined when the process has gone. */
+export function readProcessFile(processFolder: string, name: string): string | undefined {
+  return unless(VANISHED, () => readFileSync(`${processFolder}/${name}`, "utf8"));
+}
+
 /** One line of a process's `status` file, split at tabs. */
 export function statusField(processFolder: string, name: string): string[] {
-  const status = unless(VANISHED, () => readFileSync(`${processFolder}/status`, "utf8")) ?? "";
+  const status = readProcessFile(processFolder, "status") ?? "";
   return new RegExp(`^${name}:\t(.*)$`, "m").exec(status)?.[1]?.split("\t") ?? [];
 }
 

@@ -30,11 +30,20 @@ function bind<Result>(prototype: string, library?: string): (...args: Argument[]
 
 /** A C function that throws, as Node's own do, when it returns -1. */
 export function native(prototype: string, library?: string): Native {
-  const call = bind<number | bigint>(prototype, library);
+  return throwing(bind(prototype, library), /(\w+)\(/.exec(prototype)?.[1] ?? prototype);
+}
+
+/** A Linux system call that not every libc has a function for. */
+export function systemCall(name: string, number: number, parameters: string): Native {
+  const call = throwing(bind(`long syscall(long, ${parameters})`), name);
+  return (...args) => call(number, ...args);
+}
+
+function throwing(call: (...args: Argument[]) => number | bigint, name: string): Native {
   return (...args) => {
     const result = Number(call(...args));
     if (result !== -1) return result;
-    throw errnoError(loadNative().koffi.errno(), /(\w+)\(/.exec(prototype)?.[1] ?? prototype);
+    throw errnoError(loadNative().koffi.errno(), name);
   };
 }
 
@@ -54,5 +63,10 @@ export const nativeText = (prototype: string): ((...args: Argument[]) => string)
 
 export const fcntl = native("int fcntl(int, int, ...)");
 export const ioctl = native("int ioctl(int, unsigned long, ...)");
-/** Arguments after the number come as pairs of type and value. */
-export const syscall = native("long syscall(long, ...)");
+
+/** Calls `onReadable` while there is something to read, without keeping Node running. Returns the function that stops. */
+export function pollReadable(fd: number, onReadable: () => void): () => void {
+  const handle = loadNative().koffi.node.poll(fd, { readable: true }, onReadable);
+  handle.unref();
+  return () => handle.close();
+}

@@ -12,6 +12,7 @@ import { ioctl, native, nativeText } from "./native.ts";
 const grantpt = native("int grantpt(int)");
 const unlockpt = native("int unlockpt(int)");
 const ptsname = nativeText("const char *ptsname(int)");
+const ttyname = nativeText("const char *ttyname(int)");
 const tcgetattr = native("int tcgetattr(int, void *)");
 const tcsetattr = native("int tcsetattr(int, int, void *)");
 const cfmakeraw = native("void cfmakeraw(void *)");
@@ -19,6 +20,8 @@ const tcgetpgrp = native("int tcgetpgrp(int)");
 const getpgrp = native("int getpgrp()");
 
 const [TIOCGWINSZ, TIOCSWINSZ] = process.platform === "darwin" ? [0x40087468, 0x80087467] : [0x5413, 0x5414];
+const TIOCGPTPEER = 0x5441;
+const O_CLOEXEC = 0x80000;
 const TCSANOW = 0;
 const RETRY_MS = 10;
 
@@ -32,6 +35,8 @@ export function sizeOfTerminal(fd: number): TerminalSize {
   ioctl(fd, TIOCGWINSZ, "void *", size);
   return { rows: size[0] ?? 0, columns: size[1] ?? 0 };
 }
+
+export const nameOfTerminal = (fd: number): string => ttyname(fd);
 
 /** Whether `fd` is this process's terminal, and the keys go to this process. */
 export function isForeground(fd: number): boolean {
@@ -54,6 +59,15 @@ export function handOverSettings(from: number, to: number): () => void {
   return () => void unless(["EIO", "ENOTTY"], () => tcsetattr(from, TCSANOW, settings));
 }
 
+function openPeer(master: number): number {
+  const flags = constants.O_RDWR | constants.O_NOCTTY;
+  unlockpt(master);
+  // The terminal's name may belong to another mount namespace, so Linux is asked for the other end itself.
+  if (process.platform === "linux") return ioctl(master, TIOCGPTPEER, "long", flags | O_CLOEXEC);
+  grantpt(master);
+  return openSync(ptsname(master), flags);
+}
+
 export class Pty {
   /** The program's end. Close it once the program has its own copy. */
   readonly childFd: number;
@@ -64,12 +78,11 @@ export class Pty {
   readonly #reader: ReadStream;
   #unsent = Buffer.alloc(0);
 
-  constructor(size: TerminalSize) {
+  /** `multiplexer` decides in whose /dev/pts the terminal appears. */
+  constructor(size: TerminalSize, multiplexer: string = "/dev/ptmx") {
     const { O_RDWR, O_NOCTTY, O_NONBLOCK } = constants;
-    this.#master = openSync("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK);
-    grantpt(this.#master);
-    unlockpt(this.#master);
-    this.childFd = openSync(ptsname(this.#master), O_RDWR | O_NOCTTY);
+    this.#master = openSync(multiplexer, O_RDWR | O_NOCTTY | O_NONBLOCK);
+    this.childFd = openPeer(this.#master);
     const buffer = Buffer.allocUnsafeSlow(64 * KIB);
     const callback = (length: number): boolean => this.output.push(Buffer.from(buffer.subarray(0, length)));
     // The stream closes the descriptor that it is given, so it gets a copy.

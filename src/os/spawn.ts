@@ -1,5 +1,6 @@
-// Node starts a child by copying its own address space, which takes longer than setting up the sandbox does.
-// posix_spawn shares it instead.
+// Node starts a child by copying its own address space, which takes longer than most commands do. posix_spawn shares
+// it instead.
+import { constants as fileConstants } from "node:fs";
 import { constants } from "node:os";
 import { deferred } from "../base/async.ts";
 import { unless } from "../base/errors.ts";
@@ -12,15 +13,66 @@ const destroyActions = native("int posix_spawn_file_actions_destroy(void *)");
 const addDup = native("int posix_spawn_file_actions_adddup2(void *, int, int)");
 const addOpen = native("int posix_spawn_file_actions_addopen(void *, int, const char *, int, int)");
 const initAttributes = native("int posix_spawnattr_init(void *)");
+const destroyAttributes = native("int posix_spawnattr_destroy(void *)");
 const setFlags = native("int posix_spawnattr_setflags(void *, short)");
 const setDefaultSignals = native("int posix_spawnattr_setsigdefault(void *, void *)");
 const waitpid = native("int waitpid(int, int *, int)");
 
-// Linux's values.
-const [SETSIGDEF, SETSIGMASK, SETSID] = [0x04, 0x08, 0x80];
+const POSIX_SPAWN_SETSIGDEF = 0x04;
+const POSIX_SPAWN_SETSIGMASK = 0x08;
+const POSIX_SPAWN_SETSID = process.platform === "darwin" ? 0x400 : 0x80;
 const WNOHANG = 1;
 // Larger than these opaque structures are in any libc.
 const OPAQUE_BYTES = 512;
+const ALL_SIGNALS = Buffer.alloc(128).fill(0xff, 0, 8);
+
+export interface Program {
+  file: string;
+  argv: readonly string[];
+  env: Record<string, string>;
+  /** Each stream is a descriptor, or a path to open. A terminal that is opened so becomes the controlling one. */
+  stdio: readonly (number | string)[];
+  /** It inherits these under their own numbers. */
+  descriptors?: readonly number[];
+}
+
+export function variableList(env: Record<string, string>): (string | null)[] {
+  return [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
+}
+
+/** Starts a program in a session of its own, with no signal ignored or blocked. The caller must `collect` it. */
+export function spawnProgram({ file, argv, env, stdio, descriptors = [] }: Program): number {
+  const attributes = Buffer.alloc(OPAQUE_BYTES);
+  initAttributes(attributes);
+  setFlags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+  setDefaultSignals(attributes, ALL_SIGNALS);
+
+  const actions = Buffer.alloc(OPAQUE_BYTES);
+  initActions(actions);
+  for (const [target, source] of stdio.entries()) {
+    if (typeof source === "string") addOpen(actions, target, source, fileConstants.O_RDWR, 0);
+    else addDup(actions, source, target);
+  }
+  for (const fd of descriptors) addDup(actions, fd, fd);
+
+  const pids = new Int32Array(1);
+  const errno = posixSpawn(pids, file, actions, attributes, [...argv, null], variableList(env));
+  destroyActions(actions);
+  destroyAttributes(attributes);
+  if (errno !== 0) throw errnoError(errno, `${file} could not be started`);
+  return pids[0] ?? 0;
+}
+
+/** Collects an ended child: `pid`, or any for -1. Its `code` is the status that a shell gives. */
+export function collect(pid: number): { pid: number; code: number } | "running" | "no_child" {
+  const status = new Int32Array(1);
+  const ended = unless(["ECHILD"], () => waitpid(pid, status, WNOHANG));
+  if (ended === undefined) return "no_child";
+  if (ended === 0) return "running";
+  const [word = 0] = status;
+  const signal = word & 0x7f;
+  return { pid: ended, code: signal ? 128 + signal : (word >> 8) & 0xff };
+}
 
 export interface Child {
   pid: number;
@@ -30,66 +82,29 @@ export interface Child {
   kill(): void;
 }
 
-/** Collects an ended child: `pid`, or any for -1. Null while those run on, undefined when there is none. */
-export function collect(pid: number): { pid: number; code: number } | null | undefined {
-  const status = new Int32Array(1);
-  const ended = unless(["ECHILD"], () => waitpid(pid, status, WNOHANG));
-  if (!ended) return ended === 0 ? null : undefined;
-  const [word = 0] = status;
-  return { pid: ended, code: word & 0x7f ? 128 + (word & 0x7f) : (word >> 8) & 0xff };
-}
-
 const waiting = new Map<number, (code: number) => void>();
-let shared: { attributes: Buffer; keepAlive: NodeJS.Timeout } | undefined;
+let keepAlive: NodeJS.Timeout | undefined;
 
 function collectEnded(): void {
   for (const [pid, resolve] of waiting) {
     const ended = collect(pid);
-    if (ended === null) continue;
+    if (ended === "running") continue;
     waiting.delete(pid);
-    resolve(ended?.code ?? 128 + constants.signals.SIGKILL);
+    resolve(ended === "no_child" ? 128 + constants.signals.SIGKILL : ended.code);
   }
-  if (waiting.size === 0) shared?.keepAlive.unref();
+  if (waiting.size === 0) keepAlive?.unref();
 }
 
-function prepare(): NonNullable<typeof shared> {
-  // Once is enough: all that Paddock opens later is close-on-exec.
-  sealDescriptors();
-  const attributes = Buffer.alloc(OPAQUE_BYTES);
-  initAttributes(attributes);
-  setFlags(attributes, SETSIGDEF | SETSIGMASK | SETSID);
-  // Node ignores SIGPIPE and SIGXFSZ, and a program would inherit that.
-  setDefaultSignals(attributes, Buffer.alloc(128).fill(0xff, 0, 4));
-  process.on("SIGCHLD", collectEnded);
+/** As `spawnProgram`, for a process that has other children too. */
+export function spawnChild(program: Program): Child {
+  if (!keepAlive) process.on("SIGCHLD", collectEnded);
   // A signal handler alone does not keep Node running.
-  return { attributes, keepAlive: setInterval(() => {}, 2 ** 30).unref() };
-}
-
-/** Starts a program in a session of its own. It inherits its three streams, and `descriptors` under their numbers. */
-export function spawnDetached(
-  argv: readonly string[],
-  env: Record<string, string>,
-  stdio: readonly (number | "ignore")[],
-  descriptors: readonly number[],
-): Child {
-  shared ??= prepare();
-  const actions = Buffer.alloc(OPAQUE_BYTES);
-  initActions(actions);
-  for (const [target, fd] of stdio.entries()) {
-    if (fd === "ignore") addOpen(actions, target, "/dev/null", 0, 0);
-    else addDup(actions, fd, target);
-  }
-  for (const fd of descriptors) addDup(actions, fd, fd);
-  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
-  const pids = new Int32Array(1);
-  const errno = posixSpawn(pids, argv[0] ?? "", actions, shared.attributes, [...argv, null], [...variables, null]);
-  destroyActions(actions);
-  if (errno !== 0) throw errnoError(errno, `${argv[0]} could not be started`);
-
-  const [pid = 0] = pids;
+  keepAlive ??= setInterval(() => {}, 2 ** 30).unref();
+  sealDescriptors();
+  const pid = spawnProgram(program);
   const exited = deferred<number>();
   waiting.set(pid, exited.resolve);
-  shared.keepAlive.ref();
+  keepAlive.ref();
   // Until it is collected, the number cannot come to mean another process.
   const kill = (): void => {
     if (waiting.has(pid)) unless(["ESRCH"], () => process.kill(-pid, "SIGKILL"));

@@ -1,6 +1,5 @@
 // Windows gives a program one string, not a list of arguments. These pure functions keep each argument whole.
 import { win32 } from "node:path";
-import type { Variables } from "../../boundary/policy/environment.ts";
 import { PaddockError } from "../../base/errors.ts";
 
 /** As the C runtime splits a command line. */
@@ -26,7 +25,7 @@ function quoteForBatch(argument: string): string {
 export function windowsCommand(
   file: string,
   argv: readonly string[],
-  env: Variables,
+  env: NodeJS.ProcessEnv,
 ): { program: string; line: string } {
   const args = argv.slice(1);
   if (!/\.(cmd|bat)[. ]*$/i.test(file)) return { program: file, line: [file, ...args].map(quoteArgument).join(" ") };

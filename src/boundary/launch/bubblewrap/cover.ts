@@ -5,7 +5,7 @@ import { within } from "../../../base/async.ts";
 import { unless } from "../../../base/errors.ts";
 import { pathOf } from "../../../os/linux.ts";
 import { ioctl } from "../../../os/native.ts";
-import { spawnDetached } from "../../../os/spawn.ts";
+import { spawnChild } from "../../../os/spawn.ts";
 import type { PathRule } from "../../policy/rules.ts";
 import { LAUNCH_TIMEOUT_MS } from "../backend.ts";
 import { LAUNCHER_ENVIRONMENT, type FindLauncher } from "../launchers.ts";
@@ -42,7 +42,13 @@ export async function coverInNamespace(processFolder: string, rule: PathRule, fi
     const argv = [nsenter, ...flags, "--preserve-credentials", "--", mount, "-n", ...mountArguments(rule)];
     const quiet = openSync("/dev/null", "w");
     descriptors.pass(quiet);
-    const child = spawnDetached(argv, LAUNCHER_ENVIRONMENT, ["ignore", quiet, quiet], descriptors.fds);
+    const child = spawnChild({
+      file: nsenter,
+      argv,
+      env: LAUNCHER_ENVIRONMENT,
+      stdio: ["/dev/null", quiet, quiet],
+      descriptors: descriptors.fds,
+    });
     const code = await within(LAUNCH_TIMEOUT_MS, child.exited);
     child.kill();
     return code === 0;

@@ -1,7 +1,7 @@
+import { landlockAbi, SCOPES_ABI } from "../../../os/landlock.ts";
 import { ancestorsOf } from "../../../os/paths.ts";
 import { PROFILES } from "../../policy/profiles.ts";
 import type { Backend, BackendContext } from "../backend.ts";
-import { landlockAbi, SCOPES_ABI } from "../landlock/abi.ts";
 import { missingProgram } from "./diagnosis.ts";
 import type { Keeper, KeeperOptions } from "./keeper.ts";
 import { launch } from "./launch.ts";

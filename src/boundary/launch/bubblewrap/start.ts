@@ -1,13 +1,14 @@
 // Starts bwrap on a finished list of mounts.
-import type { Policy } from "../../policy/resolve.ts";
-import { messageOf } from "../../../base/errors.ts";
 import { within } from "../../../base/async.ts";
-import { type FindLauncher, LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { messageOf } from "../../../base/errors.ts";
 import { memoryFile } from "../../../os/linux.ts";
-import { type Child, spawnDetached } from "../../../os/spawn.ts";
-import { type Command, type Exit, LAUNCH_TIMEOUT_MS, type ProcessTree, type Setting } from "../backend.ts";
-import { compileFilter, denials } from "../seccomp.ts";
-import { argumentsFile, type Descriptors, mountArguments } from "./arguments.ts";
+import { compileFilter } from "../../../os/seccomp.ts";
+import { spawnChild, type Child } from "../../../os/spawn.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import { LAUNCH_TIMEOUT_MS, type Command, type Exit, type ProcessTree, type Setting } from "../backend.ts";
+import { LAUNCHER_ENVIRONMENT, type FindLauncher } from "../launchers.ts";
+import { seccompRules } from "../seccomp.ts";
+import { argumentsFile, mountArguments, type Descriptors } from "./arguments.ts";
 import { launchFailure, setupFailure } from "./diagnosis.ts";
 import type { Keeper } from "./keeper.ts";
 import type { Placeholders } from "./placeholders.ts";
@@ -42,7 +43,7 @@ function optionsOf({ keeper }: LaunchSite, { policy, command, mounts, options = 
     network === "open" || keeper?.loopback ? [] : ["--unshare-net"],
     keeper ? [] : ["--die-with-parent"],
     mountArguments(mounts, policy.rules.ruleFor("/").access === "read_write", keeper?.root ?? "", descriptors),
-    ["--seccomp", descriptors.pass(memoryFile((filters[unixSockets] ??= compileFilter(denials(unixSockets)))))],
+    ["--seccomp", descriptors.pass(memoryFile((filters[unixSockets] ??= compileFilter(seccompRules(unixSockets)))))],
     ["--chdir", cwd, "--clearenv", ...options],
     ...Object.entries(env).map(([name, value]) => ["--setenv", name, value]),
   ].flat();
@@ -58,7 +59,13 @@ function spawnBwrap({ keeper, bwrap }: LaunchSite, options: string[], { command,
     ...command.argv,
   ];
   try {
-    return spawnDetached(line, LAUNCHER_ENVIRONMENT, command.stdio, descriptors.fds);
+    return spawnChild({
+      file: line[0] ?? "",
+      argv: line,
+      env: LAUNCHER_ENVIRONMENT,
+      stdio: command.stdio.map((fd) => (fd === "ignore" ? "/dev/null" : fd)),
+      descriptors: descriptors.fds,
+    });
   } catch (error) {
     throw setupFailure(messageOf(error), bwrap);
   }

@@ -1,5 +1,5 @@
+import type { LandlockPlan } from "../../../os/landlock.ts";
 import type { Command } from "../backend.ts";
-import type { LandlockPlan } from "../landlock/abi.ts";
 
 /** What the launcher becomes, and how it confines itself first. */
 export interface LaunchOrder {

@@ -1,17 +1,17 @@
 // The backend for where there are no namespaces, as in a default Docker container.
-import type { GapName } from "../../policy/gaps.ts";
-import { isWithin } from "../../../os/paths.ts";
 import { PaddockError } from "../../../base/errors.ts";
-import type { Grant } from "../../../protocol/grants.ts";
-import { consolePorts } from "../console-ports.ts";
 import { DiskSnapshot } from "../../../os/disk.ts";
+import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI } from "../../../os/landlock.ts";
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
+import { isWithin } from "../../../os/paths.ts";
+import { compileFilter } from "../../../os/seccomp.ts";
+import type { Grant } from "../../../protocol/grants.ts";
+import type { GapName } from "../../policy/gaps.ts";
 import type { Backend, BackendContext, Command } from "../backend.ts";
+import { consolePorts } from "../console-ports.ts";
 import { orderFor } from "../direct/messages.ts";
 import { spawnSupervised } from "../direct/supervised.ts";
-import { compileFilter } from "../seccomp.ts";
-import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI } from "./abi.ts";
-import { landlockDenials, type NetworkMode } from "./filter.ts";
+import { landlockSeccompRules, type NetworkMode } from "./filter.ts";
 import { planPaths } from "./plan.ts";
 
 export interface LandlockTraits {
@@ -97,7 +97,7 @@ export function openLandlock(context: BackendContext): Backend {
         ports: mode === "ports" && command.network !== "open" ? command.network : undefined,
         scopes: abi >= SCOPES_ABI ? (["abstract_sockets", "signals"] as const) : [],
       };
-      const seccomp = compileFilter(landlockDenials(mode, sharesMemory)).toString("base64");
+      const seccomp = compileFilter(landlockSeccompRules(mode, sharesMemory)).toString("base64");
       return spawnSupervised(
         {
           ...orderFor(command),

@@ -3,10 +3,10 @@
 // Landlock only allows, and a right on a folder holds for all below it. So a folder that holds something hidden gets
 // no right of its own but to be listed, and each of its other entries gets the folder's right instead.
 import { join } from "node:path";
-import type { Disk } from "../../policy/disk.ts";
+import type { LandlockPlan } from "../../../os/landlock.ts";
 import { ancestorsOf, isWithin } from "../../../os/paths.ts";
+import type { Disk } from "../../policy/disk.ts";
 import { hides, type RuleSet } from "../../policy/rules.ts";
-import type { LandlockPlan } from "./abi.ts";
 
 type Paths = NonNullable<LandlockPlan["paths"]>;
 

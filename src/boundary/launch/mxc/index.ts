@@ -2,19 +2,20 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
-import { definedVariables } from "../../policy/environment.ts";
 import { PaddockError } from "../../../base/errors.ts";
-import { isPathGrant } from "../../../protocol/grants.ts";
 import { commandLine } from "../../../base/text.ts";
 import { DiskSnapshot } from "../../../os/disk.ts";
-import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
 import { entryPoint, installFolder } from "../../../os/locations.ts";
+import { compileFilter } from "../../../os/seccomp.ts";
+import { windowsCommand } from "../../../os/windows/command-line.ts";
+import { isPathGrant } from "../../../protocol/grants.ts";
+import { definedVariables } from "../../policy/environment.ts";
 import type { Backend, BackendContext, Command } from "../backend.ts";
 import { spawnDirect } from "../direct/index.ts";
-import { type LaunchOrder, orderFor } from "../direct/messages.ts";
-import { compileFilter, denials } from "../seccomp.ts";
-import { windowsCommand } from "../../../os/windows/command-line.ts";
-import { type MxcCommand, planMxc } from "./request.ts";
+import { orderFor, type LaunchOrder } from "../direct/messages.ts";
+import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { seccompRules } from "../seccomp.ts";
+import { planMxc, type MxcCommand } from "./request.ts";
 
 const SDK = "@microsoft/mxc-sdk";
 
@@ -40,7 +41,7 @@ function onLinux(command: Command): Pick<MxcCommand, "line" | "env" | "readable"
   const order: LaunchOrder = {
     ...orderFor(command),
     inSession: true,
-    seccomp: compileFilter(denials("none")).toString("base64"),
+    seccomp: compileFilter(seccompRules("none")).toString("base64"),
   };
   const disk = new DiskSnapshot();
   const top = disk.list("/").map((name) => `/${name}`);

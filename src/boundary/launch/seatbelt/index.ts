@@ -1,14 +1,13 @@
 import { isatty } from "node:tty";
 import { PaddockError } from "../../../base/errors.ts";
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
-import { nativeText } from "../../../os/native.ts";
+import { nameOfTerminal } from "../../../os/pty.ts";
 import type { Backend, BackendContext } from "../backend.ts";
 import { consolePorts } from "../console-ports.ts";
 import { spawnSupervised } from "../direct/supervised.ts";
 import { planSeatbelt, seatbeltArguments } from "./profile.ts";
 
 const SANDBOX_EXEC = "/usr/bin/sandbox-exec";
-const ttyname = nativeText("const char *ttyname(int)");
 
 export function seatbeltFailure(output: string): PaddockError {
   const hint = /sandbox_apply: Operation not permitted/.test(output)
@@ -35,14 +34,17 @@ export function openSeatbelt({ acceptedGaps, settings, locations }: BackendConte
         ? "on macOS, local servers need the gap shared_loopback in sandbox.accept_gaps"
         : undefined,
     async launch({ rules }, { argv, cwd, env, stdio, terminal = false, network, unixSockets, resident }) {
-      const device = stdio.find((fd) => fd !== "ignore" && isatty(fd));
+      const device = stdio.filter((fd) => fd !== "ignore").find(isatty);
       const options = {
         network,
         unixSockets,
         sharesLoopback: sharesLoopback && !resident,
         closedPorts: consolePorts(locations),
       };
-      const plan = planSeatbelt(rules, { ...options, terminal: device === undefined ? undefined : ttyname(device) });
+      const plan = planSeatbelt(rules, {
+        ...options,
+        terminal: device === undefined ? undefined : nameOfTerminal(device),
+      });
       // sandbox-exec is a protected system program, so loader variables cannot steer it.
       return spawnSupervised(
         { argv: [SANDBOX_EXEC, ...seatbeltArguments(plan), ...argv], file: SANDBOX_EXEC, cwd, env, terminal },

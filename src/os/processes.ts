@@ -1,0 +1,66 @@
+// Who descends from whom, and a mark on a process that all its descendants inherit.
+import { createRequire } from "node:module";
+import { unless } from "../base/errors.ts";
+import { listProcesses, readProcessFile } from "./linux.ts";
+import { native } from "./native.ts";
+
+const getrlimit = native("int getrlimit(int, void *)");
+const setrlimit = native("int setrlimit(int, void *)");
+
+// Linux has not enforced this limit since 2.4, and it survives fork, exec and setsid.
+const RLIMIT_LOCKS = 10;
+const FIRST_TAG = 1_000_000_000;
+
+export interface ProcessRow {
+  pid: number;
+  parent: number;
+  group: number;
+}
+
+function linuxProcessTable(): ProcessRow[] {
+  return listProcesses("/proc").flatMap((pid) => {
+    const stat = readProcessFile(`/proc/${pid}`, "stat");
+    if (!stat) return [];
+    // The program's name comes first, and may hold anything.
+    const [, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    return [{ pid, parent: Number(parent), group: Number(group) }];
+  });
+}
+
+export function processTable(): ProcessRow[] {
+  if (process.platform === "linux") return linuxProcessTable();
+  const { spawnSync } = createRequire(import.meta.url)("node:child_process") as typeof import("node:child_process");
+  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid="], { encoding: "utf8" });
+  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+)/g), (match) => match.slice(1).map(Number));
+  return rows.flatMap(([pid = 0, parent = 0, group = 0]) => (pid === listing.pid ? [] : [{ pid, parent, group }]));
+}
+
+/** These processes, and all below them. */
+export function withDescendants(pids: readonly number[], table: readonly ProcessRow[]): number[] {
+  const children = new Map<number, number[]>();
+  for (const { pid, parent } of table) {
+    if (!children.get(parent)?.push(pid)) children.set(parent, [pid]);
+  }
+  const found = new Set(pids);
+  for (const pid of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return [...found];
+}
+
+/** A negative number names a process group. Returns whether there was anyone to signal. */
+export function sendSignal(pid: number, signal: NodeJS.Signals | 0): boolean {
+  return unless(["ESRCH", "EPERM"], () => process.kill(pid, signal)) ?? false;
+}
+
+/** Linux only. The processes that this one starts from now on carry `tag`, unless they change that limit. */
+export function setTag(tag: number): void {
+  const softAndHard = new BigUint64Array(2);
+  getrlimit(RLIMIT_LOCKS, softAndHard);
+  softAndHard[0] = BigInt(FIRST_TAG + tag);
+  // Under a low hard limit there are no tags, and what a command leaves behind is listed on its own.
+  unless(["EINVAL"], () => setrlimit(RLIMIT_LOCKS, softAndHard));
+}
+
+export function tagOf(pid: number): number | undefined {
+  const soft = /^Max file locks +(\d+)/m.exec(readProcessFile(`/proc/${pid}`, "limits") ?? "")?.[1];
+  return soft === undefined ? undefined : Number(soft) - FIRST_TAG;
+}
