@@ -1,6 +1,7 @@
 import {
   closeSync,
   constants,
+  type Dirent,
   fstatSync,
   lstatSync,
   openSync,
@@ -13,7 +14,7 @@ import {
 import { dirname, isAbsolute, join, parse, sep } from "node:path";
 import { unless } from "../base/errors.ts";
 import { MIB } from "../base/limits.ts";
-import type { Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
+import type { Child, Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
 
 const UNREACHABLE = [
   "ENOENT",
@@ -41,7 +42,7 @@ export function identityOf(stats: Stats): string {
   return `${stats.dev}:${stats.ino}:${stats.birthtimeMs}`;
 }
 
-export function kindOf(stats: Stats): EntryKind {
+export function kindOf(stats: Stats | Dirent): EntryKind {
   if (stats.isDirectory()) return "directory";
   if (stats.isSymbolicLink()) return "symlink";
   if (stats.isSocket()) return "socket";
@@ -146,6 +147,11 @@ export class DiskSnapshot implements Disk {
 
   list(folder: string): string[] {
     return unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder)) ?? [];
+  }
+
+  children(folder: string): Child[] {
+    const entries = unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder, { withFileTypes: true }));
+    return (entries ?? []).map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
   }
 
   isEmpty(folder: string): boolean {

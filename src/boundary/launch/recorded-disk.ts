@@ -1,4 +1,4 @@
-import type { Disk, Entry, Link } from "../policy/disk.ts";
+import type { Child, Disk, Entry, Link } from "../policy/disk.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 
 /** A disk that remembers what it was asked. While the answers hold, so does whatever was worked out from them. */
@@ -24,6 +24,7 @@ export class RecordedDisk implements Disk {
   readonly read = (path: string): string | undefined =>
     this.entry(path).kind === "file" ? this.#record((disk) => disk.read(path)) : undefined;
   readonly list = (folder: string): string[] => this.#record((disk) => disk.list(folder));
+  readonly children = (folder: string): Child[] => this.#record((disk) => disk.children(folder));
   readonly isEmpty = (folder: string): boolean => this.#record((disk) => disk.isEmpty(folder));
   readonly gitTrustedPaths = (gitFolder: string, worktree: string): string[] =>
     this.#record((disk) => disk.gitTrustedPaths(gitFolder, worktree));

@@ -6,6 +6,11 @@ export interface Entry {
   identity?: string;
 }
 
+export interface Child {
+  name: string;
+  kind: EntryKind;
+}
+
 export interface Link {
   path: string;
   target: string;
@@ -22,6 +27,8 @@ export interface Disk {
   /** The text of a small regular file. */
   read(path: string): string | undefined;
   list(folder: string): string[];
+  /** Like `list`, with the kind of each entry at no extra cost. Placeholders are included. */
+  children(folder: string): Child[];
   /** Whether a folder holds nothing but placeholders. */
   isEmpty(folder: string): boolean;
   /** What a repository's configuration makes git run or read: `core.hooksPath` and included files. */
