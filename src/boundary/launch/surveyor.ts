@@ -1,9 +1,10 @@
+import { DiskSnapshot } from "../../os/disk.ts";
+import type { Grant } from "../../protocol/grants.ts";
 import type { Disk } from "../policy/disk.ts";
 import { PROFILES } from "../policy/profiles.ts";
-import { type Ground, type Policy, resolvePolicy } from "../policy/resolve.ts";
+import { resolvePolicy, type Ground, type Policy } from "../policy/resolve.ts";
+import { possibleSecretPaths } from "../policy/secrets.ts";
 import type { Settings } from "../policy/settings.ts";
-import type { Grant } from "../../protocol/grants.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
 import { fingerprint } from "./drift.ts";
 import { RecordedDisk } from "./recorded-disk.ts";
 import { PathWatcher } from "./watch.ts";
@@ -52,7 +53,7 @@ export class Surveyor {
     const next = { policy: fresh, fingerprint: fingerprint(fresh) };
     const current = next.fingerprint === this.#current?.fingerprint ? this.#current : next;
     this.#current = current;
-    const secrets = PROFILES[settings.profile].hidesSecrets ? [...ground.secrets.hidden, ...ground.secrets.mixed] : [];
+    const secrets = PROFILES[settings.profile].hidesSecrets ? possibleSecretPaths(ground.secrets) : [];
     this.#follow = () =>
       this.#watcher.follow(
         () => [...fresh.rules.sorted().map(({ path }) => path), ...fresh.protectedNames, ...secrets],

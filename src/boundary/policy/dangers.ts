@@ -1,11 +1,12 @@
 // What the person is told before a grant that is worth more than it looks.
 import { basename, join } from "node:path";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { Disk } from "./disk.ts";
 import { isGitFolder } from "./git.ts";
 import { isAddress } from "./hosts.ts";
-import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { PROFILES } from "./profiles.ts";
+import { findSecretFiles } from "./secret-files.ts";
 import type { SecretLocations } from "./secrets.ts";
 
 // prettier-ignore
@@ -43,9 +44,10 @@ function dangerOfWriting(path: string, { home, searchPath }: Surroundings, disk:
 }
 
 export function dangersOf({ kind, target }: Grant, surroundings: Surroundings, disk: Disk): string[] {
-  const { hidden, mixed } = surroundings.secrets;
   const secret = (): string[] =>
-    [...hidden, ...mixed].some((name) => isWithin(target, disk.realPath(name)))
+    findSecretFiles(surroundings.secrets, disk, { gitConfigs: [] }).some(({ path }) =>
+      isWithin(target, disk.realPath(path)),
+    )
       ? [`${target} holds secrets, which the agent will be able to read.`]
       : [];
   switch (kind) {

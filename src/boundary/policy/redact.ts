@@ -1,3 +1,6 @@
+export type Format =
+  "git" | "npm" | "pip" | "yarn" | "conda" | "bundler" | "bun" | "uv" | "cargo" | "gradle" | "maven" | "shell";
+
 const SECRET_KEY =
   /token|password|passphrase|passwd|secret|api.?key|private.?key|_auth\b|authident|extraheader|^(.*:)?key$/i;
 // Bundler keys a login by its host, as BUNDLE_GEMS__EXAMPLE__COM.

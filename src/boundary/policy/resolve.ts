@@ -1,12 +1,14 @@
 // Settings, grants and the state of the disk become one set of path rules. On the same path, a later step wins.
+import { join } from "node:path";
 import { isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { Disk, Link } from "./disk.ts";
+import { gitFoldersOf } from "./git.ts";
 import { PROFILES } from "./profiles.ts";
 import { protectRoots } from "./protected.ts";
-import { redact } from "./redact.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
-import type { SecretLocations } from "./secrets.ts";
+import { findSecretFiles } from "./secret-files.ts";
+import { possibleSecretPaths, type SecretLocations } from "./secrets.ts";
 import type { Settings } from "./settings.ts";
 
 export interface PrivateArea {
@@ -87,13 +89,10 @@ class Resolver {
     this.set(path, "read_write", "private", { kind: "directory", standIn: { source, seeded } });
   }
 
-  addSecrets({ hidden, mixed }: SecretLocations): void {
-    for (const name of hidden) this.hide(name, "secret");
-    for (const name of mixed) {
-      const text = this.#disk.read(this.#disk.realPath(name));
-      const redacted = text === undefined ? text : redact(text);
-      if (redacted !== text) this.hide(name, "secret", { redacted });
-    }
+  addSecrets({ secrets, workspace }: Ground): void {
+    const gitConfigs = gitFoldersOf(this.#disk, workspace).map((folder) => join(folder, "config"));
+    for (const { path, redacted } of findSecretFiles(secrets, this.#disk, { gitConfigs }))
+      this.hide(path, "secret", redacted === undefined ? {} : { redacted });
   }
 }
 
@@ -104,7 +103,7 @@ export function resolvePolicy(settings: Settings, ground: Ground, grants: readon
   const isSealed = (path: string): boolean => ground.sealed.some((folder) => isWithin(path, folder));
 
   const isSecret = (path: string): boolean =>
-    [...ground.secrets.hidden, ...ground.secrets.mixed].some((name) => isWithin(path, disk.realPath(name)));
+    possibleSecretPaths(ground.secrets).some((name) => isWithin(path, disk.realPath(name)));
 
   for (const folder of ground.masked) resolver.hide(folder, "host");
   for (const area of ground.privateAreas) if (!isSealed(area.path)) resolver.addPrivate(area);
@@ -129,7 +128,7 @@ export function resolvePolicy(settings: Settings, ground: Ground, grants: readon
     if (kind === "write" || kind === "device") resolver.open(target, "read_write", "grant");
   }
 
-  if (profile.hidesSecrets) resolver.addSecrets(ground.secrets);
+  if (profile.hidesSecrets) resolver.addSecrets(ground);
   const protectedNames = protectRoots(rules, disk, profile);
 
   for (const path of ground.trusted) {
