@@ -1,7 +1,7 @@
 import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
-import { describeChange } from "../../base/describe-change.ts";
+import { describeChange } from "../../explain/diffs/describe-change.ts";
 import type { Guard } from "./guard.ts";
 import { toBytes } from "../../base/bytes.ts";
 import { BOM, checkEncoding, lineNumbers, noMatch } from "./source-text.ts";

@@ -3,7 +3,7 @@ import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { DiskSnapshot, readSmallFile } from "../../os/disk.ts";
-import { describeChange } from "../../base/describe-change.ts";
+import { describeChange } from "../../explain/diffs/describe-change.ts";
 import { type Guard, requireFile } from "./guard.ts";
 import { refuseBinary } from "./read.ts";
 import { applyWrites } from "./transaction.ts";

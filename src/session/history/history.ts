@@ -1,6 +1,6 @@
 // A session's steps as they are stored, and what can be told from them without looking at the tree.
 import { join } from "node:path";
-import { describeChange, diffLines } from "../../base/describe-change.ts";
+import { describeChange, diffLines } from "../../explain/diffs/describe-change.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
 import { MIB } from "../../base/limits.ts";

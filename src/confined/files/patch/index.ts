@@ -3,7 +3,7 @@ import { anchorPath, type Origin } from "../../../os/paths.ts";
 import { PaddockError } from "../../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../../protocol/file-operations.ts";
 import { DiskSnapshot } from "../../../os/disk.ts";
-import { describeChange } from "../../../base/describe-change.ts";
+import { describeChange } from "../../../explain/diffs/describe-change.ts";
 import type { Guard } from "../guard.ts";
 import { toBytes } from "../../../base/bytes.ts";
 import { checkEncoding } from "../source-text.ts";

@@ -1,7 +1,7 @@
 import { structuredPatch } from "diff";
-import type { FileChange } from "../protocol/events.ts";
-import { MIB } from "./limits.ts";
-import { clip, count } from "./text.ts";
+import type { FileChange } from "../../protocol/events.ts";
+import { MIB } from "../../base/limits.ts";
+import { clip, count } from "../../base/text.ts";
 
 const MAX_DIFFED_BYTES = 4 * MIB;
 const MAX_EDIT_LENGTH = 2000;
