@@ -4,6 +4,8 @@ import type { Parser } from "./channel.ts";
 import { PaddockError, unless } from "./errors.ts";
 import { parseJson } from "./json.ts";
 
+const NEWLINE = Buffer.from("\n");
+
 export class JsonLinesWriter {
   readonly #fd: number;
   #maybeTorn = true;
@@ -20,7 +22,12 @@ export class JsonLinesWriter {
   }
 
   append(record: object): void {
-    const line = Buffer.from(`${this.#maybeTorn && this.#endsTorn() ? "\n" : ""}${JSON.stringify(record)}\n`);
+    this.appendJson([Buffer.from(JSON.stringify(record))]);
+  }
+
+  /** Appends one record whose JSON is given in pieces. */
+  appendJson(pieces: readonly Buffer[]): void {
+    const line = Buffer.concat([...(this.#maybeTorn && this.#endsTorn() ? [NEWLINE] : []), ...pieces, NEWLINE]);
     this.#maybeTorn = true;
     writeFileSync(this.#fd, line);
     this.#maybeTorn = false;
@@ -32,10 +39,13 @@ export class JsonLinesWriter {
   }
 }
 
-/** A line that is not JSON was torn, and is left out. One that is JSON of another kind is an error. */
 export function readJsonLines<Value>(path: string, parser: Parser<Value>): Value[] {
-  const lines = unless(["ENOENT"], () => readFileSync(path, "utf8"))?.split("\n") ?? [];
-  return lines.flatMap((line, index) => {
+  return parseJsonLines(unless(["ENOENT"], () => readFileSync(path, "utf8")) ?? "", path, parser);
+}
+
+/** A line that is not JSON was torn, and is left out. One that is JSON of another kind is an error. */
+export function parseJsonLines<Value>(text: string, path: string, parser: Parser<Value>): Value[] {
+  return text.split("\n").flatMap((line, index) => {
     const value = parseJson(line);
     const parsed = value === undefined ? undefined : parser.safeParse(value);
     if (parsed?.success !== false) return parsed ? [parsed.data] : [];

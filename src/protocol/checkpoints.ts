@@ -1,5 +1,10 @@
 // What a checkpoint records. A path has one character for each of its bytes, since a name need not be UTF-8.
 import * as z from "zod";
+import { MIB } from "../base/limits.ts";
+import { fileChangeSchema } from "./events.ts";
+
+/** The content of a larger file is not kept. */
+export const MAX_FILE_BYTES = 16 * MIB;
 
 const entrySchema = z.object({
   /** An `unkept` file was too large, or unreadable: its changes are seen, but cannot be undone. */
@@ -18,8 +23,12 @@ export const treeChangeSchema = z.object({
 });
 export type TreeChange = z.output<typeof treeChangeSchema>;
 
-export const snapshotSchema = z.object({ changes: z.array(treeChangeSchema), notes: z.array(z.string()) });
-export type Snapshot = z.output<typeof snapshotSchema>;
+const pageSchema = z.object({
+  changes: z.array(z.object({ change: treeChangeSchema, isNotable: z.boolean() })),
+  notes: z.array(z.string()),
+  more: z.boolean(),
+});
+export type SnapshotPage = z.output<typeof pageSchema>;
 
 export const journalRecordSchema = z.discriminatedUnion("type", [
   z.object({ version: z.literal(1), type: z.literal("start"), time: z.string() }),
@@ -41,7 +50,25 @@ export type Step = Extract<JournalRecord, { changes: unknown }>;
 export type CheckpointRequest =
   | { operation: "track"; root: string; exclude: string[]; objects: string }
   | { operation: "snapshot" }
-  | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean };
+  | { operation: "next_page" }
+  | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean }
+  | { operation: "describe"; changes: TreeChange[]; objects: string }
+  /** The worker cannot see the journal, so it gets the text in pieces before it is asked for a diff. */
+  | { operation: "add_journal"; text: string }
+  | { operation: "diff"; cwd: string; objects: string; maxLines: number };
+
+export const CHECKPOINT_REPLIES = {
+  track: pageSchema,
+  snapshot: pageSchema,
+  next_page: pageSchema,
+  restore: z.array(treeChangeSchema),
+  describe: z.array(fileChangeSchema),
+  add_journal: z.undefined(),
+  diff: z.array(z.string()),
+};
+export type CheckpointReplies = {
+  [Operation in CheckpointRequest["operation"]]: z.output<(typeof CHECKPOINT_REPLIES)[Operation]>;
+};
 
 export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
   return a?.kind === b?.kind && a?.mode === b?.mode && a?.hash === b?.hash;

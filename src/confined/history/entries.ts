@@ -1,10 +1,7 @@
 import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
 import { unless } from "../../base/errors.ts";
-import { MIB } from "../../base/limits.ts";
 import { digestOf } from "../../base/secrets.ts";
-import type { TreeEntry } from "../../protocol/checkpoints.ts";
-
-export const MAX_FILE_BYTES = 16 * MIB;
+import { MAX_FILE_BYTES, type TreeEntry } from "../../protocol/checkpoints.ts";
 
 /** A path with one character for each byte, as the file system calls take it. */
 export const onDisk = (path: string): string | Buffer =>

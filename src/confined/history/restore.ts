@@ -15,20 +15,12 @@ import { PaddockError, unless } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace.ts";
 import { digestOf } from "../../base/secrets.ts";
 import { ancestorsOf } from "../../os/paths.ts";
+import { conflict } from "../../protocol/changes.ts";
 import { sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fileError } from "../files/errors.ts";
 import { fromBytes } from "../../base/bytes.ts";
 import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";
 import { onDisk, readEntry, statOf } from "./entries.ts";
-
-export function conflict(paths: readonly string[]): PaddockError {
-  const more = paths.length > 5 ? ` and ${paths.length - 5} more` : "";
-  return new PaddockError(
-    "io_error",
-    `Nothing was undone: ${paths.slice(0, 5).map(fromBytes).join(", ")}${more} changed meanwhile.`,
-    "Undo never overwrites later work.",
-  );
-}
 
 function isAsRecorded({ path, before }: TreeChange): boolean {
   const stats = unless(["EACCES"], () => statOf(path) ?? null);

@@ -3,16 +3,19 @@
 import { readdirSync, type Stats } from "node:fs";
 import { basename, dirname, sep } from "node:path";
 import { PaddockError, unless } from "../../base/errors.ts";
+import { MIB } from "../../base/limits.ts";
 import { byteSize } from "../../base/text.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
-import { sameEntry, type Snapshot, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
+import { MAX_FILE_BYTES, sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fromBytes } from "../../base/bytes.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";
-import { MAX_FILE_BYTES, onDisk, readEntry, statOf } from "./entries.ts";
+import { onDisk, readEntry, statOf } from "./entries.ts";
 import { Ignores } from "./ignores.ts";
 
 const MAX_ENTRIES = 300_000;
+// The session holds the paths of a step in memory, and 300,000 of them could be 4 KiB each.
+const MAX_PATH_BYTES = 64 * MIB;
 const MAX_NOTES = 8;
 // File times are coarse: a file this fresh may change again with no trace in them.
 const FRESH_MS = 50;
@@ -37,6 +40,7 @@ export class Tracker {
   readonly #linked = new Set<string>();
   readonly #noted = new Set<string>();
   #notes: string[] = [];
+  #pathBytes = 0;
   /** Undefined during the first walk. */
   #changes: TreeChange[] | undefined;
 
@@ -58,15 +62,18 @@ export class Tracker {
     if (before && this.#changes && !sameEntry(before, after)) this.#copies.storeHeld(before.hash);
     if (after && this.#changes && !sameEntry(before, after)) this.#copies.storeHeld(after.hash);
     if (!sameEntry(before, after)) this.#changes?.push({ path, before, after });
+    if (!before) this.#pathBytes += path.length;
+    if (!next) this.#pathBytes -= path.length;
     if (next) this.#known.set(path, next);
     else this.#known.delete(path);
     this.#known.get(dirname(path))?.names?.[next ? "add" : "delete"](basename(path));
-    if (this.#known.size > MAX_ENTRIES)
-      throw new PaddockError(
-        "too_large",
-        `${fromBytes(this.#root)} holds more than ${MAX_ENTRIES} files that are not ignored.`,
-        "A .gitignore can leave some out.",
-      );
+    if (this.#known.size > MAX_ENTRIES) throw this.#tooLarge(`more than ${MAX_ENTRIES} files`);
+    if (this.#pathBytes > MAX_PATH_BYTES) throw this.#tooLarge(`more than ${byteSize(MAX_PATH_BYTES)} of paths`);
+  }
+
+  #tooLarge(what: string): PaddockError {
+    const message = `${fromBytes(this.#root)} holds ${what} that are not ignored.`;
+    return new PaddockError("too_large", message, "A .gitignore can leave some out.");
   }
 
   #forgetBelow(path: string): void {
@@ -111,7 +118,7 @@ export class Tracker {
   #visit(path: string, deep: boolean, touched: boolean): void {
     const old = this.#known.get(path);
     const stats = unless(["EACCES"], () => statOf(path) ?? null);
-    // Out of sight is not gone.
+    // An unreadable folder keeps its recorded files.
     if (stats === undefined) return;
     const isFolder = stats?.isDirectory() === true;
     const isNew = !old || isFolder !== (old.names !== undefined);
@@ -137,7 +144,7 @@ export class Tracker {
     if (names && (deep || isNew)) this.#visitFolder(path, names);
   }
 
-  snapshot(): Snapshot {
+  snapshot(): { changes: TreeChange[]; notes: string[] } {
     const changes: TreeChange[] = (this.#changes = []);
     const dirty = this.#known.get(this.#root)?.names && this.#dirty.take();
     if (!dirty) this.#visit(this.#root, true, false);

@@ -4,12 +4,14 @@ import { PaddockError } from "../../base/errors.ts";
 import { count, visible, visibleJson, visibleLines } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { Sandbox } from "../../boundary/launch/sandbox.ts";
+import { diffOfSteps } from "../../explain/diffs/stored.ts";
 import { findLocations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
+import { notable } from "../../protocol/changes.ts";
 import type { NewEvent } from "../../protocol/events.ts";
 import { findArchive, type ArchivedSession } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";
-import { History, notable } from "../../session/history/history.ts";
+import { History } from "../../session/history/history.ts";
 import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
 import { plainText } from "../screen/lines.ts";
 import { diffTone } from "../screen/render/change.ts";
@@ -45,6 +47,7 @@ export function log(id: string | undefined, { json }: { json?: boolean }): Promi
   return print(lines());
 }
 
+/** It needs no sandbox: this process holds no session, and reads nothing but the stored copies. */
 export function diff(id: string | undefined): Promise<number> {
   const { folder, cwd } = findArchive(findLocations(), id, process.cwd(), hasSteps);
   // A terminal must not act on what the agent wrote; `patch` needs it as it is.
@@ -53,7 +56,8 @@ export function diff(id: string | undefined): Promise<number> {
       ? paint([[diffTone(line), visibleLines(`${line}\n`)[0] ?? ""]], wantsColour(process.stdout))
       : line;
   function* lines(): Generator<string> {
-    for (const line of new History(folder).diff(cwd)) yield `${shown(line)}\n`;
+    const history = new History(folder);
+    for (const line of diffOfSteps(history.objectsPath, history.records(), cwd)) yield `${shown(line)}\n`;
   }
   return print(lines());
 }

@@ -1,19 +1,20 @@
 // Cuts a session's changes into steps. A snapshot cannot tell who changed a file, so what it finds is put down to what
 // was running since the one before, and marked when that is in doubt.
-import { fromBytes } from "../../base/bytes.ts";
-import { displayPath } from "../../os/paths.ts";
-import type { TreeChange } from "../../protocol/checkpoints.ts";
-import { messageOf, PaddockError } from "../../base/errors.ts";
-import type { FileChange } from "../../protocol/events.ts";
-import { clip, count } from "../../base/text.ts";
 import { Queue } from "../../base/async.ts";
+import { messageOf, PaddockError } from "../../base/errors.ts";
+import { clip, count } from "../../base/text.ts";
+import { displayPath } from "../../os/paths.ts";
+import { notable } from "../../protocol/changes.ts";
+import type { TreeChange } from "../../protocol/checkpoints.ts";
+import type { EventOf, FileChange } from "../../protocol/events.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
-import { fold, History, notable } from "./history.ts";
+import { describeChanges, diffOfHistory } from "./diffs.ts";
+import { History } from "./history.ts";
 import { TrackedRoots } from "./roots.ts";
+import { MAX_SHOWN_FILES, Snapshot } from "./snapshot.ts";
 import { carryOutUndo, undoQuestion } from "./undo.ts";
 
-const MAX_SHOWN_FILES = 12;
 const MAX_DIFF_LINES = 3000;
 // By then the person may well have saved a file of their own.
 const LONG_STEP_MS = 30_000;
@@ -49,40 +50,44 @@ export class Checkpoints {
     if (this.#enabled) this.#roots.update();
   }
 
-  #show(changes: readonly TreeChange[], { label, job }: Omit<Author, "since">, overlapping: boolean): void {
-    if (changes.length === 0) return;
-    const files = changes.slice(0, MAX_SHOWN_FILES).map((change) => this.#history.describe(change));
-    this.#session.timeline.emit({
-      type: "files_changed",
-      job_id: job?.id,
-      label,
-      files,
-      more: changes.length - files.length,
-      overlapping,
-    });
+  /** Puts `total` changes on the timeline, with the diffs of those in `first`. */
+  async #show(
+    first: TreeChange[],
+    total: number,
+    step: Pick<EventOf<"files_changed">, "job_id" | "label" | "overlapping">,
+  ): Promise<void> {
+    if (total === 0) return;
+    const { sandbox, timeline } = this.#session;
+    let files: FileChange[] = [];
+    try {
+      files = await describeChanges(sandbox, this.#history, first, this.#roots.idleWorker());
+    } catch (error) {
+      timeline.warn(`This step is recorded, but its changes cannot be shown: ${messageOf(error)}`);
+    }
+    timeline.emit({ type: "files_changed", ...step, files, more: total - files.length });
   }
 
-  #record(changes: TreeChange[], author: Author | undefined, shown: readonly FileChange[]): void {
+  async #record({ json, names, first }: Snapshot, author: Author | undefined): Promise<void> {
     const overlapping =
       author !== undefined &&
       ([...this.#running.keys()].some((job) => job !== author.job) || Date.now() - author.since > LONG_STEP_MS);
     const label = clip(author?.label ?? "", 200);
-    if (!this.#recorded) this.#history.append({ type: "start" });
+    if (!this.#recorded) this.#history.appendStart();
     this.#recorded = true;
-    this.#history.append({ type: author ? "step" : "outside", label, overlapping, roots: this.#roots.roots, changes });
+    this.#history.appendStep({ type: author ? "step" : "outside", label, overlapping, roots: this.#roots.roots }, json);
     if (!author) return;
-    const unshown = notable(changes).filter(({ path }) => !shown.some((change) => change.path === fromBytes(path)));
-    const names = unshown.map(({ path }) => displayPath(fromBytes(path), { cwd: this.#session.cwd, home: "/" }));
     if (author.job) author.job.changedPaths = [...new Set([...(author.job.changedPaths ?? []), ...names])];
-    this.#show(unshown, { ...author, label }, overlapping);
+    await this.#show(first, names.length, { job_id: author.job?.id, label, overlapping });
   }
 
   /** Puts down to `author` what has changed since the last cut; with none, to the person. */
   async #cut(author: Author | undefined, shown: readonly FileChange[] = []): Promise<void> {
     if (!this.#enabled || !this.#session.sandbox.backend) return;
     try {
-      const changes = fold(await this.#roots.snapshot());
-      if (changes.length > 0) this.#record(changes, author, shown);
+      const shownPaths = shown.map(({ path }) => path);
+      const snapshot = new Snapshot(this.#session.cwd, shownPaths);
+      await this.#roots.snapshot((page) => snapshot.add(page));
+      if (!snapshot.isEmpty) await this.#record(snapshot, author);
     } catch (error) {
       this.#session.timeline.warn(`A checkpoint failed, so this step cannot be undone: ${messageOf(error)}.`);
     }
@@ -129,11 +134,9 @@ export class Checkpoints {
   async diff(): Promise<string[]> {
     this.#requireRecords();
     await this.#queue.run(() => this.#cutBefore());
-    const lines: string[] = [];
-    for (const line of this.#recorded ? this.#history.diff(this.#session.cwd) : []) {
-      if (lines.push(clip(line, 1000)) >= MAX_DIFF_LINES)
-        return [...lines, `# Cut here. \`paddock diff ${this.#session.id}\` prints all of it.`];
-    }
+    const { sandbox, cwd, id } = this.#session;
+    const lines = this.#recorded ? await diffOfHistory(sandbox, this.#history, cwd, MAX_DIFF_LINES) : [];
+    if (lines.length >= MAX_DIFF_LINES) lines.push(`# Cut here. \`paddock diff ${id}\` prints all of it.`);
     return lines.length > 0 ? lines : ["Nothing has changed."];
   }
 
@@ -149,10 +152,12 @@ export class Checkpoints {
     if ((await approvals.ask(undoQuestion(plan, this.#session)).resolution).decision !== "allowed") return;
     await this.#queue.run(async () => {
       await this.#cut(undefined);
-      const made = await carryOutUndo(sandbox, this.#history, plan, false);
-      await this.#roots.snapshot();
-      this.#show(notable(made), { label: `undo of ${count(steps, "step")}` }, false);
-      this.#session.timeline.emit({ type: "undone", steps, paths: notable(made).length, by });
+      const made = notable(await carryOutUndo(sandbox, this.#history, plan, false));
+      // The undo has recorded its own step.
+      await this.#roots.snapshot(() => {});
+      const label = `undo of ${count(steps, "step")}`;
+      await this.#show(made.slice(0, MAX_SHOWN_FILES), made.length, { label, overlapping: false });
+      this.#session.timeline.emit({ type: "undone", steps, paths: made.length, by });
     });
   }
 

@@ -4,7 +4,7 @@ import { toBytes } from "../../base/bytes.ts";
 import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
-import type { Snapshot, TreeChange } from "../../protocol/checkpoints.ts";
+import type { SnapshotPage } from "../../protocol/checkpoints.ts";
 import { failureOf } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { settles } from "../../base/async.ts";
@@ -39,25 +39,42 @@ export class TrackedRoots {
     return [...this.#tracked].flatMap(([root, { worker }]) => (worker ? [root] : []));
   }
 
-  #receive(root: string, tracked: Tracked, request: () => Promise<Snapshot>): Promise<TreeChange[]> {
-    return (async () => request())().then(
-      ({ changes, notes }) => (notes.forEach((note) => this.#tell("info", note)), changes),
-      (error: unknown) => {
-        const { code, message } = failureOf(error);
-        if (code !== "sandbox_setup_failed")
-          this.#tell("warning", `A checkpoint of ${root} failed, so its latest changes cannot be undone. ${message}`);
-        void tracked.worker?.close();
-        // A worker that died is started again at once; a cause that lasts is not tried on every call.
-        Object.assign(tracked, {
-          worker: undefined,
-          retryAt:
-            code === "too_large"
-              ? undefined
-              : Date.now() + (error instanceof WorkerEndedError || code === "sandbox_setup_failed" ? 0 : RETRY_MS),
-        });
-        return [];
-      },
-    );
+  /** A worker that is past its first snapshot, and so can answer at once. */
+  idleWorker(): CheckpointWorker | undefined {
+    return [...this.#tracked.values()].find(({ worker, first }) => worker?.alive && !first)?.worker;
+  }
+
+  #fail(root: string, tracked: Tracked, error: unknown): void {
+    const { code, message } = failureOf(error);
+    if (code !== "sandbox_setup_failed")
+      this.#tell("warning", `A checkpoint of ${root} failed, so its latest changes cannot be undone. ${message}`);
+    void tracked.worker?.close();
+    tracked.worker = undefined;
+    // A worker that died is started again at once; a cause that lasts is not tried on every call.
+    if (error instanceof WorkerEndedError || code === "sandbox_setup_failed") tracked.retryAt = Date.now();
+    else if (code !== "too_large") tracked.retryAt = Date.now() + RETRY_MS;
+  }
+
+  #tellNotes({ notes }: SnapshotPage): void {
+    for (const note of notes) this.#tell("info", note);
+  }
+
+  async #takeFirst(root: string, tracked: Tracked): Promise<void> {
+    const exclude = this.roots.map(toBytes);
+    const objects = this.#objects();
+    tracked.worker = new CheckpointWorker(this.#sandbox, objects, "track");
+    const page = await tracked.worker.request({ operation: "track", root: toBytes(root), exclude, objects });
+    this.#tellNotes(page);
+  }
+
+  async #takeNext(worker: CheckpointWorker, receive: (page: SnapshotPage) => void): Promise<void> {
+    let page = await worker.request({ operation: "snapshot" });
+    this.#tellNotes(page);
+    receive(page);
+    while (page.more) {
+      page = await worker.request({ operation: "next_page" });
+      receive(page);
+    }
   }
 
   #track(root: string): Tracked {
@@ -69,12 +86,9 @@ export class TrackedRoots {
       this.#tell("info", `Checkpoints skip ${root}: it holds your home folder.`);
       return tracked;
     }
-    const exclude = this.roots.map(toBytes);
-    tracked.first = this.#receive(root, tracked, () => {
-      const objects = this.#objects();
-      tracked.worker = new CheckpointWorker(this.#sandbox, objects, "track");
-      return tracked.worker.request({ operation: "track", root: toBytes(root), exclude, objects });
-    }).then(() => (tracked.first = undefined));
+    tracked.first = this.#takeFirst(root, tracked)
+      .catch((error: unknown) => this.#fail(root, tracked, error))
+      .then(() => (tracked.first = undefined));
     return tracked;
   }
 
@@ -92,16 +106,16 @@ export class TrackedRoots {
     }
   }
 
-  async snapshot(): Promise<TreeChange[]> {
+  /** Hands `receive` what has changed since the last snapshot. No path comes twice, since roots do not overlap. */
+  async snapshot(receive: (page: SnapshotPage) => void): Promise<void> {
     this.update();
     const all = [...this.#tracked].map(async ([root, tracked]) => {
       if (tracked.first && !(await settles(tracked.since + FIRST_SNAPSHOT_WAIT_MS - Date.now(), tracked.first))) {
         this.#tell("warning", `The first snapshot of ${root} is still being taken, so this step cannot be undone.`);
-        return [];
+      } else if (tracked.worker) {
+        await this.#takeNext(tracked.worker, receive).catch((error: unknown) => this.#fail(root, tracked, error));
       }
-      const { worker } = tracked;
-      return worker ? this.#receive(root, tracked, () => worker.request({ operation: "snapshot" })) : [];
     });
-    return (await Promise.all(all)).flat();
+    await Promise.all(all);
   }
 }

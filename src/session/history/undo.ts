@@ -5,7 +5,8 @@ import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";
 import { clip, count } from "../../base/text.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { type History, notable, type UndoPlan } from "./history.ts";
+import { notable } from "../../protocol/changes.ts";
+import type { History, UndoPlan } from "./history.ts";
 
 const MAX_LISTED = { steps: 8, files: 40 };
 
@@ -42,12 +43,10 @@ export async function carryOutUndo(
 ): Promise<TreeChange[]> {
   const objects = history.objects();
   const worker = new CheckpointWorker(sandbox, objects, "restore");
-  const { changes: made } = await worker
-    .request({ operation: "restore", changes, objects, dryRun })
-    .finally(() => worker.close());
+  const made = await worker.request({ operation: "restore", changes, objects, dryRun }).finally(() => worker.close());
   const label = `undo of ${steps.length === 1 ? steps[0]?.label : count(steps.length, "step")}`;
   const roots = [...new Set(steps.flatMap((step) => step.roots))];
-  if (made.length > 0)
-    history.append({ type: "step", label: clip(label, 200), overlapping: false, roots, changes: made });
+  const json = Buffer.from(JSON.stringify(made).slice(1, -1));
+  if (made.length > 0) history.appendStep({ type: "step", label: clip(label, 200), overlapping: false, roots }, [json]);
   return made;
 }

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import type { RuleSet } from "../../boundary/policy/rules.ts";
-import { type CheckpointRequest, type Snapshot, snapshotSchema } from "../../protocol/checkpoints.ts";
+import { CHECKPOINT_REPLIES, type CheckpointReplies, type CheckpointRequest } from "../../protocol/checkpoints.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { entryPoint } from "../../os/locations.ts";
@@ -46,8 +46,10 @@ export class CheckpointWorker {
     return this.#process.alive;
   }
 
-  async request(request: CheckpointRequest): Promise<Snapshot> {
-    return snapshotSchema.parse(await this.#process.request(request, DEADLINE_MS));
+  async request<Request extends CheckpointRequest>(request: Request): Promise<CheckpointReplies[Request["operation"]]> {
+    const reply = await this.#process.request(request, DEADLINE_MS);
+    // The checker cannot tie the schema that `operation` picks to its output type.
+    return CHECKPOINT_REPLIES[request.operation].parse(reply) as CheckpointReplies[Request["operation"]];
   }
 
   close(): Promise<void> {
