@@ -4,6 +4,8 @@ import type { Config } from "./schema.ts";
 export interface Layer {
   source: string;
   config: Config;
+  /** Where its relative paths start. By default, the launch folder. */
+  folder?: string;
   /** The lists that this layer adds to. It can neither replace nor reset them. */
   adds?: readonly string[];
 }
@@ -11,6 +13,7 @@ export interface Layer {
 export interface Sourced {
   value: string | number | boolean;
   source: string;
+  folder?: string;
 }
 
 /** By dotted key. A list has a source for each item. */
@@ -18,16 +21,20 @@ export type Values = Map<string, Sourced | Sourced[]>;
 
 export const DENY_LISTS = ["sandbox.filesystem.deny", "sandbox.network.proxy.domains.deny"];
 
-function apply(values: Values, key: string, value: unknown, source: string): void {
+function apply(values: Values, key: string, value: unknown, layer: Layer): void {
   if (value === undefined) return;
   if (typeof value === "object" && value !== null && !Array.isArray(value)) {
     // A map takes the place of `network: enabled`.
     values.delete(key);
-    for (const [name, inner] of Object.entries(value)) apply(values, key ? `${key}.${name}` : name, inner, source);
+    for (const [name, inner] of Object.entries(value)) apply(values, key ? `${key}.${name}` : name, inner, layer);
     return;
   }
   for (const known of values.keys()) if (known === key || known.startsWith(`${key}.`)) values.delete(known);
-  const sourced = (item: unknown): Sourced => ({ value: item as Sourced["value"], source });
+  const sourced = (item: unknown): Sourced => ({
+    value: item as Sourced["value"],
+    source: layer.source,
+    folder: layer.folder,
+  });
   if (value !== null) values.set(key, Array.isArray(value) ? value.map(sourced) : sourced(value));
 }
 
@@ -37,9 +44,9 @@ export function listAt(values: Values, key: string): Sourced[] {
 
 export function mergeLayers(layers: readonly Layer[]): Values {
   const values: Values = new Map();
-  for (const { config, source, adds = [] } of layers) {
-    const kept = adds.map((key) => [key, listAt(values, key)] as const);
-    apply(values, "", config, source);
+  for (const layer of layers) {
+    const kept = (layer.adds ?? []).map((key) => [key, listAt(values, key)] as const);
+    apply(values, "", layer.config, layer);
     for (const [key, earlier] of kept) {
       const all = [...new Set([...earlier, ...listAt(values, key)])];
       if (all.length > 0) values.set(key, all);

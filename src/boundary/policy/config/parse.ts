@@ -1,4 +1,4 @@
-import { type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
+import { type Alias, type Document, isMap, isNode, isScalar, LineCounter, parseDocument, visit } from "yaml";
 import type * as z from "zod";
 import { messageOf, PaddockError } from "../../../base/errors.ts";
 import { nearest } from "../../../base/nearest.ts";
@@ -50,6 +50,19 @@ function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   return (isNode(node) ? node.range?.[0] : undefined) ?? offsetOf(document, path.slice(0, -1));
 }
 
+/** An alias of no anchor, which is what YAML makes of an unquoted `*.pem`. */
+function strayAlias(document: Document): Alias | undefined {
+  const anchors = new Set<string | undefined>();
+  const strays: Alias[] = [];
+  visit(document, {
+    Value: (_, node) => void anchors.add(node.anchor),
+    Alias(_, alias) {
+      if (!anchors.has(alias.source)) strays.push(alias);
+    },
+  });
+  return strays[0];
+}
+
 /** Parses YAML that `source` names. With `keys`, the text is the value of that key. */
 export function parseConfig(text: string, source: string, keys: readonly string[] = []): Config {
   const lineCounter = new LineCounter();
@@ -66,11 +79,17 @@ export function parseConfig(text: string, source: string, keys: readonly string[
   const [broken] = [...document.errors, ...document.warnings];
   const pasted = broken && PASTE_MARKS.find(([mark]) => mark.test(text));
   if (pasted) fail(undefined, `broken YAML: it holds ${pasted[1]}`, "That often comes with text pasted from a page.");
+  const alias = strayAlias(document);
+  if (alias) {
+    const word = `*${alias.source}`;
+    // In an entry such as *.{pem,key}, the alias ends at the brace.
+    const hint = broken ? "Put it in quotes." : `Put it in quotes: "${word}".`;
+    fail(alias.range?.[0], `YAML reads an entry that starts with ${word} as an alias`, hint);
+  }
+  if (broken?.code === "TAG_RESOLVE_FAILED")
+    fail(broken.pos[0], `broken YAML: ${broken.message}`, "YAML reads a leading ! as a tag. No rule can be negated.");
   if (broken) fail(broken.pos[0], `broken YAML: ${broken.message}`);
   visit(document, {
-    Alias(_, { source: name, range }) {
-      if (name.includes(".")) fail(range?.[0], `YAML reads *${name} as an alias`, `Put it in quotes: "*${name}".`);
-    },
     Scalar(key, node) {
       // In a list, `~` is the home folder; and `1.10` or `007` is text wherever text is wanted.
       const inList = typeof key === "number" && node.source === "~";

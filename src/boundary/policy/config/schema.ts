@@ -48,9 +48,9 @@ export const configSchema = section({
     backend: z.enum(["auto", ...BACKEND_NAMES]).describe("Default: auto"),
     accept_gaps: z.array(z.enum(GAP_NAMES)).describe("What a backend may leave unenforced"),
     filesystem: section({
-      read_write: paths.describe("Writable paths, relative to the launch folder"),
+      read_write: paths.describe("Writable paths, which must exist"),
       read_only: paths.describe("Readable paths that stay unchanged"),
-      deny: paths.describe("Paths that are neither read nor written"),
+      deny: paths.describe("Paths that are neither read nor written. * and ** are wildcards"),
     }),
     environment: section({
       pass: names.describe("Variables that are kept though they look secret. * stands for anything"),

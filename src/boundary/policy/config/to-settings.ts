@@ -3,19 +3,21 @@ import { dangersOf } from "../dangers.ts";
 import type { Disk } from "../disk.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
-import { anchorPath, isWithin, type Origin } from "../../../os/paths.ts";
+import { isWithin, type Origin } from "../../../os/paths.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { secretLocations } from "../secrets.ts";
 import { BACKEND_NAMES, defaultSettings, type Settings } from "../settings.ts";
 import { listAt, type Sourced, type Values } from "./layers.ts";
+import { deniedBy, plainName, type PathEntry } from "./path-entries.ts";
 
 /** Which `profile` key counts. */
 export type Use = "session" | "sandbox";
 
 const SET_PREFIX = "sandbox.environment.set.";
 
-function writablePath({ value, source }: Sourced, origin: Origin, disk: Disk): string {
-  const name = anchorPath(String(value), origin);
+function writablePath(entry: PathEntry, disk: Disk): string {
+  const { source, origin } = entry;
+  const name = plainName(entry, disk);
   const path = disk.realPath(name);
   if (disk.entry(path).kind === "absent")
     throw new PaddockError("not_found", `${source}: the writable path ${name} does not exist`, "Make it first.");
@@ -40,7 +42,15 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
   const defaults = defaultSettings(use === "session" ? "agent" : "read_only");
   const one = (key: string): Sourced["value"] | undefined => listAt(values, key)[0]?.value;
   const texts = (key: string): string[] => listAt(values, key).map(({ value }) => String(value));
-  const paths = (key: string): string[] => texts(key).map((path) => disk.realPath(anchorPath(path, origin)));
+  const entries = (key: string): PathEntry[] =>
+    listAt(values, key).map(({ value, source, folder = origin.cwd }) => ({
+      text: String(value),
+      source,
+      key,
+      origin: { cwd: folder, home: origin.home },
+    }));
+  const paths = (key: string): string[] => entries(key).map((entry) => disk.realPath(plainName(entry, disk)));
+  const denied = entries("sandbox.filesystem.deny").map((entry) => deniedBy(entry, disk));
   const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
   const [executable] = paths("browser.executable");
   return {
@@ -49,10 +59,11 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     backend: BACKEND_NAMES.find((name) => name === one("sandbox.backend")) ?? "auto",
     acceptGaps: GAP_NAMES.filter((name) => texts("sandbox.accept_gaps").includes(name)),
     filesystem: {
-      read_write: listAt(values, "sandbox.filesystem.read_write").map((entry) => writablePath(entry, origin, disk)),
+      read_write: entries("sandbox.filesystem.read_write").map((entry) => writablePath(entry, disk)),
       read_only: paths("sandbox.filesystem.read_only"),
-      deny: paths("sandbox.filesystem.deny"),
+      deny: denied.filter((path) => typeof path === "string"),
     },
+    denyGlobs: denied.filter((glob) => typeof glob !== "string"),
     environment: {
       pass: texts("sandbox.environment.pass"),
       remove: texts("sandbox.environment.remove"),
