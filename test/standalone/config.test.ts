@@ -55,6 +55,86 @@ test("a project's file counts for its denies only, until its values are trusted"
   expect((await attempt()).code).toBe(1);
 });
 
+describe("a session in a subfolder", () => {
+  const SCRIPT = `for file in ../.env .env own; do cat $file 2>/dev/null; done
+    for folder in ../out vendor; do touch $folder/x 2>/dev/null && echo wrote $folder; done; echo "set:$FROM"`;
+  const CONFIG = `sandbox:
+    filesystem: {deny: [.env, web/.env], read_write: [out], read_only: [web/vendor]}
+    environment: {set: {FROM: top}}`;
+
+  function repository() {
+    const files = { ".env": "top\n", "web/.env": "web\n", "web/own": "own\n", "out/a": "", "web/vendor/a": "" };
+    const world = makeWorld({ files: { ...files, [PROJECT]: CONFIG } });
+    world.git("init", "-q");
+    const inWeb = { cwd: world.path("web") };
+    const attempt = (...flags) => world.sandbox([...WORKSPACE, ...flags, "--", "sh", "-c", SCRIPT], inWeb);
+    return { world, inWeb, attempt };
+  }
+
+  test("finds the project's file, whose paths start at the top", async () => {
+    const { world, inWeb, attempt } = repository();
+    expect((await attempt("--no-config")).stdout).toBe("top\nweb\nown\nwrote vendor\nset:\n");
+    expect(await attempt()).toMatchObject({
+      stdout: "own\nwrote vendor\nset:\n",
+      stderr: expect.stringContaining(`\`paddock config trust\` in ${world.project}.`),
+    });
+    expect((await world.run(["config", "trust"], inWeb)).stdout).toContain(`${world.path(PROJECT)} is trusted`);
+    expect(await attempt()).toMatchObject({ stdout: "own\nwrote ../out\nset:top\n", stderr: "" });
+    expect((await resolved(world)).stderr).toBe("");
+  });
+
+  test("starts the paths of options and of the user's file at the launch folder", async () => {
+    const { world, attempt } = repository();
+    userFile(world, "sandbox: {filesystem: {deny: [own]}}");
+    expect((await attempt("--writable-root", "../out")).stdout).toBe("wrote ../out\nwrote vendor\nset:\n");
+  });
+
+  test.each([
+    ["an empty file", ""],
+    ["an empty list", "sandbox: {filesystem: {deny: [], read_only: []}}"],
+    ["a null", "sandbox: {filesystem: {deny: null}}"],
+    ["a reset of everything", "sandbox: null"],
+  ])("loses nothing to a nearer file with %s", async (_, text) => {
+    const { world, attempt } = repository();
+    await world.run(["config", "trust"]);
+    put(world.path("web", PROJECT), text);
+    expect((await attempt()).stdout).toBe("own\nwrote ../out\nset:top\n");
+  });
+
+  test("trusts each file by itself, and adds up their denies", async () => {
+    const { world, inWeb, attempt } = repository();
+    put(world.path("web", PROJECT), "sandbox: {filesystem: {deny: [own]}, environment: {set: {FROM: web}}}");
+    await world.run(["config", "trust"]);
+    expect((await attempt()).stdout).toBe("wrote ../out\nset:top\n");
+    await world.run(["config", "trust"], inWeb);
+    expect((await attempt()).stdout).toBe("wrote ../out\nset:web\n");
+  });
+
+  test.each(["git init -q web", "mkdir web/.git", "echo 'gitdir: nowhere' > web/.git"])(
+    "keeps the protections, and gains no access, after %s",
+    async (script) => {
+      const { world, attempt } = repository();
+      await world.run(["config", "trust"]);
+      await world.host(script);
+      expect(await attempt()).toMatchObject({
+        stdout: "own\nset:\n",
+        stderr: expect.stringContaining(`${world.path(PROJECT)} is outside the repository ${world.path("web")}`),
+      });
+    },
+  );
+
+  test("reads no file above the repository, and says so where there is no repository", async () => {
+    const { world, attempt } = repository();
+    put(join(world.root, PROJECT), "sandbox: {filesystem: {deny: [project/web/own]}}");
+    expect((await attempt()).stdout).toBe("own\nwrote vendor\nset:\n");
+    await world.host("rm -r .git");
+    expect(await attempt()).toMatchObject({
+      stdout: "top\nweb\nown\nwrote vendor\nset:\n",
+      stderr: expect.stringContaining(`${world.path(PROJECT)} is not read`),
+    });
+  });
+});
+
 test("a session on a terminal asks whether to trust it", async () => {
   const world = makeWorld({ files: { [PROJECT]: "sandbox: {network: enabled}" } });
   const terminal = inTerminal(world, []);
@@ -126,6 +206,17 @@ describe("bad input is one message, and the program never starts", () => {
       "sandbox: {filesystem: {read_write: [gone]}}",
       [],
       /c\.yaml: the writable path .*gone does not exist/,
+    ],
+    ["an unquoted glob", "sandbox:\n  filesystem:\n    deny:\n      - *.pem", [], /c\.yaml:4: .*quotes: "\*\.pem"/],
+    ["an unquoted glob with no dot", "sandbox: {filesystem: {deny: [**/keys]}}", [], /quotes: "\*\*\/keys"/],
+    ["an unquoted star", "sandbox: {filesystem: {deny: [*]}}", [], /starts with \* .*Put it in quotes/],
+    ["unquoted alternatives", "sandbox: {filesystem: {deny: [*.{pem,key}]}}", [], /Put it in quotes/],
+    ["an unquoted negation", "sandbox: {filesystem: {deny: [!a.pem]}}", [], /No rule can be negated/],
+    [
+      "a rule that cannot mean what it says",
+      "sandbox: {filesystem: {deny: [$HOME/x]}}",
+      [],
+      /c\.yaml: the entry "\$HOME\/x" of sandbox.filesystem.deny holds a variable.*~\/ stands for/,
     ],
     ["a no-break space", "sandbox:\n  profile:\u00a0agent\n  backend: auto", [], /no-break space/],
     ["a Markdown fence", "```yaml\nsandbox: {}\n```", [], /Markdown fence/],

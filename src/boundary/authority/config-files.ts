@@ -1,5 +1,6 @@
 // Reads the layers that are written in YAML. It is loaded only when there is one.
 import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
 import { digestOf } from "../../base/secrets.ts";
@@ -7,9 +8,13 @@ import type { Locations } from "../../os/locations.ts";
 import { deniesOf, DENY_LISTS, type Layer } from "../policy/config/layers.ts";
 import { parseConfig } from "../policy/config/parse.ts";
 import type { Config } from "../policy/config/schema.ts";
+import { PROJECT_FILE } from "./project-folders.ts";
 import { readProject, updateProject } from "./projects.ts";
 
 export { parseConfig, parseOverride } from "../policy/config/parse.ts";
+
+const READ_ONLY = "sandbox.filesystem.read_only";
+const PROTECTIONS = [...DENY_LISTS, READ_ONLY];
 
 /** `mayBePipe` is for a file that the person named, as in `--config-file <(…)`. */
 export function readConfigFile(path: string, mayBePipe: boolean = false): Config {
@@ -38,9 +43,10 @@ export class ProjectFile {
   readonly #folder: string;
   readonly #locations: Locations;
 
-  constructor(path: string, folder: string, locations: Locations) {
-    this.path = path;
-    this.#config = readConfigFile(path);
+  /** `folder` holds `.agents`. The file's paths start there, and its trust is recorded for that folder. */
+  constructor(folder: string, locations: Locations) {
+    this.path = join(folder, PROJECT_FILE);
+    this.#config = readConfigFile(this.path);
     this.#folder = folder;
     this.#locations = locations;
   }
@@ -74,6 +80,20 @@ export class ProjectFile {
   }
 
   layer(): Layer {
-    return { source: this.path, config: this.needsTrust ? deniesOf(this.#config) : this.#config, adds: DENY_LISTS };
+    const config = this.needsTrust ? deniesOf(this.#config) : this.#config;
+    return { source: this.path, folder: this.#folder, config, adds: DENY_LISTS };
+  }
+
+  /** For a session in a repository nested in this project. A `read_only` can show a secret, so it needs trust. */
+  protections(): Layer {
+    const { sandbox } = deniesOf(this.#config);
+    const readOnly = this.needsTrust ? undefined : this.#config.sandbox?.filesystem?.read_only;
+    const config = { sandbox: { ...sandbox, filesystem: { ...sandbox?.filesystem, read_only: readOnly } } };
+    return { source: this.path, folder: this.#folder, config, adds: PROTECTIONS };
+  }
+
+  /** Whether the person has trusted something that `protections` leaves out. */
+  get hasOtherSettings(): boolean {
+    return !this.needsTrust && this.claims.some((claim) => !claim.startsWith(`${READ_ONLY}:`));
   }
 }

@@ -1,14 +1,13 @@
-import { lstatSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { PaddockError, unless } from "../../base/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
 import { mergeLayers, type Layer, type Values } from "../policy/config/layers.ts";
 import { toSettings, type Use } from "../policy/config/to-settings.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { ProjectFile } from "./config-files.ts";
-
-export const PROJECT_FILE = ".agents/paddock/config.yaml";
+import { exists, holdsProjectFile, PROJECT_FILE, projectFolders } from "./project-folders.ts";
 
 export interface ConfigFlags {
   overrides: string[];
@@ -35,10 +34,41 @@ export interface LoadOptions {
 }
 
 const yaml = (): Promise<typeof import("./config-files.ts")> => import("./config-files.ts");
-// A dangling link counts, so that it is reported and not skipped.
-const exists = (path: string): boolean => unless(["ENOENT", "ENOTDIR"], () => lstatSync(path)) !== undefined;
 
-async function fileLayers({ flags, cwd, locations, confirm }: LoadOptions, warnings: string[]): Promise<Layer[]> {
+function warnIfMisnamed(path: string, warnings: string[]): void {
+  const misnamed = path.replace(/yaml$/, "yml");
+  if (exists(misnamed)) warnings.push(`${misnamed} is not read: the name must be config.yaml.`);
+}
+
+/** The layers of the project's files, outermost first. None hides another, and each adds to the denies. */
+async function projectLayers({ cwd, locations, confirm }: LoadOptions, warnings: string[]): Promise<Layer[]> {
+  const { own, enclosing, unread } = projectFolders(cwd);
+  for (const folder of own) warnIfMisnamed(join(folder, PROJECT_FILE), warnings);
+  // These folders may be another user's, where a failed look-up is no fault.
+  const missed = unread.map((folder) => join(folder, PROJECT_FILE)).find((path) => existsSync(path));
+  if (missed) warnings.push(`${missed} is not read: outside a repository, only the launch folder's file counts.`);
+
+  const layers: Layer[] = [];
+  for (const folder of enclosing.filter(holdsProjectFile).toReversed()) {
+    const file = new (await yaml()).ProjectFile(folder, locations);
+    if (file.hasOtherSettings)
+      warnings.push(`${file.path} is outside the repository ${own.at(-1)}, so only its denies and read_only count.`);
+    layers.push(file.protections());
+  }
+  for (const folder of own.filter(holdsProjectFile).toReversed()) {
+    const file = new (await yaml()).ProjectFile(folder, locations);
+    if (file.needsTrust && (await confirm?.(file))) file.trust();
+    if (file.needsTrust) {
+      const advice = `Read it, then run \`paddock config trust\`${folder === cwd ? "" : ` in ${folder}`}.`;
+      warnings.push(`${file.path} is not trusted, so only its denies count. ${advice}`);
+    }
+    layers.push(file.layer());
+  }
+  return layers;
+}
+
+async function fileLayers(options: LoadOptions, warnings: string[]): Promise<Layer[]> {
+  const { flags, locations } = options;
   if (flags.configFile !== undefined) {
     const source = resolve(flags.configFile);
     return [{ source, config: (await yaml()).readConfigFile(source, true) }];
@@ -54,18 +84,10 @@ async function fileLayers({ flags, cwd, locations, confirm }: LoadOptions, warni
   }
   if (flags.noConfig) return [];
 
-  const [user, project] = [join(locations.config, "config.yaml"), join(cwd, PROJECT_FILE)];
-  for (const path of [user, project]) {
-    const misnamed = path.replace(/yaml$/, "yml");
-    if (exists(misnamed)) warnings.push(`${misnamed} is not read: the name must be config.yaml.`);
-  }
+  const user = join(locations.config, "config.yaml");
+  warnIfMisnamed(user, warnings);
   const layers: Layer[] = exists(user) ? [{ source: user, config: (await yaml()).readConfigFile(user) }] : [];
-  if (!exists(project)) return layers;
-  const file = new (await yaml()).ProjectFile(project, cwd, locations);
-  if (file.needsTrust && (await confirm?.(file))) file.trust();
-  if (file.needsTrust)
-    warnings.push(`${project} is not trusted, so only its denies count. Read it, then run \`paddock config trust\`.`);
-  return [...layers, file.layer()];
+  return [...layers, ...(await projectLayers(options, warnings))];
 }
 
 export async function loadConfig(options: LoadOptions): Promise<Loaded> {

@@ -1,7 +1,7 @@
-import { join } from "node:path";
 import { visible, visibleJson } from "../../../base/text.ts";
 import { ProjectFile } from "../../../boundary/authority/config-files.ts";
-import { loadConfig, PROJECT_FILE, type ConfigFlags } from "../../../boundary/authority/load-config.ts";
+import { loadConfig, type ConfigFlags } from "../../../boundary/authority/load-config.ts";
+import { holdsProjectFile, projectFolders } from "../../../boundary/authority/project-folders.ts";
 import { readProject } from "../../../boundary/authority/projects.ts";
 import { surveyGround } from "../../../boundary/launch/ground.ts";
 import { listAt } from "../../../boundary/policy/config/layers.ts";
@@ -85,7 +85,8 @@ export async function resolveConfig(
 
 export function trustConfig(): number {
   const cwd = process.cwd();
-  const file = new ProjectFile(join(cwd, PROJECT_FILE), cwd, findLocations());
+  const folder = projectFolders(cwd).own.find(holdsProjectFile) ?? cwd;
+  const file = new ProjectFile(folder, findLocations());
   file.trust();
   for (const line of [`${file.path} is trusted, until its values change.`, ...file.claims.map((claim) => `  ${claim}`)])
     console.log(visible(line));
