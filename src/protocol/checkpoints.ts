@@ -47,9 +47,15 @@ export const journalRecordSchema = z.discriminatedUnion("type", [
 export type JournalRecord = z.output<typeof journalRecordSchema>;
 export type Step = Extract<JournalRecord, { changes: unknown }>;
 
+/** What is never read, in the form that `denyingEntry` takes. These paths are ordinary text. */
+export interface Denies {
+  filesystem: { deny: string[] };
+  denyGlobs: { base: string; parts: string[] }[];
+}
+
 export type CheckpointRequest =
-  | { operation: "track"; root: string; exclude: string[]; objects: string }
-  | { operation: "snapshot" }
+  | { operation: "track"; root: string; exclude: string[]; objects: string; denies: Denies }
+  | { operation: "snapshot"; denies: Denies }
   | { operation: "next_page" }
   | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean }
   | { operation: "describe"; changes: TreeChange[]; objects: string }

@@ -59,7 +59,10 @@ export function defaultSettings(profile: ProfileName): Settings {
 }
 
 /** The entry of `deny` that covers a real path, if one does. */
-export function denyingEntry(settings: Pick<Settings, "filesystem" | "denyGlobs">, path: string): string | undefined {
+export function denyingEntry(
+  settings: { filesystem: { deny: string[] }; denyGlobs: Glob[] },
+  path: string,
+): string | undefined {
   const glob = settings.denyGlobs.find((candidate) => matchesGlob(candidate, path));
   return glob ? formatGlob(glob) : settings.filesystem.deny.find((denied) => isWithin(path, denied));
 }

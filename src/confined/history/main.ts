@@ -7,6 +7,7 @@ import { fold, lastRun, notable } from "../../protocol/changes.ts";
 import {
   type CheckpointReplies,
   type CheckpointRequest,
+  type Denies,
   journalRecordSchema,
   type SnapshotPage,
 } from "../../protocol/checkpoints.ts";
@@ -30,9 +31,9 @@ function nextPage(notes: string[] = []): SnapshotPage {
   return { changes, notes, more: unsent.length > 0 };
 }
 
-function snapshot(): SnapshotPage {
+function snapshot(denies: Denies): SnapshotPage {
   if (!tracker) throw new Error("No folder is being tracked.");
-  const { changes, notes } = tracker.snapshot();
+  const { changes, notes } = tracker.snapshot(denies);
   const net = fold(changes);
   const named = new Set(notable(net));
   unsent = net.map((change) => ({ change, isNotable: named.has(change) }));
@@ -42,10 +43,10 @@ function snapshot(): SnapshotPage {
 function answer(request: CheckpointRequest): CheckpointReplies[CheckpointRequest["operation"]] {
   switch (request.operation) {
     case "track":
-      tracker = new Tracker(request.root, request.exclude, request.objects);
-      return snapshot();
+      tracker = new Tracker(request.root, request.exclude, request.objects, request.denies);
+      return snapshot(request.denies);
     case "snapshot":
-      return snapshot();
+      return snapshot(request.denies);
     case "next_page":
       return nextPage();
     case "restore":

@@ -5,8 +5,9 @@ import { basename, dirname, sep } from "node:path";
 import { PaddockError, unless } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
 import { byteSize } from "../../base/text.ts";
+import { denyingEntry } from "../../boundary/policy/settings.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
-import { MAX_FILE_BYTES, sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
+import { type Denies, MAX_FILE_BYTES, sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fromBytes } from "../../base/bytes.ts";
 import { Copies } from "./copies.ts";
 import { DirtyPaths } from "./dirty.ts";
@@ -41,11 +42,13 @@ export class Tracker {
   readonly #noted = new Set<string>();
   #notes: string[] = [];
   #pathBytes = 0;
-  /** Undefined during the first walk. */
+  #denies: Denies;
+  /** Undefined while what is found is no change, as in the first walk. */
   #changes: TreeChange[] | undefined;
 
-  constructor(root: string, exclude: readonly string[], objects: string) {
+  constructor(root: string, exclude: readonly string[], objects: string, denies: Denies) {
     this.#root = root;
+    this.#denies = denies;
     this.#ignores = new Ignores(root, exclude);
     this.#copies = new Copies(objects);
     this.#visit(root, true, false);
@@ -86,8 +89,21 @@ export class Tracker {
     if (this.#known.has(path)) this.#record(path, undefined);
   }
 
+  #isDenied(path: string): boolean {
+    return denyingEntry(this.#denies, fromBytes(path)) !== undefined;
+  }
+
+  /** A file that has become hidden leaves the record with no step, since it has not been deleted. */
+  #updateDenies(denies: Denies): void {
+    const hasGrown = denies.filesystem.deny.length > this.#denies.filesystem.deny.length;
+    this.#denies = denies;
+    if (!hasGrown) return;
+    this.#changes = undefined;
+    for (const path of this.#known.keys()) if (this.#isDenied(path)) this.#forget(path);
+  }
+
   #read(path: string, stats: Stats): TreeEntry | undefined {
-    const { entry, content } = readEntry(path, stats) ?? {};
+    const { entry, content } = readEntry(path, stats, (opened) => this.#isDenied(opened)) ?? {};
     const old = this.#known.get(path);
     if (!entry || entry.kind === "folder") return entry;
     // After `chmod 000` it cannot be read, but its times say that it holds what it held.
@@ -117,6 +133,7 @@ export class Tracker {
 
   #visit(path: string, deep: boolean, touched: boolean): void {
     const old = this.#known.get(path);
+    if (!old && this.#isDenied(path)) return;
     const stats = unless(["EACCES"], () => statOf(path) ?? null);
     // An unreadable folder keeps its recorded files.
     if (stats === undefined) return;
@@ -144,7 +161,8 @@ export class Tracker {
     if (names && (deep || isNew)) this.#visitFolder(path, names);
   }
 
-  snapshot(): { changes: TreeChange[]; notes: string[] } {
+  snapshot(denies: Denies): { changes: TreeChange[]; notes: string[] } {
+    this.#updateDenies(denies);
     const changes: TreeChange[] = (this.#changes = []);
     const dirty = this.#known.get(this.#root)?.names && this.#dirty.take();
     if (!dirty) this.#visit(this.#root, true, false);

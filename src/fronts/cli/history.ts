@@ -11,6 +11,7 @@ import { notable } from "../../protocol/changes.ts";
 import type { NewEvent } from "../../protocol/events.ts";
 import { findArchive, type ArchivedSession } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";
+import { withoutDenied } from "../../session/history/denies.ts";
 import { History } from "../../session/history/history.ts";
 import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
 import { plainText } from "../screen/lines.ts";
@@ -70,9 +71,9 @@ export async function undo(
   const locations = findLocations();
   const { folder, cwd } = findArchive(locations, id, process.cwd(), hasSteps);
   const history = new History(folder);
-  const plan = history.planUndo(steps);
+  const recorded = history.planUndo(steps);
   const { settings } = await loadConfig({ flags, use: "session", cwd, locations });
-  const roots = plan.steps.flatMap((step) => step.roots).filter((root) => !isWithin(root, cwd));
+  const roots = recorded.steps.flatMap((step) => step.roots).filter((root) => !isWithin(root, cwd));
   const filesystem = { ...settings.filesystem, read_write: [...settings.filesystem.read_write, ...roots] };
   const sandbox = new Sandbox({
     settings: { ...settings, filesystem },
@@ -82,6 +83,8 @@ export async function undo(
     warn: printNote,
   });
   try {
+    await sandbox.ready();
+    const plan = withoutDenied(recorded, settings, sandbox.policy().rules);
     await carryOutUndo(sandbox, history, plan, true);
     const { title, details, warnings } = undoQuestion(plan, { cwd, home: locations.home });
     const lines = [title, ...details.map(({ label, value }) => `  ${label.padEnd(8)} ${value}`), ...warnings];

@@ -9,6 +9,7 @@ import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { EventOf, FileChange } from "../../protocol/events.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
+import { withoutDenied } from "./denies.ts";
 import { describeChanges, diffOfHistory } from "./diffs.ts";
 import { History } from "./history.ts";
 import { TrackedRoots } from "./roots.ts";
@@ -40,6 +41,7 @@ export class Checkpoints {
     this.#history = new History(folder);
     this.#roots = new TrackedRoots(
       session.sandbox,
+      session.settings,
       () => this.#history.objects(),
       (level, text) => this.#enabled && session.timeline.emit({ type: "notice", level, text }),
     );
@@ -141,18 +143,20 @@ export class Checkpoints {
   }
 
   async undo(steps: number, by: string): Promise<void> {
-    const { sandbox, approvals } = this.#session;
+    const { sandbox, approvals, settings } = this.#session;
     this.#requireRecords();
     // What is new now counts as the person's, whatever is running, and so is safe from the undo.
     await this.#queue.run(() => this.#cut(undefined));
     if (!this.#recorded)
       throw new PaddockError("not_found", "There is nothing to undo.", "A step is a call that changed files.");
-    const plan = this.#history.planUndo(steps);
+    await sandbox.ready();
+    const plan = withoutDenied(this.#history.planUndo(steps), settings, sandbox.policy().rules);
     await carryOutUndo(sandbox, this.#history, plan, true);
     if ((await approvals.ask(undoQuestion(plan, this.#session)).resolution).decision !== "allowed") return;
     await this.#queue.run(async () => {
       await this.#cut(undefined);
-      const made = notable(await carryOutUndo(sandbox, this.#history, plan, false));
+      const allowed = withoutDenied(plan, settings, sandbox.policy().rules);
+      const made = notable(await carryOutUndo(sandbox, this.#history, allowed, false));
       // The undo has recorded its own step.
       await this.#roots.snapshot(() => {});
       const label = `undo of ${count(steps, "step")}`;

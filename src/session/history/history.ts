@@ -14,6 +14,8 @@ export interface UndoPlan {
   changes: TreeChange[];
   /** Paths whose content was not kept. */
   skipped: string[];
+  /** Paths that have been denied or hidden since. */
+  denied: string[];
 }
 
 type StepHead = Omit<Step, "version" | "time" | "changes">;
@@ -86,6 +88,7 @@ export class History {
       steps,
       changes: back.filter(isKept),
       skipped: back.filter((change) => !isKept(change)).map(({ path }) => fromBytes(path)),
+      denied: [],
     };
   }
 }

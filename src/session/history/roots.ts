@@ -4,7 +4,9 @@ import { toBytes } from "../../base/bytes.ts";
 import { isGitFolder } from "../../boundary/policy/git.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
-import type { SnapshotPage } from "../../protocol/checkpoints.ts";
+import { denyingEntry, type Settings } from "../../boundary/policy/settings.ts";
+import { addHidden, configuredDenies } from "./denies.ts";
+import type { Denies, SnapshotPage } from "../../protocol/checkpoints.ts";
 import { failureOf } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { settles } from "../../base/async.ts";
@@ -19,18 +21,26 @@ interface Tracked {
   worker?: CheckpointWorker;
   first?: Promise<unknown>;
   since: number;
+  denies: Denies;
   retryAt?: number;
 }
 
 /** One tracking worker for each writable root. A failure is told, and fails nothing else. */
 export class TrackedRoots {
   readonly #sandbox: Sandbox;
+  readonly #settings: Settings;
   readonly #objects: () => string;
   readonly #tell: (level: "info" | "warning", text: string) => void;
   readonly #tracked = new Map<string, Tracked>();
 
-  constructor(sandbox: Sandbox, objects: () => string, tell: (level: "info" | "warning", text: string) => void) {
+  constructor(
+    sandbox: Sandbox,
+    settings: Settings,
+    objects: () => string,
+    tell: (level: "info" | "warning", text: string) => void,
+  ) {
     this.#sandbox = sandbox;
+    this.#settings = settings;
     this.#objects = objects;
     this.#tell = tell;
   }
@@ -62,13 +72,17 @@ export class TrackedRoots {
   async #takeFirst(root: string, tracked: Tracked): Promise<void> {
     const exclude = this.roots.map(toBytes);
     const objects = this.#objects();
+    const { denies } = tracked;
+    addHidden(denies, this.#sandbox.policy().rules, root);
     tracked.worker = new CheckpointWorker(this.#sandbox, objects, "track");
-    const page = await tracked.worker.request({ operation: "track", root: toBytes(root), exclude, objects });
+    const page = await tracked.worker.request({ operation: "track", root: toBytes(root), exclude, objects, denies });
     this.#tellNotes(page);
   }
 
-  async #takeNext(worker: CheckpointWorker, receive: (page: SnapshotPage) => void): Promise<void> {
-    let page = await worker.request({ operation: "snapshot" });
+  async #takeNext(root: string, { worker, denies }: Tracked, receive: (page: SnapshotPage) => void): Promise<void> {
+    if (!worker) return;
+    addHidden(denies, this.#sandbox.policy().rules, root);
+    let page = await worker.request({ operation: "snapshot", denies });
     this.#tellNotes(page);
     receive(page);
     while (page.more) {
@@ -78,7 +92,7 @@ export class TrackedRoots {
   }
 
   #track(root: string): Tracked {
-    const tracked: Tracked = { since: Date.now() };
+    const tracked: Tracked = { since: Date.now(), denies: configuredDenies(this.#settings, root) };
     const disk = new DiskSnapshot();
     if (isWithin(root, "/dev") || [root, ...ancestorsOf(root)].some((folder) => isGitFolder(disk, folder)))
       return tracked;
@@ -92,6 +106,13 @@ export class TrackedRoots {
     return tracked;
   }
 
+  /** Whether the worker of a folder above sees all of a root. */
+  #isCovered(root: string): boolean {
+    return [...this.#tracked].some(
+      ([other, { worker, denies }]) => worker && isWithin(root, other) && denyingEntry(denies, root) === undefined,
+    );
+  }
+
   /** Follows the sandbox's writable roots as they are now. */
   update(): void {
     const writable = this.#sandbox.writableRoots();
@@ -101,8 +122,7 @@ export class TrackedRoots {
       this.#tracked.delete(root);
     }
     for (const root of writable) {
-      if (!this.#tracked.has(root) && !this.roots.some((other) => isWithin(root, other)))
-        this.#tracked.set(root, this.#track(root));
+      if (!this.#tracked.has(root) && !this.#isCovered(root)) this.#tracked.set(root, this.#track(root));
     }
   }
 
@@ -112,8 +132,8 @@ export class TrackedRoots {
     const all = [...this.#tracked].map(async ([root, tracked]) => {
       if (tracked.first && !(await settles(tracked.since + FIRST_SNAPSHOT_WAIT_MS - Date.now(), tracked.first))) {
         this.#tell("warning", `The first snapshot of ${root} is still being taken, so this step cannot be undone.`);
-      } else if (tracked.worker) {
-        await this.#takeNext(tracked.worker, receive).catch((error: unknown) => this.#fail(root, tracked, error));
+      } else {
+        await this.#takeNext(root, tracked, receive).catch((error: unknown) => this.#fail(root, tracked, error));
       }
     });
     await Promise.all(all);

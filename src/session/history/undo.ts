@@ -10,7 +10,7 @@ import type { History, UndoPlan } from "./history.ts";
 
 const MAX_LISTED = { steps: 8, files: 40 };
 
-export function undoQuestion({ steps, changes, skipped }: UndoPlan, origin: Origin): Question {
+export function undoQuestion({ steps, changes, skipped, denied }: UndoPlan, origin: Origin): Question {
   const shown = (text: string): string => clip(text.replaceAll("\n", "\\n"), 120);
   const files = notable(changes).map(({ path, before, after }) => ({
     label: after ? (before ? "revert" : "restore") : "remove",
@@ -30,6 +30,7 @@ export function undoQuestion({ steps, changes, skipped }: UndoPlan, origin: Orig
         ? ["Some of these changes may be another job's, or your own: they were made while a job ran."]
         : []),
       ...skipped.slice(0, 5).map((path) => `${shown(displayPath(path, origin))} was not kept, and stays as it is.`),
+      ...denied.slice(0, 5).map((path) => `${shown(displayPath(path, origin))} is denied now, and stays as it is.`),
     ],
   };
 }
