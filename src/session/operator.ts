@@ -1,72 +1,75 @@
 // Carries out what the person says, from any screen.
-import { GAPS } from "../boundary/policy/gaps.ts";
 import { failureOf, PaddockError } from "../base/errors.ts";
-import type { ConnectOperator, Instruction } from "../protocol/messages.ts";
+import { GAPS } from "../boundary/policy/gaps.ts";
 import { DiskSnapshot } from "../os/disk.ts";
-import type { Session } from "./session.ts";
+import type { ConnectOperator, Instruction, OperatorUpdate } from "../protocol/messages.ts";
+import type { Checkpoints } from "./history/checkpoints.ts";
+import type { SessionParts } from "./parts.ts";
 
-async function status(session: Session): Promise<string[]> {
-  const failure = await session.sandboxFailure();
-  const { backend } = session.sandbox;
-  return [
-    `session  ${session.id}`,
-    `mode     ${session.approvals.mode}`,
-    `profile  ${session.settings.profile}`,
-    `backend  ${backend?.name ?? `not running: ${failure?.message}`}`,
-    ...(backend?.gaps.length ? backend.gaps.map((gap) => `gap      ${gap}: ${GAPS[gap]}`) : ["gaps     none"]),
-    ...(backend?.notes ?? []),
-  ];
+export interface OperatedSession extends SessionParts {
+  readonly checkpoints: Checkpoints;
+  close(): Promise<void>;
 }
 
-function permissions({ sandbox, permissions: { grants }, settings }: Session): string[] {
-  const hosts = (settings.network.enabled ? ["the whole network"] : settings.network.allow).map((target) => ({
-    kind: "host",
-    target,
-  }));
-  const roots = sandbox.writableRoots().map((target) => ({ kind: "write", target }));
-  const lines = [...roots, ...hosts, ...grants.filter((grant) => grant.kind !== "write")].map(
-    ({ kind, target }) => `${kind.padEnd(9)} ${target}`,
-  );
+type InstructionOf<Type extends Instruction["type"]> = Extract<Instruction, { type: Type }>;
+
+async function statusLines({ id, settings, approvals, startup }: SessionParts): Promise<string[]> {
+  const lines = [`session  ${id}`, `mode     ${approvals.mode}`, `profile  ${settings.profile}`];
+  try {
+    const { name, gaps, notes } = await startup.ready();
+    const gapLines = gaps.length > 0 ? gaps.map((gap) => `gap      ${gap}: ${GAPS[gap]}`) : ["gaps     none"];
+    return [...lines, `backend  ${name}`, ...gapLines, ...notes];
+  } catch (error) {
+    return [...lines, `backend  not running: ${failureOf(error).message}`, "gaps     none"];
+  }
+}
+
+function permissionLines({ sandbox, permissions, settings }: SessionParts): string[] {
+  const line = (kind: string, target: string): string => `${kind.padEnd(9)} ${target}`;
+  const hosts = settings.network.enabled ? ["the whole network"] : settings.network.allow;
+  const otherGrants = permissions.grants.filter(({ kind }) => kind !== "write");
+  const lines = [
+    ...sandbox.writableRoots().map((root) => line("write", root)),
+    ...hosts.map((host) => line("host", host)),
+    ...otherGrants.map(({ kind, target }) => line(kind, target)),
+  ];
   return lines.length > 0 ? lines : ["Nothing is writable, and nothing is granted."];
 }
 
-function jobs(session: Session): string[] {
-  const lines = session.jobs
-    .live()
-    .map((job) => `${job.id}  ${job.background ? "background" : job.status}  ${job.label}`);
+function jobLines({ jobs }: SessionParts): string[] {
+  const lines = jobs.live().map((job) => {
+    const status = job.state.kind === "background" ? "background" : job.status;
+    return `${job.id}  ${status}  ${job.label}`;
+  });
   return lines.length > 0 ? lines : ["No job is running."];
 }
 
-async function grant(
-  session: Session,
-  { kind, name }: Extract<Instruction, { type: "grant" }>,
-  by: string,
-): Promise<void> {
-  const wanted = session.permissions.resolve(kind, name);
-  if (kind === "write" && !new DiskSnapshot().stats(wanted.target))
+function answer({ approvals }: SessionParts, instruction: InstructionOf<"answer">, by: string): string[] {
+  const { approval_id, allow, reason, remember } = instruction;
+  const wasOpen = approvals.resolve(approval_id, { decision: allow ? "allowed" : "denied", by, reason, remember });
+  return wasOpen ? [] : ["That request is no longer open."];
+}
+
+async function grant(session: SessionParts, { kind, name }: InstructionOf<"grant">, by: string): Promise<void> {
+  const { permissions, timeline } = session;
+  const wanted = permissions.resolve(kind, name);
+  if (kind === "write" && !new DiskSnapshot().stats(wanted.target)) {
     throw new PaddockError("not_found", `${wanted.target} is not a folder.`, "Make it first.");
-  await session.permissions.grant([wanted], by);
-  for (const danger of session.permissions.dangers(wanted)) session.timeline.warn(danger);
+  }
+  await permissions.grant([wanted], by);
+  for (const danger of permissions.dangers(wanted)) timeline.warn(danger);
 }
 
 /** Returns the lines of a reply. What changes the session shows on the timeline instead. */
 async function carryOut(
-  session: Session,
+  session: OperatedSession,
   screen: object,
   instruction: Instruction,
   by: string,
 ): Promise<string[] | void> {
   switch (instruction.type) {
-    case "answer": {
-      const { approval_id, allow, reason, remember } = instruction;
-      const open = session.approvals.resolve(approval_id, {
-        decision: allow ? "allowed" : "denied",
-        by,
-        reason,
-        remember,
-      });
-      return open ? [] : ["That request is no longer open."];
-    }
+    case "answer":
+      return answer(session, instruction, by);
     case "set_mode":
       return session.approvals.setMode(instruction.mode, by);
     case "grant":
@@ -78,11 +81,11 @@ async function carryOut(
     case "undo":
       return session.checkpoints.undo(instruction.steps, by);
     case "list_permissions":
-      return permissions(session);
+      return permissionLines(session);
     case "status":
-      return status(session);
+      return statusLines(session);
     case "list_jobs":
-      return jobs(session);
+      return jobLines(session);
     case "stop_job":
       return session.jobs.get(instruction.job_id).stop("stopped", "the person stopped it");
     case "watch_only":
@@ -92,8 +95,13 @@ async function carryOut(
   }
 }
 
+function failureReply(error: unknown): OperatorUpdate {
+  const { message, hint } = failureOf(error);
+  return { type: "reply", ok: false, lines: [`${message} ${hint}`] };
+}
+
 /** `by` names the kind of screen in the record of each decision. */
-export function operatorOf(session: Session, by: string): ConnectOperator {
+export function operatorOf(session: OperatedSession, by: string): ConnectOperator {
   return (receive) => {
     const screen = {};
     const unsubscribe = session.timeline.follow((event) => receive({ type: "event", event }));
@@ -101,14 +109,12 @@ export function operatorOf(session: Session, by: string): ConnectOperator {
     session.screens.add(screen);
     return {
       send(instruction) {
+        const diff = instruction.type === "diff" || undefined;
         carryOut(session, screen, instruction, by).then(
-          (lines) =>
-            lines?.length &&
-            receive({ type: "reply", ok: true, lines, diff: instruction.type === "diff" || undefined }),
-          (error: unknown) => {
-            const { message, hint } = failureOf(error);
-            receive({ type: "reply", ok: false, lines: [`${message} ${hint}`] });
+          (lines) => {
+            if (lines?.length) receive({ type: "reply", ok: true, lines, diff });
           },
+          (error: unknown) => receive(failureReply(error)),
         );
       },
       close() {

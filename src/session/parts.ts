@@ -1,14 +1,16 @@
-import type { Variables } from "../boundary/policy/environment.ts";
-import type { Origin } from "../os/paths.ts";
-import type { Settings } from "../boundary/policy/settings.ts";
-import type { Sandbox } from "../boundary/launch/sandbox.ts";
-import type { Locations } from "../os/locations.ts";
 import type { Approvals } from "../boundary/authority/approvals.ts";
-import type { Jobs } from "./jobs/jobs.ts";
 import type { SessionNetwork } from "../boundary/authority/network.ts";
+import type { Permissions } from "../boundary/authority/permissions.ts";
+import type { Sandbox } from "../boundary/launch/sandbox.ts";
+import type { Variables } from "../boundary/policy/environment.ts";
+import type { Settings } from "../boundary/policy/settings.ts";
+import type { Locations } from "../os/locations.ts";
+import type { Origin } from "../os/paths.ts";
+import type { Jobs } from "./jobs/jobs.ts";
+import type { Startup } from "./startup.ts";
 import type { Timeline } from "./timeline.ts";
 
-/** A session, as the parts that are built on its other parts see it. */
+/** The inside of a session. It includes the authority, so neither tools nor jobs nor fronts are ever given it. */
 export interface SessionParts extends Origin {
   readonly id: string;
   readonly settings: Settings;
@@ -16,11 +18,11 @@ export interface SessionParts extends Origin {
   readonly locations: Locations;
   readonly timeline: Timeline;
   readonly approvals: Approvals;
+  readonly permissions: Permissions;
   readonly sandbox: Sandbox;
+  readonly startup: Startup;
   readonly network: SessionNetwork;
   readonly jobs: Jobs;
   /** The screens from which an answer can come. */
   readonly screens: Set<object>;
-  /** A path from the agent, made absolute. */
-  anchor(path: string): string;
 }

@@ -1,6 +1,5 @@
 import { createServer, type Server, type Socket } from "node:net";
 import type { CallTool } from "../protocol/messages.ts";
-import { operatorOf } from "./operator.ts";
 import type { Session } from "./session.ts";
 import { serveOperator } from "../boundary/authority/sockets/operator-socket.ts";
 import type { Claim, Registry } from "../boundary/authority/sockets/registry.ts";
@@ -20,7 +19,7 @@ export async function publish(
       serve(socket);
     });
   const tool = serverFor((socket) => serveTools(socket, record.toolSecret, callTool));
-  const operator = serverFor((socket) => serveOperator(socket, record.secret, (by) => operatorOf(session, by)));
+  const operator = serverFor((socket) => serveOperator(socket, record.secret, (by) => session.operator(by)));
   void session.closed.then(() => {
     tool.close();
     operator.close();

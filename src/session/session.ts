@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { deferred } from "../base/async.ts";
-import { failureOf, messageOf, type Failure, type PaddockError } from "../base/errors.ts";
+import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
@@ -11,18 +11,20 @@ import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { Locations } from "../os/locations.ts";
 import { OWN_LOOPBACK } from "../os/loopback.ts";
-import { anchorPath } from "../os/paths.ts";
+import type { ConnectOperator } from "../protocol/messages.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
 import { Connections } from "./connections.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
+import { jobServices } from "./job-services.ts";
 import { Jobs } from "./jobs/jobs.ts";
 import { notifyDesktop } from "./notify.ts";
+import { operatorOf } from "./operator.ts";
 import type { SessionParts } from "./parts.ts";
 import { ProtectedWatch } from "./protected-watch.ts";
+import { Startup } from "./startup.ts";
 import { Timeline } from "./timeline.ts";
-import { Browser } from "./workers/browser.ts";
-import { FileWorker } from "./workers/file-worker.ts";
+import { type ToolContext, toolContext } from "./tool-context.ts";
 
 export interface SessionOptions {
   id: string;
@@ -35,74 +37,84 @@ export interface SessionOptions {
   warnings: readonly string[];
 }
 
-/** The one holder of authority: the policy, the grants, the jobs and the timeline. */
-export class Session implements SessionParts {
+/** Wires a session's parts together, and gives each side its own view: `tools` to the agent, `operator` to the person. */
+export class Session {
   readonly id: string;
   readonly cwd: string;
-  readonly home: string;
   readonly settings: Settings;
-  readonly inherited: Variables;
-  readonly locations: Locations;
   readonly timeline = new Timeline();
-  readonly approvals = new Approvals(this.timeline);
-  readonly protectedWatch = new ProtectedWatch(this.timeline);
-  readonly permissions = new Permissions(this);
-  readonly screens = new Set<object>();
-  readonly network: SessionNetwork;
-  readonly sandbox: Sandbox;
-  readonly files: FileWorker;
-  readonly browser: Browser;
-  readonly jobs: Jobs;
-  readonly checkpoints: Checkpoints;
+  readonly tools: ToolContext;
+  readonly #parts: SessionParts;
+  readonly #protectedWatch = new ProtectedWatch(this.timeline);
+  readonly #connections: Connections;
+  readonly #checkpoints: Checkpoints;
   readonly #releaseArchive: () => void;
   readonly #closing = new AbortController();
   readonly #closed = deferred();
-  #firstTry: Promise<unknown> | undefined;
-  #restored: Promise<void> | undefined;
 
-  constructor({ id, cwd, settings, locations, inherited, warnings }: SessionOptions) {
+  constructor(options: SessionOptions) {
+    const { id, cwd, settings, locations, inherited, warnings } = options;
     const { timeline } = this;
-    const warn = (text: string): void => timeline.warn(text);
     this.id = id;
     this.cwd = cwd;
-    this.home = locations.home;
     this.settings = settings;
-    this.inherited = inherited;
-    this.locations = locations;
     const archive = openArchive(locations, id, cwd);
     this.#releaseArchive = archive.release;
     audit(timeline, archive.folder);
     timeline.emit({ type: "session_started", id, cwd, pid: process.pid, profile: settings.profile });
-    warnings.forEach(warn);
+    for (const warning of warnings) timeline.warn(warning);
 
-    const connections = new Connections(this, this.permissions);
-    this.network = new SessionNetwork({
+    const parts = this.#createParts(options);
+    this.#parts = parts;
+    this.#connections = new Connections(parts, parts.permissions);
+    this.#checkpoints = new Checkpoints(parts, archive.folder);
+    const services = jobServices(parts, this.#checkpoints, this.#protectedWatch);
+    this.tools = toolContext(parts, this.#checkpoints, services, this.closing);
+
+    timeline.subscribe((event) => {
+      if (event.type !== "approval_requested" || parts.screens.size > 0) return;
+      notifyDesktop(id, parts.sandbox.launchers.find, inherited);
+    });
+  }
+
+  #createParts({ id, cwd, settings, locations, inherited }: SessionOptions): SessionParts {
+    const { timeline } = this;
+    const warn = (text: string): void => timeline.warn(text);
+    const facts = { id, cwd, home: locations.home, settings, locations, inherited };
+    const approvals = new Approvals(timeline);
+    const network: SessionNetwork = new SessionNetwork({
       configured: settings.network,
+      grants: () => permissions.grants,
       inherited,
       locations,
-      loopback: async () => (await this.sandbox.ready()).loopback ?? OWN_LOOPBACK,
-      ask: (endpoint) => connections.ask(endpoint),
-      onRefused: connections.onRefused,
-      onConnected: connections.onConnected,
+      warn,
+      loopback: async () => (await sandbox.ready()).loopback ?? OWN_LOOPBACK,
+      ask: (endpoint) => this.#connections.ask(endpoint),
+      onRefused: (endpoint, refusal) => this.#connections.onRefused(endpoint, refusal),
+      onConnected: (endpoint) => this.#connections.onConnected(endpoint),
     });
-    this.sandbox = new Sandbox({
+    const sandbox: Sandbox = new Sandbox({
       settings,
       workspace: cwd,
       locations,
       inherited,
-      egress: this.network,
+      egress: network,
       warn,
-      onPolicy: (policy) => this.protectedWatch.compare(policy),
+      onPolicy: (policy) => this.#protectedWatch.compare(policy),
       onReady: (backend, passedOver) => this.#announce(backend, passedOver),
     });
-    this.files = new FileWorker(this.sandbox);
-    this.browser = new Browser(this.sandbox, settings.browser);
-    this.jobs = new Jobs(join(locations.state, "scratch"), warn);
-    this.checkpoints = new Checkpoints(this, archive.folder);
-    timeline.subscribe((event) => {
-      if (event.type === "approval_requested" && this.screens.size === 0)
-        notifyDesktop(id, this.sandbox.launchers.find, inherited);
+    const permissions = new Permissions({ ...facts, events: timeline, approvals, sandbox, network });
+    const startup = new Startup(sandbox, async () => {
+      await permissions.restore();
+      this.#checkpoints.start();
     });
+    const jobs = new Jobs(join(locations.state, "scratch"), warn);
+    return { ...facts, timeline, approvals, permissions, sandbox, startup, network, jobs, screens: new Set() };
+  }
+
+  #announce({ name, gaps, notes }: Backend, passedOver: PaddockError | undefined): void {
+    const instead = passedOver ? [`${passedOver.message} ${passedOver.hint}`] : [];
+    this.timeline.emit({ type: "sandbox_ready", backend: name, gaps: [...gaps], notes: [...instead, ...notes] });
   }
 
   /** Aborts when the session begins to end. */
@@ -114,62 +126,46 @@ export class Session implements SessionParts {
     return this.#closed.promise;
   }
 
-  anchor(path: string): string {
-    return anchorPath(path, this);
+  /** The person's side of the session. `by` names the kind of screen in the record of each decision. */
+  operator(by: string): ConnectOperator {
+    return operatorOf({ ...this.#parts, checkpoints: this.#checkpoints, close: () => this.close() }, by);
   }
 
-  #announce({ name, gaps, notes }: Backend, passedOver: PaddockError | undefined): void {
-    const instead = passedOver ? [`${passedOver.message} ${passedOver.hint}`] : [];
-    this.timeline.emit({ type: "sandbox_ready", backend: name, gaps: [...gaps], notes: [...instead, ...notes] });
-  }
-
-  /** Resolves when the sandbox runs, with the remembered grants in force. */
-  async ready(): Promise<Backend> {
-    const backend = await this.sandbox.ready();
-    this.#restored ??= this.permissions
-      .restore()
-      .catch((error: unknown) => this.timeline.warn(messageOf(error)))
-      .then(() => this.checkpoints.start());
-    await this.#restored;
-    return backend;
-  }
-
-  /** Resolves when the first try at starting has ended, well or not. A call that needs the sandbox then tries itself. */
-  prepared(): Promise<unknown> {
-    return this.#restored ?? (this.#firstTry ??= this.sandboxFailure());
-  }
-
-  /** Why the sandbox cannot start, if it cannot. */
+  /** Starts the sandbox unless it is running. Resolves with the reason if it cannot start. */
   sandboxFailure(): Promise<Failure | undefined> {
-    return this.ready().then(() => undefined, failureOf);
+    return this.#parts.startup.ready().then(() => undefined, failureOf);
   }
 
   /** Starts the sandbox, and puts the outcome on the timeline. After a failure the session stays, and says why. */
   async start(): Promise<void> {
-    void this.prepared();
-    const error: unknown = await this.ready().then(
-      () => undefined,
-      (failure: unknown) => failure,
-    );
-    if (error === undefined || this.closing.aborted) return;
-    this.timeline.emit({ type: "sandbox_failed", error: failureOf(error) });
-    if (!(error instanceof GapsError)) return;
-    const details = error.gaps.map((gap) => ({ label: "gap", value: `${gap}: ${GAPS[gap]}` }));
-    const title = `Use the ${error.backend} backend for this session, with these gaps`;
-    if ((await this.approvals.ask({ kind: "gaps", title, details, warnings: [] }).resolution).decision !== "allowed")
-      return;
-    this.sandbox.acceptGaps(error.gaps);
+    try {
+      await this.#parts.startup.ready();
+    } catch (error) {
+      if (this.closing.aborted) return;
+      this.timeline.emit({ type: "sandbox_failed", error: failureOf(error) });
+      if (error instanceof GapsError) await this.#offerGaps(error);
+    }
+  }
+
+  async #offerGaps({ backend, gaps }: GapsError): Promise<void> {
+    const { approvals, sandbox } = this.#parts;
+    const title = `Use the ${backend} backend for this session, with these gaps`;
+    const details = gaps.map((gap) => ({ label: "gap", value: `${gap}: ${GAPS[gap]}` }));
+    const { decision } = await approvals.ask({ kind: "gaps", title, details, warnings: [] }).resolution;
+    if (decision !== "allowed") return;
+    sandbox.acceptGaps(gaps);
     await this.start();
   }
 
   async close(): Promise<void> {
     if (this.closing.aborted) return this.closed;
+    const { approvals, jobs, network, sandbox } = this.#parts;
     this.#closing.abort();
-    this.approvals.resolveAll({ decision: "withdrawn", by: "session" });
-    await this.jobs.close();
-    await this.checkpoints.close();
-    this.network.close();
-    await this.sandbox.close();
+    approvals.resolveAll({ decision: "withdrawn", by: "session" });
+    await jobs.close();
+    await this.#checkpoints.close();
+    network.close();
+    await sandbox.close();
     this.timeline.emit({ type: "session_closed" });
     this.#releaseArchive();
     this.#closed.resolve();

@@ -3,14 +3,12 @@ import { jsonResult } from "../protocol/results.ts";
 import type { Handler } from "./handler.ts";
 import { summaryOf } from "./write-file.ts";
 
-export const applyPatch: Handler<"apply_patch"> = async (session, { patch }) => {
-  const { cwd, home, settings } = session;
-  const changes = await session.checkpoints.change("apply_patch", () =>
-    session.files.run("patch", { path: cwd, home, patch }),
-  );
+export const applyPatch: Handler<"apply_patch"> = async (context, { patch }) => {
+  const { cwd, home, maxResultBytes } = context;
+  const changes = await context.recordStep("apply_patch", () => context.files.run("patch", { path: cwd, home, patch }));
   const files = firstThatFit(
     changes.map((change) => ({ ...summaryOf(change), action: change.action })),
-    settings.maxResultBytes - 100,
+    maxResultBytes - 100,
   );
   return jsonResult({ files, files_omitted: changes.length - files.length || undefined });
 };

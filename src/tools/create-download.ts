@@ -3,7 +3,7 @@ import { PaddockError } from "../base/errors.ts";
 import { MIB } from "../base/limits.ts";
 import { chunkRequestSchema } from "../protocol/messages.ts";
 import { jsonResult, type ToolResult } from "../protocol/results.ts";
-import type { Session } from "../session/session.ts";
+import type { ToolContext } from "../session/tool-context.ts";
 import type { Handler } from "./handler.ts";
 
 export const createDownload: Handler<"create_download"> = () =>
@@ -15,9 +15,9 @@ export const createDownload: Handler<"create_download"> = () =>
     ),
   );
 
-export async function readForDownload(session: Session, input: unknown): Promise<ToolResult> {
+export async function readForDownload(context: ToolContext, input: unknown): Promise<ToolResult> {
   const { path, offset, expires } = chunkRequestSchema.parse(input);
-  const chunk = await session.files.run("chunk", { path: session.anchor(path), offset, length: 4 * MIB });
-  if (offset === 0) session.timeline.emit({ type: "download_created", path: chunk.path, bytes: chunk.size, expires });
+  const chunk = await context.files.run("chunk", { path: context.anchor(path), offset, length: 4 * MIB });
+  if (offset === 0) context.report({ type: "download_created", path: chunk.path, bytes: chunk.size, expires });
   return jsonResult(chunk);
 }

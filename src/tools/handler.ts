@@ -1,10 +1,10 @@
 import type { CallContext } from "../protocol/messages.ts";
 import type { ToolResult } from "../protocol/results.ts";
 import type { ToolInput, ToolName } from "../protocol/tools.ts";
-import type { Session } from "../session/session.ts";
+import type { ToolContext } from "../session/tool-context.ts";
 
 export type Handler<Name extends ToolName> = (
-  session: Session,
+  context: ToolContext,
   input: ToolInput<Name>,
-  context: CallContext,
+  call: CallContext,
 ) => Promise<ToolResult>;

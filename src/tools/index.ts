@@ -4,7 +4,7 @@ import { failureOf, PaddockError, sessionClosed } from "../base/errors.ts";
 import { type CallContext, type CallTool, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
-import type { Session } from "../session/session.ts";
+import type { ToolContext } from "../session/tool-context.ts";
 import { deferred } from "../base/async.ts";
 import { applyPatch } from "./apply-patch.ts";
 import { browserAct, browserOpen, browserScreenshot } from "./browser.ts";
@@ -52,38 +52,36 @@ const HANDLERS: { [Name in ToolName]: Handler<Name> } = {
 };
 
 async function dispatch<Name extends ToolName>(
-  session: Session,
+  context: ToolContext,
   name: Name,
   input: Record<string, unknown>,
-  context: CallContext,
+  call: CallContext,
 ): Promise<ToolResult> {
-  const parsed = parseArguments(name, input);
-  await session.prepared();
-  return HANDLERS[name](session, parsed, context);
+  return HANDLERS[name](context, parseArguments(name, input), call);
 }
 
 /** A session's tools, as one function that never rejects. */
-export function toolsOf(session: Session): CallTool {
-  setMaxListeners(0, session.closing);
-  return async (tool, input, context) => {
-    if (session.closing.aborted) return errorResult(sessionClosed());
+export function toolsOf(context: ToolContext): CallTool {
+  setMaxListeners(0, context.closing);
+  return async (tool, input, call) => {
+    if (context.closing.aborted) return errorResult(sessionClosed());
     const interrupted = deferred<ToolResult>();
     const interrupt = (): void => interrupted.resolve(errorResult(sessionClosed()));
-    session.closing.addEventListener("abort", interrupt);
+    context.closing.addEventListener("abort", interrupt);
     try {
-      if (tool === READ_FOR_DOWNLOAD) return await readForDownload(session, input);
+      if (tool === READ_FOR_DOWNLOAD) return await readForDownload(context, input);
       if (!isToolName(tool))
         throw new PaddockError(
           "invalid_argument",
           `There is no tool ${tool}.`,
           `The tools are ${TOOL_NAMES.join(", ")}.`,
         );
-      return await Promise.race([interrupted.promise, dispatch(session, tool, input, context)]);
+      return await Promise.race([interrupted.promise, dispatch(context, tool, input, call)]);
     } catch (error) {
-      session.timeline.emit({ type: "call_failed", tool, error: failureOf(error) });
+      context.report({ type: "call_failed", tool, error: failureOf(error) });
       return errorResult(error);
     } finally {
-      session.closing.removeEventListener("abort", interrupt);
+      context.closing.removeEventListener("abort", interrupt);
     }
   };
 }

@@ -3,17 +3,17 @@ import { clip } from "../base/text.ts";
 import type { Handler } from "./handler.ts";
 
 export const searchText: Handler<"search_text"> = async (
-  session,
-  { pattern, path: name = ".", glob, context = 0, ignore_case = false },
+  context,
+  { pattern, path: name = ".", glob, context: contextLines = 0, ignore_case = false },
 ) => {
-  const { cwd, home, settings } = session;
-  const scope = { path: session.anchor(name), cwd, home, glob, budget: settings.maxResultBytes };
-  const { path, text, count } = await session.files.run("search", {
+  const { cwd, home, maxResultBytes } = context;
+  const scope = { path: context.anchor(name), cwd, home, glob, budget: maxResultBytes };
+  const { path, text, count } = await context.files.run("search", {
     ...scope,
     pattern,
-    context,
+    context: contextLines,
     ignoreCase: ignore_case,
   });
-  session.timeline.emit({ type: "searched", path, pattern: clip(pattern, 400), glob, count });
+  context.report({ type: "searched", path, pattern: clip(pattern, 400), glob, count });
   return textResult(text);
 };

@@ -4,8 +4,8 @@ import { jsonResult } from "../protocol/results.ts";
 import { settles } from "../base/async.ts";
 import type { Handler } from "./handler.ts";
 
-export const stopJob: Handler<"stop_job"> = async (session, { job_id }) => {
-  if (await settles(MAX_WAIT_SECONDS * 1000, session.jobs.get(job_id).stop()))
+export const stopJob: Handler<"stop_job"> = async (context, { job_id }) => {
+  if (await settles(MAX_WAIT_SECONDS * 1000, context.job(job_id).stop()))
     return jsonResult({ status: "stopped", job_id });
   throw new PaddockError(
     "io_error",

@@ -8,8 +8,8 @@ export const summaryOf = ({ path, added, removed }: FileChange): Omit<FileChange
   removed,
 });
 
-export const writeFile: Handler<"write_file"> = async (session, { path, content }) => {
-  const input = { path: session.anchor(path), content };
-  const changes = await session.checkpoints.change("write_file", async () => [await session.files.run("write", input)]);
+export const writeFile: Handler<"write_file"> = async (context, { path, content }) => {
+  const input = { path: context.anchor(path), content };
+  const changes = await context.recordStep("write_file", async () => [await context.files.run("write", input)]);
   return jsonResult(changes.map(summaryOf)[0] ?? {});
 };

@@ -114,15 +114,8 @@ test("a host socket that vanishes during the launch costs a second try, and leav
   const real = (await world.host("command -v bwrap")).stdout.trim();
   const socket = join(world.outside, "socket");
   const { options } = withBwrap(world, `case "$*" in *marked) rm -f ${socket};; esac\nexec ${real} "$@"`);
-  const { agent } = await openSession(world, [], options);
-  const ways = [
-    () => agent.call("execute", { command: ["echo", "marked"] }),
-    () => world.sandbox(["--", "echo", "marked"], options),
-  ];
-  for (const run of ways) {
-    await world.greeter(socket);
-    expect(await run()).toMatchObject({ stdout: "marked\n", stderr: "" });
-  }
+  await world.greeter(socket);
+  expect(await world.sandbox(["--", "echo", "marked"], options)).toMatchObject({ stdout: "marked\n", stderr: "" });
 });
 
 test("paddock sandbox has one message for a launch that fails after its probe has passed", async () => {

@@ -1,10 +1,11 @@
+// The questions put to the person. Anything but a plain yes is a denial.
 import { randomBytes } from "node:crypto";
+import { deferred } from "../../base/async.ts";
 import { PaddockError } from "../../base/errors.ts";
-import type { EventOf, Mode, Question } from "../../protocol/events.ts";
 import { APPROVAL_TIMEOUT_MS, MAX_OPEN_REQUESTS } from "../../base/limits.ts";
 import { visibleLines } from "../../base/text.ts";
-import { deferred } from "../../base/async.ts";
-import type { Timeline } from "../../session/timeline.ts";
+import type { EventOf, Mode, Question } from "../../protocol/events.ts";
+import type { EventSink } from "./events.ts";
 
 // More than this would let the agent bury the part that matters.
 const MAX_QUESTION_CHARACTERS = 8000;
@@ -13,43 +14,52 @@ const MAX_QUESTION_LINES = 100;
 export type Resolution = Pick<EventOf<"approval_resolved">, "decision" | "by" | "reason" | "remember">;
 
 export interface OpenRequest {
+  /** Yolo mode has answered it already, so the person was not asked. */
+  skipped: boolean;
   resolution: Promise<Resolution>;
-  withdraw(): void;
+  withdraw: () => void;
 }
 
-function checkShowable({ details }: Question): void {
-  const fits = details.every(({ value }) => value.length <= MAX_QUESTION_CHARACTERS);
-  const lines = fits ? details.flatMap(({ value }) => visibleLines(value)) : [];
-  if (fits && lines.length <= MAX_QUESTION_LINES && lines.join("").length <= MAX_QUESTION_CHARACTERS) return;
-  throw new PaddockError(
-    "too_large",
-    "The request is too long to show to the person.",
-    `A request can have ${MAX_QUESTION_CHARACTERS} characters on ${MAX_QUESTION_LINES} lines.`,
-  );
+/** What the asker holds of a request. It can wait or withdraw, and has no way to answer. */
+export interface PendingRequest extends Pick<OpenRequest, "skipped" | "withdraw"> {
+  /** Rejects when the request is denied, or when what was allowed cannot be done. */
+  outcome: Promise<"allowed" | "withdrawn">;
 }
 
-export function denial({ decision, reason }: Resolution): PaddockError {
-  if (decision === "expired")
-    return new PaddockError(
-      "denied_by_user",
-      "Nobody answered the request within 10 minutes.",
-      "The person may be away.",
-    );
-  return new PaddockError(
-    "denied_by_user",
-    `The person denied the request${reason ? `: ${reason}` : "."}`,
-    "Nothing was run or granted.",
-  );
+interface OpenQuestion {
+  question: Question;
+  settle: (resolution: Resolution) => void;
 }
 
-/** The questions put to the person. Anything but a plain yes is a denial. */
+const ALLOWED_BY_YOLO: Resolution = { decision: "allowed", by: "yolo" };
+
+/** Yolo mode answers the agent's requests, but not what Paddock itself asks. */
+function yoloAnswers({ kind }: Question): boolean {
+  return kind === "command" || kind === "grant";
+}
+
+function fitsOnScreen({ details }: Question): boolean {
+  if (details.some(({ value }) => value.length > MAX_QUESTION_CHARACTERS)) return false;
+  const lines = details.flatMap(({ value }) => visibleLines(value));
+  return lines.length <= MAX_QUESTION_LINES && lines.join("").length <= MAX_QUESTION_CHARACTERS;
+}
+
+function denialError({ decision, reason }: Resolution): PaddockError {
+  if (decision === "expired") {
+    const message = "Nobody answered the request within 10 minutes.";
+    return new PaddockError("denied_by_user", message, "The person may be away.");
+  }
+  const message = reason ? `The person denied the request: ${reason}` : "The person denied the request.";
+  return new PaddockError("denied_by_user", message, "Nothing was run or granted.");
+}
+
 export class Approvals {
-  readonly #timeline: Timeline;
-  readonly #open = new Map<string, { waivable: boolean; settle: (resolution: Resolution) => void }>();
+  readonly #events: EventSink;
+  readonly #open = new Map<string, OpenQuestion>();
   #mode: Mode = "ask";
 
-  constructor(timeline: Timeline) {
-    this.#timeline = timeline;
+  constructor(events: EventSink) {
+    this.#events = events;
   }
 
   get mode(): Mode {
@@ -57,14 +67,22 @@ export class Approvals {
   }
 
   setMode(mode: Mode, by: string): void {
+    this.#events.emit({ type: "mode_changed", mode, by });
     this.#mode = mode;
-    this.#timeline.emit({ type: "mode_changed", mode, by });
-    for (const [id, { waivable }] of this.#open)
-      if (mode === "yolo" && waivable) this.resolve(id, { decision: "allowed", by: "yolo" });
+    if (mode !== "yolo") return;
+    for (const [id, { question }] of this.#open) {
+      if (yoloAnswers(question)) this.resolve(id, ALLOWED_BY_YOLO);
+    }
   }
 
-  ask(question: Question): OpenRequest {
-    checkShowable(question);
+  #checkCanAsk(question: Question): void {
+    if (!fitsOnScreen(question)) {
+      throw new PaddockError(
+        "too_large",
+        "The request is too long to show to the person.",
+        `A request can have ${MAX_QUESTION_CHARACTERS} characters on ${MAX_QUESTION_LINES} lines.`,
+      );
+    }
     if (this.#open.size >= MAX_OPEN_REQUESTS) {
       throw new PaddockError(
         "limit_exceeded",
@@ -72,32 +90,48 @@ export class Approvals {
         "stop_job withdraws one.",
       );
     }
-    const approval_id = `ask-${randomBytes(4).toString("hex")}`;
-    const { promise, resolve } = deferred<Resolution>();
-    const timer = setTimeout(
-      () => this.resolve(approval_id, { decision: "expired", by: "timeout" }),
-      APPROVAL_TIMEOUT_MS,
-    );
-    // Yolo answers the agent's requests, not what Paddock itself asks.
-    const waivable = question.kind === "command" || question.kind === "grant";
+  }
+
+  ask(question: Question): OpenRequest {
+    this.#checkCanAsk(question);
+    const id = `ask-${randomBytes(4).toString("hex")}`;
+    const answer = deferred<Resolution>();
+    const timer = setTimeout(() => this.resolve(id, { decision: "expired", by: "timeout" }), APPROVAL_TIMEOUT_MS);
     const settle = (resolution: Resolution): void => {
       clearTimeout(timer);
-      resolve(resolution);
+      answer.resolve(resolution);
     };
-    this.#open.set(approval_id, { waivable, settle });
-    const automatic = this.#mode === "yolo" && waivable;
-    this.#timeline.emit({ type: automatic ? "approval_skipped" : "approval_requested", approval_id, ...question });
-    if (automatic) this.resolve(approval_id, { decision: "allowed", by: "yolo" });
-    return { resolution: promise, withdraw: () => this.resolve(approval_id, { decision: "withdrawn", by: "agent" }) };
+    this.#open.set(id, { question, settle });
+
+    const skipped = this.#mode === "yolo" && yoloAnswers(question);
+    this.#events.emit({ type: skipped ? "approval_skipped" : "approval_requested", approval_id: id, ...question });
+    if (skipped) this.resolve(id, ALLOWED_BY_YOLO);
+    return {
+      skipped,
+      resolution: answer.promise,
+      withdraw: () => void this.resolve(id, { decision: "withdrawn", by: "agent" }),
+    };
+  }
+
+  /** Asks for the agent, and calls `onAllowed` after a yes. */
+  request(question: Question, onAllowed: (resolution: Resolution) => Promise<void> | void): PendingRequest {
+    const { skipped, resolution, withdraw } = this.ask(question);
+    const outcome = resolution.then(async (answer) => {
+      if (answer.decision === "withdrawn") return "withdrawn";
+      if (answer.decision !== "allowed") throw denialError(answer);
+      await onAllowed(answer);
+      return "allowed";
+    });
+    return { skipped, outcome, withdraw };
   }
 
   /** Returns whether the request was still open. */
-  resolve(approval_id: string, resolution: Resolution): boolean {
-    const settle = this.#open.get(approval_id)?.settle;
-    if (!settle) return false;
-    this.#open.delete(approval_id);
-    this.#timeline.emit({ type: "approval_resolved", approval_id, ...resolution });
-    settle(resolution);
+  resolve(id: string, resolution: Resolution): boolean {
+    const open = this.#open.get(id);
+    if (!open) return false;
+    this.#open.delete(id);
+    this.#events.emit({ type: "approval_resolved", approval_id: id, ...resolution });
+    open.settle(resolution);
     return true;
   }
 

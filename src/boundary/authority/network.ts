@@ -1,35 +1,43 @@
 // A session's side of the network: the proxy with its live prompts, and the forwarded ports.
+import { Queue } from "../../base/async.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { Locations } from "../../os/locations.ts";
+import type { Loopback } from "../../os/loopback.ts";
+import { type Grant, type GrantKind, sameGrant } from "../../protocol/grants.ts";
 import { publishPort, reachHostPort } from "../egress/forwards.ts";
 import { Gateway } from "../egress/gateway.ts";
 import type { Listener } from "../egress/listener.ts";
 import type { Refusal } from "../egress/route.ts";
+import { isConsolePort } from "../launch/console-ports.ts";
+import type { Egress } from "../launch/sandbox.ts";
 import type { Variables } from "../policy/environment.ts";
 import type { Endpoint, HostRules } from "../policy/hosts.ts";
 import type { NetworkRules } from "../policy/settings.ts";
-import type { Grant } from "../../protocol/grants.ts";
-import type { Egress } from "../launch/sandbox.ts";
-import { isConsolePort } from "../launch/console-ports.ts";
-import type { Locations } from "../../os/locations.ts";
-import type { Loopback } from "../../os/loopback.ts";
 
 export interface NetworkOptions {
   configured: NetworkRules;
+  /** The grants that are in force now. */
+  grants: () => readonly Grant[];
   inherited: Variables;
   locations: Locations;
   /** The sandbox's loopback, once it is running. */
   loopback: () => Promise<Loopback>;
+  warn: (text: string) => void;
   ask: (endpoint: Endpoint) => Promise<void>;
   onRefused: (endpoint: Endpoint, refusal: Refusal) => void;
   onConnected: (endpoint: Endpoint) => void;
 }
 
-const keyOf = ({ kind, target }: Grant): string => `${kind} ${target}`;
+interface Forward {
+  grant: Grant;
+  listener: Listener;
+}
 
 export class SessionNetwork implements Egress {
   readonly #options: NetworkOptions;
   readonly #gateway: Gateway;
-  readonly #forwards = new Map<string, Listener>();
-  #grants: readonly Grant[] = [];
+  readonly #forwards = new Set<Forward>();
+  readonly #opening = new Queue();
   #loopback: Loopback | undefined;
 
   constructor(options: NetworkOptions) {
@@ -37,13 +45,21 @@ export class SessionNetwork implements Egress {
     this.#gateway = new Gateway({ ...options, rules: () => this.rules() });
   }
 
-  #targets(kind: Grant["kind"]): string[] {
-    return this.#grants.filter((grant) => grant.kind === kind).map(({ target }) => target);
+  #granted(kind: GrantKind): Grant[] {
+    return this.#options.grants().filter((grant) => grant.kind === kind);
+  }
+
+  #isGranted(grant: Grant): boolean {
+    return this.#options.grants().some((held) => sameGrant(held, grant));
+  }
+
+  #forwardOf(grant: Grant): Forward | undefined {
+    return [...this.#forwards].find((forward) => sameGrant(forward.grant, grant));
   }
 
   rules(): HostRules {
     const { allow, deny } = this.#options.configured;
-    return { allow: [...allow, ...this.#targets("host")], deny };
+    return { allow: [...allow, ...this.#granted("host").map(({ target }) => target)], deny };
   }
 
   variables(): Record<string, string> {
@@ -51,50 +67,69 @@ export class SessionNetwork implements Egress {
   }
 
   ports(): number[] {
-    return [...this.#gateway.ports(), ...this.#targets("host_port").map(Number)];
+    return [...this.#gateway.ports(), ...this.#granted("host_port").map(({ target }) => Number(target))];
   }
 
   /** Where the host reaches a granted port of the sandbox. */
   urlOf(grant: Grant): string {
-    return `http://127.0.0.1:${this.#forwards.get(keyOf(grant))?.port ?? grant.target}`;
+    return `http://127.0.0.1:${this.#forwardOf(grant)?.listener.port ?? grant.target}`;
   }
 
+  /** Called for each new sandbox. A forward that cannot open is told, and does not keep the sandbox from starting. */
   async open(loopback: Loopback): Promise<void> {
-    // The listeners inside went with the backend that held them.
-    this.#closeForwards((key) => key.startsWith("host_port "));
+    // The listeners inside went with the sandbox that held them.
+    this.#closeForwards(({ kind }) => kind === "host_port");
     this.#loopback = loopback;
     await this.#gateway.open(loopback);
-    await this.setGrants(this.#grants);
-  }
-
-  #closeForwards(which: (key: string) => boolean): void {
-    for (const [key, listener] of this.#forwards) {
-      if (!which(key)) continue;
-      listener.close();
-      this.#forwards.delete(key);
+    for (const grant of this.#options.grants()) {
+      await this.openForwards([grant]).catch((error: unknown) => this.#options.warn(messageOf(error)));
     }
+    // A revoke may have come meanwhile.
+    this.closeUngranted();
   }
 
-  /** Opens what is newly granted, and cuts the connections of what no longer is. */
-  async setGrants(grants: readonly Grant[]): Promise<void> {
-    const { locations } = this.#options;
-    this.#grants = grants;
-    this.#gateway.enforce();
-    this.#closeForwards((key) => !grants.some((grant) => keyOf(grant) === key));
+  /** Listens for those of `grants` that are ports. A listener relays only while its grant is in force. */
+  openForwards(grants: readonly Grant[]): Promise<void> {
+    return this.#opening.run(async () => {
+      for (const grant of grants) {
+        const listener = this.#forwardOf(grant) ? undefined : await this.#listen(grant);
+        if (listener) this.#forwards.add({ grant, listener });
+      }
+      const isClosed = this.#loopback === undefined;
+      if (isClosed) this.#closeForwards(() => true);
+    });
+  }
+
+  #listen(grant: Grant): Promise<Listener> | undefined {
+    const { locations, loopback } = this.#options;
+    const port = Number(grant.target);
     // A loopback that is the host's own needs no forwarding.
-    if (!this.#loopback?.isPrivate) return;
-    for (const grant of grants.filter((candidate) => !this.#forwards.has(keyOf(candidate)))) {
-      const port = Number(grant.target);
-      if (grant.kind === "port") this.#forwards.set(keyOf(grant), await publishPort(this.#options.loopback, port));
-      if (grant.kind === "host_port")
-        this.#forwards.set(
-          keyOf(grant),
-          await reachHostPort(this.#loopback, port, () => isConsolePort(locations, port)),
-        );
+    if (!this.#loopback?.isPrivate) return undefined;
+    if (grant.kind === "port") {
+      return publishPort(() => (this.#isGranted(grant) ? loopback() : Promise.reject(new Error("Not granted."))), port);
+    }
+    if (grant.kind === "host_port") {
+      return reachHostPort(this.#loopback, port, () => !this.#isGranted(grant) || isConsolePort(locations, port));
+    }
+    return undefined;
+  }
+
+  /** Cuts the connections and the forwards that no grant allows. */
+  closeUngranted(): void {
+    this.#gateway.enforce();
+    this.#closeForwards((grant) => !this.#isGranted(grant));
+  }
+
+  #closeForwards(shouldClose: (grant: Grant) => boolean): void {
+    for (const forward of this.#forwards) {
+      if (!shouldClose(forward.grant)) continue;
+      forward.listener.close();
+      this.#forwards.delete(forward);
     }
   }
 
   close(): void {
+    this.#loopback = undefined;
     this.#gateway.close();
     this.#closeForwards(() => true);
   }

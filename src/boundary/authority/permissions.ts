@@ -1,206 +1,232 @@
+// The one owner of a session's grants. The sandbox and the network read them from here.
+//
+// A grant is recorded before it takes effect, and a revoke after it has. So whatever is in force is on the timeline.
+// A revoke opens nothing and needs no disk, so it works when the project's record or a forward is broken.
 import { mkdirSync } from "node:fs";
-import { delimiter, dirname, isAbsolute } from "node:path";
-import { dangersOf } from "../policy/dangers.ts";
-import { gitFoldersOf } from "../policy/git.ts";
-import { whyNeverGranted } from "../policy/grantable.ts";
-import { isPort, normalizePattern } from "../policy/hosts.ts";
-import { isWithin } from "../../os/paths.ts";
+import { delimiter, isAbsolute } from "node:path";
+import { Queue } from "../../base/async.ts";
 import { messageOf, PaddockError } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { absolutePath, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
 import { type Grant, type GrantKind, isPathGrant, sameGrant } from "../../protocol/grants.ts";
-import { Queue } from "../../base/async.ts";
-import { isConsolePort } from "../launch/console-ports.ts";
-import { DiskSnapshot, realPath } from "../../os/disk.ts";
+import { dangersOf } from "../policy/dangers.ts";
+import type { Variables } from "../policy/environment.ts";
+import type { Approvals, PendingRequest } from "./approvals.ts";
+import type { EventSink } from "./events.ts";
+import { checkGrantable, grantNamed, type GrantScope, isAllowedAlready } from "./grant-checks.ts";
+import type { SessionNetwork } from "./network.ts";
 import { readProject, updateProject } from "./projects.ts";
-import type { SessionParts } from "../../session/parts.ts";
 
-const LABELS: Record<GrantKind, (target: string) => string> = {
-  write: (path) => path,
-  read: (path) => path,
-  host: (host) => host,
-  port: (port) => `${port} of the sandbox, published on this machine's loopback`,
-  host_port: (port) => `${port} of this machine, reachable from the sandbox`,
-  socket: (path) => path,
-  device: (path) => path,
-};
-
-function checkKindOfPath({ kind, target }: Grant, disk: DiskSnapshot): void {
-  const found = disk.entry(target).kind;
-  const wanted = found === "socket" ? "socket" : isWithin(target, "/dev") && found !== "absent" ? "device" : undefined;
-  if (found === "absent" && kind !== "write")
-    throw new PaddockError("not_found", `${target} does not exist.`, "Check the path.");
-  if (
-    target === "/dev" ||
-    isWithin(target, "/dev/pts") ||
-    isWithin(target, "/dev/shm") ||
-    /^\/dev\/(tty\d*|console|vcs.*)$/.test(target)
-  )
-    throw new PaddockError(
-      "denied_by_policy",
-      `${target} would give away your terminals or shared memory.`,
-      "A single device can be granted.",
-    );
-  if (wanted ? kind === wanted : kind === "read" || kind === "write") return;
-  throw new PaddockError(
-    "invalid_argument",
-    `${target} is ${wanted ? `a ${wanted}` : `no ${kind}`}.`,
-    `It belongs in ${wanted ? `${wanted}s` : "read or write"}.`,
-  );
+export interface PermissionsOptions extends GrantScope, Origin {
+  inherited: Variables;
+  events: EventSink;
+  approvals: Approvals;
+  network: SessionNetwork;
 }
 
-/** The grants of a session. */
+/** An access as the agent or the person spelled it. */
+export interface NamedAccess {
+  kind: GrantKind;
+  name: string;
+}
+
+function includes(grants: readonly Grant[], grant: Grant): boolean {
+  return grants.some((other) => sameGrant(grant, other));
+}
+
+/** Those of `grants` that are not in `others`, each once. */
+function without(grants: readonly Grant[], others: readonly Grant[]): Grant[] {
+  return grants.filter((grant, index) => !includes(others, grant) && !includes(grants.slice(0, index), grant));
+}
+
+function isAbsent(grant: Grant): boolean {
+  return isPathGrant(grant) && new DiskSnapshot().entry(grant.target).kind === "absent";
+}
+
+function detailOf(grant: Grant): Question["details"][number] {
+  const { kind, target } = grant;
+  if (kind === "port")
+    return { label: "port", value: `${target} of the sandbox, published on this machine's loopback` };
+  if (kind === "host_port") return { label: "port", value: `${target} of this machine, reachable from the sandbox` };
+  return { label: kind, value: kind === "write" && isAbsent(grant) ? `${target} (a new folder)` : target };
+}
+
 export class Permissions {
-  readonly #session: SessionParts;
+  readonly #options: PermissionsOptions;
   readonly #changes = new Queue();
   #grants: readonly Grant[] = [];
 
-  constructor(session: SessionParts) {
-    this.#session = session;
+  constructor(options: PermissionsOptions) {
+    this.#options = options;
   }
 
   get grants(): readonly Grant[] {
     return this.#grants;
   }
 
-  /** A name as it will take effect: a real path, a normalised host. */
-  #named(kind: GrantKind, name: string): Grant {
-    if (kind === "host") return { kind, target: normalizePattern(name) };
-    if (!isPathGrant({ kind, target: name })) {
-      if (isPort(Number(name))) return { kind, target: String(Number(name)) };
-      throw new PaddockError("invalid_argument", `${name} is not a port.`, "A port is a number from 1 to 65535.");
-    }
-    const disk = new DiskSnapshot();
-    const target = disk.realPath(this.#session.anchor(name));
-    // A linked worktree's `.git` is a file that only points to the repository.
-    const isPointer = kind === "write" && /[\\/]\.git$/.test(target) && disk.entry(target).kind === "file";
-    return { kind, target: (isPointer && gitFoldersOf(disk, dirname(target)).at(-1)) || target };
-  }
-
-  #check(grant: Grant): void {
-    const { settings, sandbox, locations } = this.#session;
-    const isConsole = grant.kind === "host_port" && isConsolePort(locations, Number(grant.target));
-    const never = isConsole
-      ? `port ${grant.target} is Paddock's own console`
-      : whyNeverGranted(grant, settings, sandbox.ground, sandbox.policy());
-    const cannot = never ?? (settings.network.enabled ? undefined : sandbox.backend?.whyNot?.(grant));
-    if (cannot)
-      throw new PaddockError(
-        "denied_by_policy",
-        `${grant.target} cannot be granted: ${cannot}.`,
-        "No answer to a request can change that.",
-      );
-    if (isPathGrant(grant)) checkKindOfPath(grant, new DiskSnapshot());
-  }
-
   /** The grant that a name asks for. Throws when it can never be given. */
   resolve(kind: GrantKind, name: string): Grant {
-    const grant = this.#named(kind, name);
-    this.#check(grant);
-    return grant;
+    const grant = grantNamed(kind, name, this.#options);
+    checkGrantable(grant, this.#options);
+    return Object.freeze(grant);
   }
 
-  /** Whether the sandbox has this access already. */
-  covers(grant: Grant): boolean {
-    const { sandbox, settings, network } = this.#session;
-    if (this.#grants.some((held) => sameGrant(held, grant))) return true;
-    if (!isPathGrant(grant))
-      return settings.network.enabled || (grant.kind === "host" && network.rules().allow.includes(grant.target));
-    const { access, standIn, redacted } = sandbox.policy().rules.ruleFor(grant.target);
-    if (grant.kind === "write") return access === "read_write" && !standIn;
-    return grant.kind === "read" && access !== "deny" && redacted === undefined && standIn?.seeded !== false;
-  }
-
+  /** What the person should know before they give this grant. */
   dangers(grant: Grant): string[] {
-    const { sandbox, inherited } = this.#session;
+    const { sandbox, inherited } = this.#options;
     const searchPath = (inherited.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
     return dangersOf(grant, { ...sandbox.ground, searchPath }, new DiskSnapshot());
   }
 
   question(title: string, grants: readonly Grant[], reason: string): Question {
-    const isNew = ({ kind, target }: Grant): boolean =>
-      kind === "write" && new DiskSnapshot().entry(target).kind === "absent";
-    const details = grants.map((grant) => ({
-      label: grant.kind.replace("host_", ""),
-      value: LABELS[grant.kind](grant.target) + (isNew(grant) ? " (a new folder)" : ""),
-    }));
     return {
       kind: "grant",
       title,
-      details: [...details, { label: "reason", value: reason }],
+      details: [...grants.map(detailOf), { label: "reason", value: reason }],
       warnings: grants.flatMap((grant) => this.dangers(grant)),
     };
   }
 
-  async #apply(grants: readonly Grant[]): Promise<void> {
-    const { network, sandbox } = this.#session;
-    await network.setGrants(grants).catch(async (error: unknown) => {
-      await network.setGrants(this.#grants);
-      throw error;
-    });
-    this.#grants = grants;
-    await sandbox.setGrants(grants);
+  /** Asks the person for those of `grants` that the sandbox lacks, and gives them after a yes. */
+  async request(grants: readonly Grant[], reason: string): Promise<PendingRequest | undefined> {
+    const { approvals, network } = this.#options;
+    const missing = without(grants, this.#grants).filter((grant) => !isAllowedAlready(grant, this.#options));
+    // A granted port may have failed to open again after a restart of the sandbox.
+    await this.#changes.run(() => network.openForwards(this.#grants.filter((held) => includes(grants, held))));
+    if (missing.length === 0) return undefined;
+    const question = this.question("Widen the sandbox for this session", missing, reason);
+    return approvals.request(question, ({ by, remember }) =>
+      this.grant(missing, by, remember).catch((error: unknown) => {
+        this.#options.events.warn(`The request was allowed, but nothing was granted. ${messageOf(error)}`);
+        throw error;
+      }),
+    );
   }
 
-  /** `remember` keeps them for this project's later sessions. */
+  /** Gives all of `grants` or none. `remember` keeps them for this project's later sessions. */
   grant(grants: readonly Grant[], by: string, remember: boolean = false): Promise<void> {
-    const { timeline, locations, cwd } = this.#session;
+    const { events, sandbox } = this.#options;
     return this.#changes.run(async () => {
+      await this.#prepare(grants);
+      const remembered = remember && this.#remember(grants);
       for (const grant of grants) {
-        if (isPathGrant(grant) && realPath(grant.target) !== grant.target)
-          throw new PaddockError(
-            "denied_by_policy",
-            `${grant.target} has become a symbolic link.`,
-            "Only what the person saw is granted.",
-          );
-        this.#check(grant);
+        events.emit({ type: "grant_changed", action: "granted", ...grant, by, remembered: remembered || undefined });
       }
-      for (const { kind, target } of grants)
-        if (kind === "write" && !new DiskSnapshot().stats(target)) mkdirSync(target, { recursive: true });
-      const without = (held: readonly Grant[]): Grant[] =>
-        grants.filter((grant) => !held.some((other) => sameGrant(grant, other)));
-      await this.#apply([...this.#grants, ...without(this.#grants)]);
-      if (remember)
-        updateProject(locations, cwd, (project) => ({ grants: [...project.grants, ...without(project.grants)] }));
-      for (const grant of grants)
-        timeline.emit({ type: "grant_changed", action: "granted", ...grant, by, remembered: remember || undefined });
+      const added = without(grants, this.#grants);
+      this.#grants = [...this.#grants, ...added];
+      try {
+        await sandbox.setGrants(this.#grants);
+      } catch (error) {
+        await this.#remove(added, "session");
+        throw error;
+      }
     });
   }
 
-  /** Grants again what the person said "always" to. */
+  /** Does all that can fail before a grant is given. A forward relays nothing until its grant is in force. */
+  async #prepare(grants: readonly Grant[]): Promise<void> {
+    const { network } = this.#options;
+    try {
+      for (const grant of grants.filter((other) => !isPathGrant(other))) checkGrantable(grant, this.#options);
+      await network.openForwards(grants);
+      // Paths come after the wait, in which the agent could have swapped one.
+      for (const grant of grants.filter(isPathGrant)) checkGrantable(grant, this.#options);
+      for (const { kind, target } of grants) {
+        if (kind === "write" && !new DiskSnapshot().stats(target)) mkdirSync(target, { recursive: true });
+      }
+    } catch (error) {
+      network.closeUngranted();
+      throw error;
+    }
+  }
+
+  /** Returns whether they were stored. */
+  #remember(grants: readonly Grant[]): boolean {
+    const { locations, cwd, events } = this.#options;
+    try {
+      updateProject(locations, cwd, (project) => ({ grants: [...project.grants, ...without(grants, project.grants)] }));
+      return true;
+    } catch (error) {
+      const targets = grants.map(({ target }) => target).join(", ");
+      events.warn(`The grant of ${targets} could not be remembered, and ends with this session. ${messageOf(error)}`);
+      return false;
+    }
+  }
+
+  /** Grants again what the person said "always" to. It never rejects: what is left out is told. */
   async restore(): Promise<void> {
-    const { timeline, locations, cwd } = this.#session;
-    for (const grant of readProject(locations, cwd).grants) {
-      const isGone = isPathGrant(grant) && new DiskSnapshot().entry(grant.target).kind === "absent";
-      await (isGone ? Promise.reject(new Error("It does not exist.")) : this.grant([grant], "remembered")).catch(
-        (error: unknown) => timeline.warn(`The remembered grant of ${grant.target} is left out. ${messageOf(error)}`),
-      );
+    const { locations, cwd, events } = this.#options;
+    let remembered: Grant[] = [];
+    try {
+      remembered = readProject(locations, cwd).grants;
+    } catch (error) {
+      events.warn(`The remembered grants are left out. ${messageOf(error)}`);
+    }
+    for (const grant of remembered) {
+      try {
+        if (isAbsent(grant)) throw new Error("It does not exist.");
+        await this.grant([grant], "remembered");
+      } catch (error) {
+        events.warn(`The remembered grant of ${grant.target} is left out. ${messageOf(error)}`);
+      }
     }
   }
 
   /** Takes back, and forgets, the grants of these kinds on a name. */
   revoke(kinds: readonly GrantKind[], name: string, by: string): Promise<void> {
-    const { timeline, locations, cwd } = this.#session;
+    const { events } = this.#options;
     return this.#changes.run(async () => {
-      const named = kinds.map((kind) => this.#named(kind, name));
-      const isNamed = (held: Grant): boolean => named.some((grant) => sameGrant(grant, held));
-      if (named[0]?.target === cwd)
-        throw new PaddockError(
-          "invalid_argument",
-          "The session's folder cannot be revoked.",
-          "/quit ends the session.",
-        );
-      const revoked = this.#grants.filter(isNamed);
-      const isRemembered = readProject(locations, cwd).grants.some(isNamed);
-      if (revoked.length === 0 && !isRemembered)
-        throw new PaddockError(
-          "not_found",
-          `${named[0]?.target} is not granted.`,
-          "/permission list shows the grants. What the configuration allows is changed there.",
-        );
-      await this.#apply(this.#grants.filter((held) => !isNamed(held)));
-      if (isRemembered)
-        updateProject(locations, cwd, (project) => ({ grants: project.grants.filter((held) => !isNamed(held)) }));
-      for (const grant of revoked) timeline.emit({ type: "grant_changed", action: "revoked", ...grant, by });
+      const held = this.#find(this.#grants, kinds, name);
+      let forgotten: Grant[] = [];
+      try {
+        forgotten = this.#forget((remembered) => (held.length > 0 ? held : this.#find(remembered, kinds, name)));
+      } catch (error) {
+        if (held.length === 0) throw error;
+        events.warn(`If ${name} was remembered, a later session will grant it again. ${messageOf(error)}`);
+      }
+      if (held.length === 0 && forgotten.length === 0) throw this.#notGranted(kinds, name);
+      await this.#remove(held.length > 0 ? held : forgotten, by);
     });
+  }
+
+  /** A name counts as it is written first, because a granted path may since have become a link to somewhere else. */
+  #find(grants: readonly Grant[], kinds: readonly GrantKind[], name: string): Grant[] {
+    const candidates = grants.filter(({ kind }) => kinds.includes(kind));
+    const spellings = [name, absolutePath(name, this.#options)];
+    const asWritten = candidates.filter(({ target }) => spellings.includes(target));
+    if (asWritten.length > 0) return asWritten;
+    return candidates.filter((grant) => sameGrant(grant, grantNamed(grant.kind, name, this.#options)));
+  }
+
+  /** Drops from the project's record the grants that `select` picks, and returns those that were in it. */
+  #forget(select: (remembered: readonly Grant[]) => readonly Grant[]): Grant[] {
+    const { locations, cwd } = this.#options;
+    const remembered = readProject(locations, cwd).grants;
+    const selected = select(remembered);
+    const forgotten = remembered.filter((grant) => includes(selected, grant));
+    if (forgotten.length > 0) updateProject(locations, cwd, ({ grants }) => ({ grants: without(grants, forgotten) }));
+    return forgotten;
+  }
+
+  #notGranted([kind = "write"]: readonly GrantKind[], name: string): PaddockError {
+    const { target } = grantNamed(kind, name, this.#options);
+    if (target === this.#options.cwd) {
+      return new PaddockError("invalid_argument", "The session's folder cannot be revoked.", "/quit ends the session.");
+    }
+    const hint = "/permission list shows the grants. What the configuration allows is changed there.";
+    return new PaddockError("not_found", `${target} is not granted.`, hint);
+  }
+
+  /** Resolves when the connections and the jobs that had these grants have gone. */
+  async #remove(grants: readonly Grant[], by: string): Promise<void> {
+    const { network, sandbox, events } = this.#options;
+    this.#grants = without(this.#grants, grants);
+    network.closeUngranted();
+    try {
+      await sandbox.setGrants(this.#grants);
+    } finally {
+      for (const grant of grants) events.emit({ type: "grant_changed", action: "revoked", ...grant, by });
+    }
   }
 }

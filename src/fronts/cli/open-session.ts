@@ -25,7 +25,7 @@ export async function openSession(options: SessionOptions): Promise<OpenSession>
       ? { ...options, inherited: withWindowsDefaults(options.inherited, process.env) }
       : options,
   );
-  const callTool = toolsOf(session);
+  const callTool = toolsOf(session.tools);
   await publish(session, registry, claim, callTool);
   void session.start();
   return { session, callTool };

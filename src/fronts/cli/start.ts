@@ -2,7 +2,6 @@ import type { ProjectFile } from "../../boundary/authority/config-files.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { findLocations } from "../../os/locations.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
-import { operatorOf } from "../../session/operator.ts";
 import { openScreen } from "../screen/open.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { terminated } from "./exit.ts";
@@ -33,7 +32,7 @@ export async function start(
   });
   const ending = terminated();
   const opened = await openSession({ ...loaded, id: sessionId, cwd, locations, inherited: process.env });
-  const screen = openScreen(operatorOf(opened.session, "screen"), locations.home, json);
+  const screen = openScreen(opened.session.operator("screen"), locations.home, json);
   try {
     await Promise.race([screen.done, ending, ...(alongside ? [alongside(opened)] : [])]);
   } finally {

@@ -4,7 +4,6 @@ import { socketFinder } from "../mcp/routing.ts";
 import { parseJson } from "../../base/json.ts";
 import type { CallTool, ConnectOperator } from "../../protocol/messages.ts";
 import { failureSchema } from "../../protocol/results.ts";
-import { operatorOf } from "../../session/operator.ts";
 import type { Session } from "../../session/session.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
@@ -51,7 +50,7 @@ export class OfferedSessions {
 
   /** Undefined when the session cannot be reached now. */
   async operator(id: string, onLost: () => void): Promise<ConnectOperator | undefined> {
-    if (id === this.own?.session.id) return operatorOf(this.own.session, "console");
+    if (id === this.own?.session.id) return this.own.session.operator("console");
     const worker = this.isLocal(id) ? undefined : this.#hub.find(id);
     if (worker?.online) return worker.operator(onLost);
     const found = this.isLocal(id) ? await this.#registry.connect(id, "operator") : undefined;

@@ -1,73 +1,149 @@
-import type { Denial } from "../../protocol/grants.ts";
 import { MAX_KEPT_OUTPUT_BYTES } from "../../base/limits.ts";
-import type { JobStatus, ToolResult } from "../../protocol/results.ts";
+import type { Denial } from "../../protocol/grants.ts";
+import type { JobStatus } from "../../protocol/results.ts";
 import { StreamLog } from "./stream-log.ts";
 
 export const STREAMS = ["stdout", "stderr"] as const;
 export type StreamName = (typeof STREAMS)[number];
 
-export interface JobInput {
-  isTerminal: boolean;
+/** The running processes of a job. */
+export interface JobProcess {
   send(text: string, close: boolean): void;
-  /** What a terminal shows that is not in the job's output yet. `flush` puts it there. */
+  /** What a terminal shows that is not in the job's output yet. */
   peek(): string;
-  flush(): void;
+  /** Moves that text into the job's output. */
+  flush(): Promise<void>;
+  /** Begins to end every process. */
+  stop(): void;
+}
+
+export interface StopRequest {
+  status: "stopped" | "timed_out";
+  /** Why Paddock or the person stopped the job. */
+  note: string | undefined;
+}
+
+type LiveState =
+  | { kind: "awaiting_approval"; withdraw: () => void }
+  | { kind: "starting" }
+  | { kind: "running"; process: JobProcess }
+  /** The program has exited, and processes that it started live on. */
+  | { kind: "background"; process: JobProcess; exitCode: number };
+
+export type FinalState =
+  | { kind: "exited"; exitCode: number }
+  /** It was stopped, or its request withdrawn, before anything ran. */
+  | { kind: "cancelled" }
+  /** A request for access was allowed. */
+  | { kind: "granted"; urls: string[] }
+  /** It was denied, or could not start. */
+  | { kind: "failed"; error: unknown };
+
+export type JobState = LiveState | FinalState;
+
+export interface JobDescription {
+  label: string;
+  /** The folder where it starts, when it is a command in the sandbox. */
+  sandboxCwd?: string;
+  hasTerminal?: boolean;
 }
 
 /** Something that the agent started and can come back to: a command, or a request that waits for the person. */
 export class Job {
   readonly id: string;
   readonly label: string;
+  readonly sandboxCwd: string | undefined;
+  readonly hasTerminal: boolean;
   readonly output: Record<StreamName, StreamLog>;
   /** How far the agent has read. */
   readonly cursor: Record<StreamName, number> = { stdout: 0, stderr: 0 };
   /** Where the answer to the last input begins. */
-  awaitedFrom: Record<StreamName, number> = { stdout: 0, stderr: 0 };
-  status: JobStatus = "running";
-  exitCode: number | undefined;
-  /** The program has exited, and processes that it started live on. */
-  background = false;
-  /** Why Paddock or the person stopped it. */
-  note: string | undefined;
-  /** Why it never ran. */
-  failure: unknown;
-  /** What it tells the agent, when it is no command. */
-  result: ToolResult | undefined;
-  /** Where it started, when it runs in the sandbox. */
-  sandboxedIn: string | undefined;
-  /** Takes `send_input`. */
-  input: JobInput | undefined;
+  readonly answerStart: Record<StreamName, number> = { stdout: 0, stderr: 0 };
   /** What the proxy refused while it ran, by host, until the agent has been told. */
   readonly refused = new Map<string, { denial: Denial; likely: boolean }>();
   readonly waitingForHosts = new Set<string>();
   /** The paths that it changed, until the agent has been told. */
   changedPaths: string[] | undefined;
-  /** Nothing more will happen. */
-  finished = false;
-  /** Begins to end whatever the job is doing now. */
-  interrupt: () => void = () => {};
-  stopRequest: "stopped" | "timed_out" | undefined;
   readonly #watchers = new Set<() => void>();
+  #state: JobState = { kind: "starting" };
+  #stopRequest: StopRequest | undefined;
 
-  constructor(id: string, label: string, outputFolder: () => string) {
+  constructor(id: string, description: JobDescription, outputFolder: () => string) {
     this.id = id;
-    this.label = label;
-    const log = (name: StreamName): StreamLog => new StreamLog(() => `${outputFolder()}/${id}.${name}`);
-    this.output = { stdout: log("stdout"), stderr: log("stderr") };
+    this.label = description.label;
+    this.sandboxCwd = description.sandboxCwd;
+    this.hasTerminal = description.hasTerminal ?? false;
+    const logOf = (name: StreamName): StreamLog => new StreamLog(() => `${outputFolder()}/${id}.${name}`);
+    this.output = { stdout: logOf("stdout"), stderr: logOf("stderr") };
+  }
+
+  get state(): JobState {
+    return this.#state;
+  }
+
+  get stopRequest(): StopRequest | undefined {
+    return this.#stopRequest;
+  }
+
+  /** The state in the words of a tool's result. */
+  get status(): JobStatus {
+    switch (this.#state.kind) {
+      case "awaiting_approval":
+        return "awaiting_approval";
+      case "starting":
+      case "running":
+        return "running";
+      case "background":
+        return "exited";
+      case "cancelled":
+        return "stopped";
+      case "exited":
+      case "granted":
+      case "failed":
+        return this.#stopRequest?.status ?? "exited";
+    }
+  }
+
+  /** Nothing more will happen. */
+  get finished(): boolean {
+    const { kind } = this.#state;
+    return kind === "exited" || kind === "cancelled" || kind === "granted" || kind === "failed";
+  }
+
+  get exitCode(): number | undefined {
+    return "exitCode" in this.#state ? this.#state.exitCode : undefined;
+  }
+
+  get process(): JobProcess | undefined {
+    return "process" in this.#state ? this.#state.process : undefined;
   }
 
   get diskBytes(): number {
     return this.output.stdout.diskBytes + this.output.stderr.diskBytes;
   }
 
+  /** Moves on to another state. A stop that was asked for earlier applies to it too. */
+  enter(state: JobState): void {
+    this.#state = state;
+    if (this.#stopRequest) this.#interrupt();
+    if (this.finished) {
+      for (const name of STREAMS) this.output[name].finish();
+    }
+    this.notify();
+  }
+
   append(name: StreamName, bytes: Buffer): void {
     const { stdout, stderr } = this.output;
     this.output[name].append(bytes);
-    if (this.diskBytes > MAX_KEPT_OUTPUT_BYTES) (stdout.diskBytes > stderr.diskBytes ? stdout : stderr).dropMiddle();
-    this.changed();
+    if (this.diskBytes > MAX_KEPT_OUTPUT_BYTES) {
+      const larger = stdout.diskBytes > stderr.diskBytes ? stdout : stderr;
+      larger.dropMiddle();
+    }
+    this.notify();
   }
 
-  changed(): void {
+  /** Tells the watchers that something may have changed. */
+  notify(): void {
     for (const watcher of this.#watchers) watcher();
   }
 
@@ -93,19 +169,16 @@ export class Job {
   }
 
   /** Resolves once every process has gone. */
-  stop(as: "stopped" | "timed_out" = "stopped", note?: string): Promise<void> {
-    if (!this.finished && !this.stopRequest) {
-      this.stopRequest = as;
-      this.note = note;
-      this.interrupt();
+  stop(status: StopRequest["status"] = "stopped", note?: string): Promise<void> {
+    if (!this.finished && !this.#stopRequest) {
+      this.#stopRequest = { status, note };
+      this.#interrupt();
     }
     return this.until(() => false);
   }
 
-  finish(failure?: unknown): void {
-    for (const name of STREAMS) this.output[name].finish();
-    this.failure = failure;
-    this.finished = true;
-    this.changed();
+  #interrupt(): void {
+    if (this.#state.kind === "awaiting_approval") this.#state.withdraw();
+    else this.process?.stop();
   }
 }

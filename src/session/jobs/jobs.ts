@@ -1,7 +1,7 @@
-import { PaddockError } from "../../base/errors.ts";
+import { PaddockError, sessionClosed } from "../../base/errors.ts";
 import { MAX_RUNNING_JOBS, MIB } from "../../base/limits.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
-import { Job, STREAMS } from "./job.ts";
+import { Job, type JobDescription, STREAMS } from "./job.ts";
 
 const MAX_FINISHED_JOBS = 500;
 const MAX_FINISHED_BYTES = 2048 * MIB;
@@ -13,6 +13,7 @@ export class Jobs {
   readonly #warn: (text: string) => void;
   #scratch: ScratchFolder | undefined;
   #created = 0;
+  #closed = false;
 
   constructor(scratchParent: string, warn: (text: string) => void) {
     this.#scratchParent = scratchParent;
@@ -25,8 +26,8 @@ export class Jobs {
 
   /** Refuses when one more command could not run. `starting` is not counted. */
   checkRoom(starting?: Job): void {
-    if (this.live().filter((job) => job !== starting && job.status !== "awaiting_approval").length < MAX_RUNNING_JOBS)
-      return;
+    const running = this.live().filter((job) => job !== starting && job.status !== "awaiting_approval");
+    if (running.length < MAX_RUNNING_JOBS) return;
     throw new PaddockError(
       "limit_exceeded",
       `${MAX_RUNNING_JOBS} jobs are already running.`,
@@ -34,15 +35,18 @@ export class Jobs {
     );
   }
 
-  create(label: string): Job {
+  create(description: JobDescription): Job {
+    if (this.#closed) throw sessionClosed();
     this.#forgetOld();
-    const job = new Job(
-      `job-${++this.#created}`,
-      label,
-      () => (this.#scratch ??= ScratchFolder.create(this.#scratchParent, this.#warn)).path,
-    );
+    this.#created += 1;
+    const job = new Job(`job-${this.#created}`, description, () => this.#outputFolder());
     this.#jobs.set(job.id, job);
     return job;
+  }
+
+  #outputFolder(): string {
+    this.#scratch ??= ScratchFolder.create(this.#scratchParent, this.#warn);
+    return this.#scratch.path;
   }
 
   #forgetOld(): void {
@@ -68,6 +72,7 @@ export class Jobs {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     await Promise.all(this.live().map((job) => job.stop("stopped", "the session ended")));
     this.#scratch?.remove(this.#warn);
   }

@@ -1,13 +1,13 @@
 import { KIB } from "../../base/limits.ts";
 import { trimPartialEnd, trimPartialStart } from "../../base/utf8.ts";
+import type { Report } from "../activity.ts";
 import { type Job, STREAMS } from "./job.ts";
-import type { Timeline } from "../timeline.ts";
 
 const INTERVAL_MS = 80;
 const MAX_EVENT_BYTES = 8 * KIB;
 
 /** Puts a job's output on the timeline at a pace that any screen can follow. Returns the function that flushes. */
-export function streamOutput(job: Job, timeline: Timeline): () => void {
+export function streamOutput(job: Job, report: Report): () => void {
   const sent = { stdout: 0, stderr: 0 };
   let timer: NodeJS.Timeout | undefined;
 
@@ -20,7 +20,7 @@ export function streamOutput(job: Job, timeline: Timeline): () => void {
       const bytes = trimPartialEnd(log.read(from, MAX_EVENT_BYTES));
       if (bytes.length === 0) continue;
       const text = trimPartialStart(bytes).toString();
-      timeline.emit({ type: "command_output", job_id: job.id, stream, text, skipped_bytes: from - sent[stream] });
+      report({ type: "command_output", job_id: job.id, stream, text, skipped_bytes: from - sent[stream] });
       sent[stream] = from + bytes.length;
     }
   }

@@ -1,130 +1,141 @@
-// A command's life as a job: start, output, exit, and the processes that it leaves behind.
-import { deferred } from "../../base/async.ts";
+// A command's life as a job: its start, its output, its exit, and the processes that it leaves behind.
 import { failureOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
-import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
-import type { Session } from "../session.ts";
-import type { Timeline } from "../timeline.ts";
-import { pipeStreams, terminalStreams, type JobStreams } from "./job-streams.ts";
-import type { Job } from "./job.ts";
+import type { Terminal } from "../../boundary/authority/command-streams.ts";
+import type { Launch, RunningCommand } from "../../boundary/authority/command.ts";
+import type { Report } from "../activity.ts";
+import type { FinalState, Job, JobProcess } from "./job.ts";
 import { streamOutput } from "./output-events.ts";
+import type { Screen } from "./terminal-screen.ts";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_SHOWN_INPUT = 2000;
+const MAX_LAUNCH_ERROR_BYTES = 4096;
+const KILLED_EXIT_CODE = 137;
 
-export interface CommandSpec {
-  argv: string[];
-  label: string;
-  cwd: string;
-  /** The variables that the agent added. */
-  env: Record<string, string> | undefined;
-  stdin: string | undefined;
-  timeoutSeconds: number | undefined;
-  sandboxed: boolean;
-  /** What `send_input` writes to: nothing, a pipe, or a terminal. */
-  input: "none" | "pipe" | "terminal";
-  spawn(stdio: Command["stdio"], job: Job): Promise<ProcessTree>;
+/** Records what a job has changed so far. After `final`, nothing more is put down to it. */
+export type CollectChanges = (final: boolean) => Promise<void>;
+
+/** What a command's job needs of its session. */
+export interface CommandServices {
+  report: Report;
+  /** Resolves when the sandbox runs. */
+  ready: () => Promise<unknown>;
+  /** Call before a job's command starts. */
+  trackChanges: (job: Job) => Promise<CollectChanges>;
+  openScreen: (job: Job, terminal: Terminal) => Screen;
 }
 
 class CommandRun {
-  readonly started = deferred();
   readonly #job: Job;
-  readonly #spec: CommandSpec;
-  readonly #timeline: Timeline;
-  readonly #session: Session;
-  #flagProtected: (() => void) | undefined;
-  readonly #startTime = performance.now();
+  readonly #launch: Launch;
+  readonly #services: CommandServices;
+  #collectChanges: CollectChanges | undefined;
+  #startTime = 0;
 
-  constructor(job: Job, spec: CommandSpec, session: Session) {
+  constructor(job: Job, launch: Launch, services: CommandServices) {
     this.#job = job;
-    this.#spec = spec;
-    this.#session = session;
-    this.#timeline = session.timeline;
+    this.#launch = launch;
+    this.#services = services;
   }
 
-  async run(): Promise<void> {
-    const job = this.#job;
-    const { argv, label, cwd, env, stdin, input, sandboxed, timeoutSeconds } = this.#spec;
-    const description = { job_id: job.id, command: argv, label, cwd, sandboxed };
-    const timer =
-      timeoutSeconds && setTimeout(() => void job.stop("timed_out"), Math.min(timeoutSeconds * 1000, MAX_TIMER_MS));
-    let streams: JobStreams | undefined;
-    let failure: unknown;
+  get #description(): { job_id: string; command: string[]; label: string; cwd: string; sandboxed: boolean } {
+    const { argv, label, cwd } = this.#launch.command;
+    return { job_id: this.#job.id, command: argv, label, cwd, sandboxed: this.#launch.sandboxed };
+  }
+
+  async run(): Promise<FinalState> {
     try {
-      const { sandbox, checkpoints, protectedWatch } = this.#session;
-      await checkpoints.begin(job);
-      if (sandboxed && sandbox.backend?.gaps.includes("protected_paths"))
-        this.#flagProtected = protectedWatch.observe(sandbox.policy());
-      job.sandboxedIn = sandboxed ? cwd : undefined;
-      streams = input === "terminal" ? await terminalStreams(job, stdin) : pipeStreams(job, stdin, input === "pipe");
-      const tree = await this.#spec.spawn(streams.stdio, job).finally(() => streams?.handOver());
-      job.interrupt = () => void tree.stop();
-      if (job.stopRequest) job.interrupt();
-      this.#timeline.emit({
-        type: "command_started",
-        ...description,
-        env,
-        stdin: stdin && clip(stdin, MAX_SHOWN_INPUT),
-      });
-      this.started.resolve();
-      await this.#follow(tree, streams);
+      if (this.#launch.sandboxed) await this.#services.ready();
+      this.#collectChanges = await this.#services.trackChanges(this.#job);
+      return await this.#start();
     } catch (error) {
-      failure = error;
-      await this.#session.checkpoints.collect(job, true);
-      this.#timeline.emit({ type: "command_failed", ...description, error: failureOf(error) });
+      await this.#collectChanges?.(true);
+      this.#services.report({ type: "command_failed", ...this.#description, error: failureOf(error) });
+      return { kind: "failed", error };
     }
-    clearTimeout(timer);
-    streams?.close();
-    job.finish(failure);
-    this.started.resolve();
   }
 
-  async #follow(tree: ProcessTree, streams: JobStreams): Promise<void> {
+  async #start(): Promise<FinalState> {
     const job = this.#job;
-    const flush = streamOutput(job, this.#timeline);
-    const drain = (): Promise<unknown> => tree.gone.then(() => streams.drain());
-    const settle = async (final: boolean): Promise<void> => {
-      job.input?.flush();
-      flush();
-      this.#flagProtected?.();
-      await this.#session.checkpoints.collect(job, final);
+    const { env, stdin, timeoutSeconds } = this.#launch.command;
+    this.#startTime = performance.now();
+    const running = await this.#launch.start({
+      name: job.id,
+      onOutput: (stream, bytes) => job.append(stream, bytes),
+      onRevoked: (reason) => void job.stop("stopped", reason),
+    });
+    let timer: NodeJS.Timeout | undefined;
+    if (timeoutSeconds) {
+      timer = setTimeout(() => void job.stop("timed_out"), Math.min(timeoutSeconds * 1000, MAX_TIMER_MS));
+    }
+    try {
+      const shownInput = stdin && clip(stdin, MAX_SHOWN_INPUT);
+      this.#services.report({ type: "command_started", ...this.#description, env, stdin: shownInput });
+      return await this.#follow(running);
+    } catch (error) {
+      // No process may outlive its job, since nobody could stop it then.
+      await running.tree.stop();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      running.streams.close();
+    }
+  }
+
+  async #follow({ tree, streams }: RunningCommand): Promise<FinalState> {
+    const job = this.#job;
+    const { report, openScreen } = this.#services;
+    const screen = streams.terminal && openScreen(job, streams.terminal);
+    const process: JobProcess = {
+      send: streams.send,
+      peek: () => screen?.peek() ?? "",
+      flush: async () => screen?.flush(),
+      stop: () => void tree.stop(),
     };
+    const flushEvents = streamOutput(job, report);
+    const readToEnd = async (): Promise<void> => {
+      await tree.gone;
+      await streams.drain();
+      await screen?.finish();
+    };
+    const record = async (final: boolean): Promise<void> => {
+      await process.flush();
+      flushEvents();
+      await this.#collectChanges?.(final);
+    };
+    job.enter({ kind: "running", process });
+
     const exit = await tree.exited;
     const background = exit.started && !job.stopRequest && (await tree.lingers());
-    if (!background) await drain();
-    if (!exit.started && !job.stopRequest)
-      throw exit.explain(`${job.input?.peek()}${job.output.stderr.read(0, 4096).toString()}`);
-
-    const exitCode = exit.started ? exit.code : 137;
+    if (!background) await readToEnd();
+    if (!exit.started && !job.stopRequest) {
+      const errors = job.output[screen ? "stdout" : "stderr"];
+      throw exit.explain(errors.read(0, MAX_LAUNCH_ERROR_BYTES).toString());
+    }
+    const exitCode = exit.started ? exit.code : KILLED_EXIT_CODE;
     const duration_ms = Math.round(performance.now() - this.#startTime);
-    await settle(!background);
-    job.status = background ? "exited" : (job.stopRequest ?? "exited");
-    job.exitCode = exitCode;
-    job.background = background;
-    const names = { job_id: job.id, label: job.label };
-    this.#timeline.emit({
-      type: "command_finished",
-      ...names,
-      status: job.status,
-      exit_code: exitCode,
-      duration_ms,
-      background,
-      note: job.note,
-    });
-    if (!background) return;
+    await record(!background);
+    const ending = this.#ending();
+    const status = background ? "exited" : ending.status;
+    report({ type: "command_finished", ...ending, status, exit_code: exitCode, duration_ms, background });
 
-    job.changed();
-    await drain();
-    await settle(true);
-    job.status = job.stopRequest ?? "exited";
-    job.background = false;
-    this.#timeline.emit({ type: "background_finished", ...names, status: job.status, note: job.note });
+    if (background) {
+      job.enter({ kind: "background", process, exitCode });
+      await readToEnd();
+      await record(true);
+      report({ type: "background_finished", ...this.#ending() });
+    }
+    return { kind: "exited", exitCode };
+  }
+
+  #ending(): { job_id: string; label: string; status: "exited" | "stopped" | "timed_out"; note: string | undefined } {
+    const { id, label, stopRequest } = this.#job;
+    return { job_id: id, label, status: stopRequest?.status ?? "exited", note: stopRequest?.note };
   }
 }
 
-/** Resolves once the command has started or has failed to. From then on the job tells the rest. */
-export function runCommand(job: Job, spec: CommandSpec, session: Session): Promise<void> {
-  const run = new CommandRun(job, spec, session);
-  void run.run();
-  return run.started.promise;
+/** Runs a job's command to its end, and resolves with the state that the job ends in. */
+export function runCommand(job: Job, launch: Launch, services: CommandServices): Promise<FinalState> {
+  return new CommandRun(job, launch, services).run();
 }

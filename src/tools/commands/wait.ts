@@ -3,7 +3,7 @@ import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import type { ToolResult } from "../../protocol/results.ts";
 import { clip } from "../../base/text.ts";
 import { type Job, type StreamName, STREAMS } from "../../session/jobs/job.ts";
-import type { Session } from "../../session/session.ts";
+import type { ToolContext } from "../../session/tool-context.ts";
 import { jobResult, type Offsets } from "./result.ts";
 
 const PROGRESS_MS = 1000;
@@ -22,7 +22,7 @@ function progressOf(job: Job): string {
 }
 
 /** The moment by which a call that began now must answer. */
-export function deadlineIn(seconds: number): number {
+export function deadlineIn(seconds: number = DEFAULT_WAIT_SECONDS): number {
   return performance.now() + Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
 }
 
@@ -35,7 +35,7 @@ export async function waitFor(
   let late = performance.now() >= deadline;
   const timer = setTimeout(() => {
     late = true;
-    job.changed();
+    job.notify();
   }, deadline - performance.now());
   const ticker = setInterval(() => progress(progressOf(job)), PROGRESS_MS);
   await job.until(() => late || reached(), signal);
@@ -46,10 +46,10 @@ export async function waitFor(
 /** A test for whether `text` is in the output that the agent has not read yet. Each byte is scanned once. */
 export function outputHas(job: Job, text: string, offsets: Offsets = {}): () => boolean {
   const wanted = Buffer.from(text);
-  const startOf = (name: StreamName): number => offsets[name] ?? Math.max(job.cursor[name], job.awaitedFrom[name]);
+  const startOf = (name: StreamName): number => offsets[name] ?? Math.max(job.cursor[name], job.answerStart[name]);
   const scanned = { stdout: startOf("stdout"), stderr: startOf("stderr") };
   const onTerminal = (): boolean =>
-    `${job.output.stdout.read(scanned.stdout, wanted.length).toString()}${job.input?.peek()}`.includes(text);
+    `${job.output.stdout.read(scanned.stdout, wanted.length).toString()}${job.process?.peek() ?? ""}`.includes(text);
   const inLogs = (): boolean =>
     STREAMS.some((name) => {
       const log = job.output[name];
@@ -63,23 +63,36 @@ export function outputHas(job: Job, text: string, offsets: Offsets = {}): () => 
         if (atEnd || bytes.length === 0) return false;
       }
     });
-  return () => inLogs() || (job.input?.isTerminal === true && onTerminal());
+  return () => inLogs() || (job.hasTerminal && onTerminal());
 }
 
 /** Waits for the job of the call that made it. With no screen to answer from, a request comes back at once. */
-export async function firstResult(
-  session: Session,
-  starting: Job | Promise<Job>,
-  waitSeconds: number | undefined,
-  context: CallContext,
+export async function resultBy(
+  deadline: number,
+  context: ToolContext,
+  job: Job,
+  call: CallContext,
 ): Promise<ToolResult> {
-  const deadline = deadlineIn(waitSeconds ?? DEFAULT_WAIT_SECONDS);
-  const job = await starting;
-  const unattended = (): boolean => job.status === "awaiting_approval" && session.screens.size === 0;
-  await waitFor(job, () => job.exitCode !== undefined || unattended(), deadline, context);
-  if (!context.signal.aborted) return jobResult(session, job);
+  const isUnattended = (): boolean => job.status === "awaiting_approval" && !context.hasScreen();
+  await waitFor(job, () => job.exitCode !== undefined || isUnattended(), deadline, call);
+  if (!call.signal.aborted) return jobResult(context, job);
   // A client may restart at will, and its commands go on. A cancelled one has nobody left who knows of it.
-  if (context.signal.reason !== CALLER_GONE || job.status === "awaiting_approval")
+  if (call.signal.reason !== CALLER_GONE || job.status === "awaiting_approval") {
     void job.stop("stopped", "the call was cancelled");
+  }
   return { content: [] };
+}
+
+/** The first result of a command. However short the wait, the call learns whether the command could start. */
+export async function firstResult(
+  context: ToolContext,
+  starting: Promise<Job>,
+  waitSeconds: number | undefined,
+  call: CallContext,
+): Promise<ToolResult> {
+  const deadline = deadlineIn(waitSeconds);
+  const startDeadline = deadlineIn(MAX_WAIT_SECONDS);
+  const job = await starting;
+  await waitFor(job, () => job.state.kind !== "starting", startDeadline, call);
+  return resultBy(deadline, context, job, call);
 }

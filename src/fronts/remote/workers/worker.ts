@@ -7,7 +7,6 @@ import { messageOf, PaddockError } from "../../../base/errors.ts";
 import type { CallTool, Instruction, OperatorLink } from "../../../protocol/messages.ts";
 import type { ToolResult } from "../../../protocol/results.ts";
 import { clip } from "../../../base/text.ts";
-import { operatorOf } from "../../../session/operator.ts";
 import type { Session } from "../../../session/session.ts";
 import {
   CONNECT_PATH,
@@ -75,7 +74,7 @@ export class Worker {
     this.#screens.get(id)?.close();
     this.#screens.delete(id);
     if (frame.type === "close_screen") return;
-    const link = operatorOf(this.#session, "hub")((update) => this.#send({ type: "update", id, update }));
+    const link = this.#session.operator("hub")((update) => this.#send({ type: "update", id, update }));
     this.#screens.set(id, link);
     if (!this.#hubMayDecide) link.send({ type: "watch_only" });
   }

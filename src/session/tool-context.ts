@@ -1,0 +1,122 @@
+// All that a tool's handler is given. It can work in the sandbox, and it can ask the person for more. It cannot answer
+// a request, grant, or change a setting, and it holds nothing that can.
+import { AgentRequests } from "../boundary/authority/agent-requests.ts";
+import type { InputKind } from "../boundary/authority/command-streams.ts";
+import { shellOf } from "../boundary/authority/command.ts";
+import type { NamedAccess } from "../boundary/authority/permissions.ts";
+import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
+import { anchorPath, type Origin } from "../os/paths.ts";
+import type { BrowserReply, BrowserRequest } from "../protocol/browser.ts";
+import type { FileChange } from "../protocol/events.ts";
+import type { CommandInput, ToolInput } from "../protocol/tools.ts";
+import type { Report } from "./activity.ts";
+import type { Checkpoints } from "./history/checkpoints.ts";
+import type { Job } from "./jobs/job.ts";
+import { type JobServices, startAccessJob, startCommandJob } from "./jobs/start.ts";
+import type { SessionParts } from "./parts.ts";
+import { sessionInfo } from "./session-info.ts";
+import { Browser } from "./workers/browser.ts";
+import { FileWorker } from "./workers/file-worker.ts";
+import { findToolchains } from "./workers/toolchains.ts";
+
+export interface ToolContext extends Readonly<Origin> {
+  readonly sessionId: string;
+  readonly maxResultBytes: number;
+  /** Whether checkpoints are on, so that a command's changes are known. */
+  readonly recordsChanges: boolean;
+  /** Aborts when the session begins to end. */
+  readonly closing: AbortSignal;
+  /** Puts what the agent did on the timeline. */
+  readonly report: Report;
+  /** A path from the agent, made absolute. */
+  anchor(path: string): string;
+  /** Whether a screen is attached from which the person can answer. */
+  hasScreen(): boolean;
+  /** The session's state, as JSON. */
+  describe(): Promise<string>;
+  environment(): Promise<{ shell: string | undefined; toolchains: Record<string, string> }>;
+
+  readonly files: Pick<FileWorker, "run">;
+  /** Runs a file tool's `change` as one step of the history. */
+  recordStep(tool: string, change: () => Promise<FileChange[]>): Promise<FileChange[]>;
+  readonly browser: { request(request: BrowserRequest): Promise<BrowserReply>; close(): Promise<void> };
+
+  /** Starts a command in the sandbox. Where there is no sandbox, it asks the person first. */
+  startCommand(command: CommandInput, input: InputKind): Promise<Job>;
+  /** Asks the person whether a command may run outside the sandbox. */
+  requestOutside(command: ToolInput<"without_sandbox">): Promise<Job>;
+  /** Asks the person for access. There is no job when the sandbox has that access already. */
+  requestAccess(wanted: readonly NamedAccess[], reason: string): Promise<{ job: Job } | { urls: string[] }>;
+  job(id: string): Job;
+  /** Brings `job.changedPaths` up to date. */
+  collectChanges(job: Job): Promise<void>;
+  /** What the sandbox blocked, as far as a command's output tells. */
+  explain(outcome: Outcome): Explanation;
+}
+
+export function toolContext(
+  parts: SessionParts,
+  checkpoints: Checkpoints,
+  services: JobServices,
+  closing: AbortSignal,
+): ToolContext {
+  const { id, cwd, home, settings, sandbox, startup, network, jobs, screens } = parts;
+  const { ready } = startup;
+  const requests = new AgentRequests({ ...parts, ready });
+  const files = new FileWorker(sandbox);
+  const browser = new Browser(sandbox, settings.browser);
+
+  return {
+    sessionId: id,
+    cwd,
+    home,
+    maxResultBytes: settings.maxResultBytes,
+    recordsChanges: settings.checkpoints,
+    closing,
+    report: services.report,
+    anchor: (path) => anchorPath(path, parts),
+    hasScreen: () => screens.size > 0,
+    describe: () => sessionInfo(parts),
+    async environment() {
+      await ready();
+      return { shell: shellOf(sandbox.launchers.find)[0], toolchains: await findToolchains(parts) };
+    },
+
+    files: {
+      async run(operation, input) {
+        await ready();
+        return files.run(operation, input);
+      },
+    },
+    async recordStep(tool, change) {
+      await ready();
+      return checkpoints.change(tool, change);
+    },
+    browser: {
+      async request(request) {
+        if (settings.browser.enabled) await ready();
+        return browser.request(request);
+      },
+      close: () => browser.close(),
+    },
+
+    async startCommand(command, input) {
+      return startCommandJob(await requests.command(command, input), services);
+    },
+    async requestOutside(command) {
+      // This needs no sandbox, but remembered grants decide which folders of PATH can be trusted.
+      await startup.settled();
+      return startCommandJob(requests.outside(command), services);
+    },
+    async requestAccess(wanted, reason) {
+      const { request, urls } = await requests.access(wanted, reason);
+      return request ? { job: startAccessJob(request, urls, jobs) } : { urls: urls() };
+    },
+    job: (jobId) => jobs.get(jobId),
+    collectChanges: (job) => checkpoints.collect(job, false),
+    explain(outcome) {
+      const isReachable = (port: number): boolean => network.ports().includes(port);
+      return explain(sandbox, settings, outcome, { hosts: network.rules(), isReachable });
+    },
+  };
+}
