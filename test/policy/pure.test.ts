@@ -1,13 +1,10 @@
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isPublicAddress } from "../../src/boundary/egress/addresses.ts";
 import { findRoute } from "../../src/boundary/egress/route.ts";
 import { upstreamFor } from "../../src/boundary/egress/upstream.ts";
 import { sandboxEnvironment } from "../../src/boundary/policy/environment.ts";
 import { normalizeHost, normalizePattern, verdictFor } from "../../src/boundary/policy/hosts.ts";
-import { redact } from "../../src/boundary/policy/redact.ts";
 import { defaultSettings } from "../../src/boundary/policy/settings.ts";
-import { SEEDED } from "../support/world.ts";
 
 describe("hosts", () => {
   test.each([
@@ -97,27 +94,64 @@ describe("hosts", () => {
   });
 });
 
-test("no token survives redaction, and settings do", () => {
-  const forms = [
-    (token) => `//r.example/:_authToken=${token}`,
-    (token) => `  npmAuthToken: "${token}"`,
-    (token) => `index-url = https://me:${token}@r.example/simple`,
-    (token) => `<password>${token}</password>`,
-    (token) => `\textraheader = AUTHORIZATION: basic ${token}`,
-  ];
-  const property = fc.property(
-    fc.constantFrom(...forms),
-    fc.stringMatching(/^[\w-]{20,40}$/),
-    fc.constantFrom("\n", "\r\n"),
-    (form, token, ending) => {
-      const redacted = redact(["@scope:registry=https://r.example/", form(token), ""].join(ending));
-      expect([redacted.includes(token), redacted.startsWith(`@scope:registry=https://r.example/${ending}`)]).toEqual([
-        false,
-        true,
-      ]);
-    },
-  );
-  fc.assert(property, SEEDED);
+describe("variables", () => {
+  const inside = (inherited, provided = {}) => sandboxEnvironment(defaultSettings("agent"), inherited, provided);
+
+  test.each([
+    ...[
+      "SSHPASS",
+      "PGPASSWORD",
+      "MYSQL_PWD",
+      "DBPASS",
+      "RESTIC_PASSPHRASE",
+      "API_TOKEN2",
+      "ORG_GRADLE_PROJECT_signingKey",
+    ].map((name) => [name, "made-up"]),
+    ["DB", "jdbc:postgresql://db/app?user=me&password=made-up"],
+    ["DB", "Server=db;User Id=me;Pwd=made-up;"],
+    ["DB", "host=db password='made up'"],
+    ["DB", "redis://:made-up@cache"],
+    ["DB", "postgres://me:made/up@x@db/app"],
+    ["FEED", "https://example.com/feed?access_token=made-up"],
+    ["BLOB", "https://example.com/c?sv=1&sig=made-up"],
+    ["NOTIFY", "https://hooks.slack.com/services/T0/B0/madeup"],
+    ["OTEL_EXPORTER_OTLP_HEADERS", "x-api-key=made-up"],
+    ["HEADER", "Authorization: Bearer made-up"],
+    ["RSYNC_RSH", "sshpass -p made-up ssh"],
+  ])("%s=%s is withheld", (name, value) => expect(inside({ [name]: value })).toEqual({}));
+
+  test("everyday ones stay", () => {
+    const inherited = {
+      PWD: "/work",
+      OLDPWD: "/",
+      GIT_AUTHOR_NAME: "A",
+      TOKENIZERS_PARALLELISM: "false",
+      PROXY_BYPASS: "example.com",
+      KEYTIMEOUT: "10",
+      LS_COLORS: "di=01;34:*.key=00;90:*.tar=01;31",
+      npm_config_registry: "https://example.com:8443/@scope/",
+      REMOTE: "ssh://git@example.com/a.git",
+      JAVA_OPTS: "-Xmx2g -Djavax.net.ssl.keyStore=/etc/store.jks",
+    };
+    expect(inside(inherited)).toEqual(inherited);
+  });
+
+  test("a list of options loses only its password, in the sandbox's own variables too", () => {
+    const inherited = {
+      MAVEN_OPTS: "-Xmx2g -Dhttp.proxyPassword=made-up -ea",
+      GIT_SSH_COMMAND: "sshpass -p made-up ssh",
+    };
+    expect(inside(inherited, { GIT_SSH_COMMAND: `${inherited.GIT_SSH_COMMAND} -o A=b` })).toEqual({
+      MAVEN_OPTS: "-Xmx2g -Dhttp.proxyPassword= -ea",
+      GIT_SSH_COMMAND: "sshpass -p withheld ssh -o A=b",
+    });
+  });
+
+  test("git's numbered settings go together when one is a secret", () => {
+    const settings = (key) => ({ GIT_CONFIG_COUNT: "1", GIT_CONFIG_KEY_0: key, GIT_CONFIG_VALUE_0: "made-up" });
+    expect(inside(settings("sendemail.smtpPass"))).toEqual({});
+    expect(inside(settings("user.name"))).toEqual(settings("user.name"));
+  });
 });
 
 test("an agent's socket variable comes back with the socket's grant", () => {

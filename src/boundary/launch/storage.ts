@@ -9,7 +9,7 @@ import { ScratchFolder } from "../../os/scratch.ts";
 import { knownCaches, type Cache } from "../policy/caches.ts";
 import type { Variables } from "../policy/environment.ts";
 import { PROFILES } from "../policy/profiles.ts";
-import { redact } from "../policy/redact.ts";
+import { settingsCopies } from "../policy/settings-copies.ts";
 import { configuredRoots, type PrivateArea } from "../policy/resolve.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { FindLauncher } from "./launchers.ts";
@@ -39,12 +39,6 @@ export interface StorageOptions {
   find: FindLauncher;
   warn: (text: string) => void;
 }
-
-const MOVABLE_SETTINGS = {
-  NPM_CONFIG_USERCONFIG: ".npmrc",
-  GIT_CONFIG_GLOBAL: ".gitconfig",
-  PIP_CONFIG_FILE: ".config/pip/pip.conf",
-};
 
 function folder(...parts: string[]): string {
   const path = join(...parts);
@@ -133,12 +127,9 @@ export class Storage {
   /** Where nothing can be mounted over a file with tokens, it is hidden, and its program is sent to a clean copy. */
   #placeSettings({ variables }: Layout, target: string): void {
     const { locations, inherited } = this.#options;
-    const disk = new DiskSnapshot();
-    for (const [variable, usual] of Object.entries(MOVABLE_SETTINGS)) {
-      const text = disk.read(disk.realPath(inherited[variable] ?? join(locations.home, usual)));
-      if (text === undefined || redact(text) === text) continue;
-      variables[variable] = join(target, `.${variable.toLowerCase()}`);
-      unless(["EEXIST"], () => writeFileSync(variables[variable] ?? "", redact(text), { flag: "wx" }));
+    for (const { path, content, variable } of settingsCopies(target, locations.home, inherited, new DiskSnapshot())) {
+      if (variable) variables[variable] = path;
+      unless(["EEXIST"], () => writeFileSync(path, content, { flag: "wx" }));
     }
   }
 

@@ -1,25 +1,27 @@
 import { PROFILES } from "./profiles.ts";
-import { hasUrlLogin } from "./redact.ts";
+import { holdsSecret, isSecretKey, isSecretName, removeSecrets } from "./secret-patterns.ts";
 import type { Settings } from "./settings.ts";
 
 export type Variables = Readonly<Record<string, string | undefined>>;
 
-// Whole words only, so that GIT_AUTHOR_NAME and TOKENIZERS_PARALLELISM stay.
-const SECRET_NAME =
-  /(TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|(API|ACCESS|PRIVATE|SECRET)KEY)(_|$)|(^|_)(KEYS?|PASS|PAT|PIN|AUTH|COOKIE|DSN|JWT|WEBHOOK)(_|$)|_PWD$|^(BW|OP)_SESSION/i;
 // git refuses to start when one of its numbered settings is missing.
 const GIT_SETTING = /^GIT_CONFIG_(COUNT|KEY_\d+|VALUE_\d+)$/;
-const SECRET_VALUE =
-  /-----BEGIN [A-Z ]*PRIVATE KEY|^(gh[pousr]_|github_pat_|glpat-|sk-(ant|proj)-|xox[abp]-)\S{10}|^authorization:/i;
+/** These hold many options, of which one may be a password. They lose that one alone. */
+const OPTION_LIST = /_(OPTS|OPTIONS|ARGS|FLAGS)$/;
 const AGENT_SOCKET =
   /^(SSH_AUTH_SOCK|SSH_AGENT_PID|(SSH|GIT|SUDO)_ASKPASS|GPG_AGENT_INFO|GNOME_KEYRING_\w+|DBUS_\w+|DOCKER_HOST|CONTAINER_HOST|(WAYLAND_)?DISPLAY|XAUTHORITY|SESSION_MANAGER|TMUX(_PANE)?|STY|NVIM|KITTY_LISTEN_ON|SWAYSOCK|I3SOCK|VSCODE_(IPC|GIT)_\w+|\w+_UNIX_SOCKET)$/;
 
+function isSecretVariable(name: string, value: string): boolean {
+  if (GIT_SETTING.test(name)) return holdsSecret(value) || (name.includes("_KEY_") && isSecretGitKey(value));
+  return isSecretName(name) || AGENT_SOCKET.test(name) || (holdsSecret(value) && !OPTION_LIST.test(name));
+}
+
+function isSecretGitKey(key: string): boolean {
+  return isSecretKey(key.slice(key.lastIndexOf(".") + 1)) && !/\.signingkey$/i.test(key);
+}
+
 function secretNames(inherited: Variables): string[] {
-  const names = Object.keys(inherited).filter((name) => {
-    const value = inherited[name] ?? "";
-    const secretName = SECRET_NAME.test(name) && !GIT_SETTING.test(name);
-    return secretName || AGENT_SOCKET.test(name) || SECRET_VALUE.test(value) || hasUrlLogin(value);
-  });
+  const names = Object.keys(inherited).filter((name) => isSecretVariable(name, inherited[name] ?? ""));
   const gitSettings = Object.keys(inherited).filter((name) => GIT_SETTING.test(name));
   return names.some((name) => GIT_SETTING.test(name)) ? [...names, ...gitSettings] : names;
 }
@@ -46,12 +48,18 @@ export function sandboxEnvironment(
   grantedSockets: readonly string[] = [],
 ): Record<string, string> {
   const { pass, remove, set } = settings.environment;
-  const secret = new Set(PROFILES[settings.profile].hidesSecrets ? secretNames(inherited) : []);
+  const { hidesSecrets } = PROFILES[settings.profile];
+  const secret = new Set(hidesSecrets ? secretNames(inherited) : []);
   const isGranted = (name: string): boolean =>
     AGENT_SOCKET.test(name) && grantedSockets.includes(inherited[name]?.replace(/^unix:(\/\/|path=)/, "") ?? "");
-  const kept = Object.entries(inherited).filter(
-    ([name]) => !secret.has(name) || matches(name, pass) || isGranted(name),
-  );
-  const all = Object.entries({ ...Object.fromEntries(kept), ...provided });
-  return definedVariables({ ...Object.fromEntries(all.filter(([name]) => !matches(name, remove))), ...set });
+
+  const environment: Record<string, string> = {};
+  for (const [name, value] of Object.entries(definedVariables({ ...inherited, ...provided }))) {
+    if (matches(name, remove)) continue;
+    const isPassed = !hidesSecrets || matches(name, pass) || isGranted(name);
+    if (isPassed || !(secret.has(name) || OPTION_LIST.test(name))) environment[name] = value;
+    // The sandbox builds some of its own variables on the person's, as it does GIT_SSH_COMMAND.
+    else if (name in provided || !secret.has(name)) environment[name] = removeSecrets(value);
+  }
+  return { ...environment, ...set };
 }

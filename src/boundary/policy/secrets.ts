@@ -1,7 +1,7 @@
 // Where secrets live, as data. A path starts at the root, at the home folder, or at a variable that relocates it.
 import { delimiter, isAbsolute, join } from "node:path";
 import type { Variables } from "./environment.ts";
-import type { Format } from "./redact.ts";
+import type { Format } from "./redact/index.ts";
 
 /** Keys, logins and histories. They are hidden whole, and so is what a symlink in one of these folders leads to. */
 // prettier-ignore
