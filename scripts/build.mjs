@@ -13,6 +13,7 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 const PROGRAMS = {
   paddock: "src/fronts/cli/main.ts",
+  "own-session": "src/fronts/cli/own-session-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",

@@ -6,6 +6,11 @@ export const FAILURE_STATUS = 125;
 
 let wasTerminated = false;
 
+/** Otherwise SIGUSR1 would open Node's debugger, and with it this process, to anybody on the loopback. */
+export function refuseDebugger(): void {
+  if (process.platform !== "win32") process.on("SIGUSR1", () => {});
+}
+
 export function printNote(text: string): void {
   process.stderr.write(`paddock: ${visible(text)}\n`);
 }

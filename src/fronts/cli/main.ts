@@ -2,7 +2,7 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
-import { exit, FAILURE_STATUS, printFailure } from "./exit.ts";
+import { exit, FAILURE_STATUS, printFailure, refuseDebugger } from "./exit.ts";
 import type { ServeFlags } from "./serve.ts";
 
 type Json = { json?: boolean };
@@ -15,8 +15,7 @@ function wholeNumber(lowest: number, highest: number): (text: string) => number 
   };
 }
 
-// Otherwise this signal would open Node's debugger, and with it this process, to anybody on the loopback.
-if (process.platform !== "win32") process.on("SIGUSR1", () => {});
+refuseDebugger();
 
 const program = new Command("paddock")
   .description("Lets an MCP agent work inside a sandbox, with approvals on a screen that it cannot reach.")

@@ -3,11 +3,11 @@ import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-conf
 import { findLocations } from "../../os/locations.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { isServeSecret, readServeEnvironment } from "../remote/environment.ts";
+import { startOwnSession } from "../remote/own-session.ts";
 import { serveFolder } from "../remote/records.ts";
 import { startServer } from "../remote/server.ts";
 import { refuseConfigFlags } from "./config/flags.ts";
-import { printNote, terminated } from "./exit.ts";
-import { openHeadless } from "./headless.ts";
+import { FAILURE_STATUS, printNote, terminated } from "./exit.ts";
 import { checkRoot } from "./root.ts";
 
 export interface ServeFlags {
@@ -44,7 +44,7 @@ export async function serve({ root, session = [], host, port }: ServeFlags, flag
     environment,
     locations,
     localIds: session.map(checkSessionId),
-    openOwn: own && (() => openHeadless(own, false)),
+    openOwn: own && (() => startOwnSession(own)),
     warn: printNote,
   });
   const lines = [
@@ -54,7 +54,10 @@ export async function serve({ root, session = [], host, port }: ServeFlags, flag
     ...(environment.pinIsOwn ? [`PIN:     ${environment.pin}`] : []),
   ];
   process.stdout.on("error", () => {}).write(`${lines.join("\n")}\n`);
-  await Promise.race([ending, ...(server.own ? [server.own.session.closed] : [])]);
+  await Promise.race([ending, ...(server.own ? [server.own.ended] : [])]);
   await server.close();
-  return 0;
+  const status = (await server.own?.ended) ?? 0;
+  if (status === 0) return 0;
+  printNote(`The session's process ended with status ${status}.`);
+  return FAILURE_STATUS;
 }

@@ -24,7 +24,8 @@ import { oauthRoutes } from "./oauth/routes.ts";
 import { SignIns } from "./oauth/sign-ins.ts";
 import { Signer } from "./oauth/signer.ts";
 import { baseUrlOf, bearerOf, callerOf, isOwnOrigin, type Site } from "./requests.ts";
-import { OfferedSessions, type OwnSession } from "./sessions.ts";
+import type { OwnSession } from "./own-session.ts";
+import { OfferedSessions } from "./sessions.ts";
 import { Hub } from "./workers/hub.ts";
 import { CONNECT_PATH, MAX_FRAME_BYTES } from "./workers/wire.ts";
 
@@ -67,13 +68,13 @@ async function listen({ host, port }: ServerOptions): Promise<Server> {
 }
 
 function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string): Routes {
-  const { own } = sessions;
+  const { ownId } = sessions;
   const withDownloads =
     (callTool: CallTool): CallTool =>
     (tool, input, context) =>
       tool === "create_download" ? downloads.create(url, callTool, input, context) : callTool(tool, input, context);
   return {
-    defaultId: own && (() => Promise.resolve(own.session.id)),
+    defaultId: ownId === undefined ? undefined : () => Promise.resolve(ownId),
     find: (id) => sessions.tools(id).then((callTool) => callTool && withDownloads(callTool)),
     get features() {
       return sessions.hasBrowser() ? (["downloads", "browser"] as const) : (["downloads"] as const);
@@ -127,8 +128,9 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     new Signer(environment.jwtSecret),
   ];
   const signIns = new SignIns(signer, locations);
-  const sessions = new OfferedSessions(options.localIds, new Registry(locations), hub);
-  sessions.own = await options.openOwn?.();
+  const registry = new Registry(locations);
+  const own = await options.openOwn?.();
+  const sessions = new OfferedSessions(own?.id, options.localIds, registry, hub);
   hub.invites.announceServer(port, url);
 
   const mcp = mcpRoute(site, signIns, routesOf(sessions, downloads, url));
@@ -156,7 +158,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     const closed = new Promise((resolve) => server.close(resolve));
     // Calls in flight get session_closed before their connections go.
     hub.close();
-    await sessions.own?.session.close();
+    await own?.close();
     for (const socket of sockets.clients) socket.close(1001);
     await settles(300, closed);
     await mcp.close();
@@ -164,5 +166,5 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     downloads.close();
     releasePort();
   }
-  return { url, localUrl, own: sessions.own, close };
+  return { url, localUrl, own, close };
 }

@@ -1,15 +1,18 @@
 // The sessions that a server offers: its own, the local ones that it was told of, and joined workers. No other.
 import * as z from "zod";
-import { socketFinder } from "../mcp/routing.ts";
+import { within } from "../../base/async.ts";
+import { sessionClosed } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
-import type { CallTool, ConnectOperator } from "../../protocol/messages.ts";
-import { failureSchema } from "../../protocol/results.ts";
-import type { Session } from "../../session/session.ts";
+import { CALLER_GONE, type CallTool, type ConnectOperator } from "../../protocol/messages.ts";
+import { errorResult, failureSchema } from "../../protocol/results.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
+import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 import type { Hub } from "./workers/hub.ts";
 
-const infoSchema = z.object({ sandbox_error: failureSchema.optional() });
+const READY_WAIT_MS = 5000;
+
+const infoSchema = z.object({ sandbox_error: failureSchema.optional(), error: failureSchema.optional() });
 
 export interface OfferedSession {
   id: string;
@@ -20,51 +23,76 @@ export interface OfferedSession {
   browser: boolean;
 }
 
-export interface OwnSession {
-  session: Session;
-  callTool: CallTool;
-}
-
 export class OfferedSessions {
-  own: OwnSession | undefined;
+  readonly ownId: string | undefined;
+  /** Those on this machine, the server's own first. */
   readonly #localIds: readonly string[];
   readonly #registry: Registry;
-  readonly #findLocal: ReturnType<typeof socketFinder>;
   readonly #hub: Hub;
 
-  constructor(localIds: readonly string[], registry: Registry, hub: Hub) {
-    this.#localIds = localIds;
+  constructor(ownId: string | undefined, namedIds: readonly string[], registry: Registry, hub: Hub) {
+    this.ownId = ownId;
+    this.#localIds = ownId === undefined ? namedIds : [ownId, ...namedIds];
     this.#registry = registry;
-    this.#findLocal = socketFinder(registry);
     this.#hub = hub;
   }
 
   isLocal(id: string): boolean {
-    return id === this.own?.session.id || this.#localIds.includes(id);
+    return this.#localIds.includes(id);
+  }
+
+  /**
+   * Each call has a connection of its own, which ends when its client goes. That is how the session learns to withdraw
+   * the call's request, and to keep the job's output for the next poll.
+   */
+  #localTools(id: string): CallTool {
+    return async (tool, input, context) => {
+      const found = await this.#registry.connect(id, "tool");
+      if (!found) return errorResult(sessionClosed());
+      const { signal } = context;
+      const leaveIfGone = (): void => {
+        if (signal.reason === CALLER_GONE) found.socket.destroy();
+      };
+      signal.addEventListener("abort", leaveIfGone);
+      try {
+        const result = callToolsOver(found.socket, found.record.toolSecret)(tool, input, context);
+        leaveIfGone();
+        return await result;
+      } finally {
+        signal.removeEventListener("abort", leaveIfGone);
+        found.socket.destroy();
+      }
+    };
   }
 
   async tools(id: string): Promise<CallTool | undefined> {
-    if (id === this.own?.session.id) return this.own.callTool;
-    return this.isLocal(id) ? this.#findLocal(id) : this.#hub.find(id)?.callTool;
+    if (!this.isLocal(id)) return this.#hub.find(id)?.callTool;
+    return id === this.ownId || (await this.#registry.isLive(id)) ? this.#localTools(id) : undefined;
   }
 
   /** Undefined when the session cannot be reached now. */
   async operator(id: string, onLost: () => void): Promise<ConnectOperator | undefined> {
-    if (id === this.own?.session.id) return this.own.session.operator("console");
     const worker = this.isLocal(id) ? undefined : this.#hub.find(id);
     if (worker?.online) return worker.operator(onLost);
     const found = this.isLocal(id) ? await this.#registry.connect(id, "operator") : undefined;
     return found && operateOver(found.socket.on("close", onLost), found.record.secret, "console");
   }
 
+  async #failureOf(id: string): Promise<string | undefined> {
+    const callTool = await this.tools(id);
+    if (!callTool) return "unknown_session";
+    const caller = new AbortController();
+    const result = await within(READY_WAIT_MS, callTool("session_info", {}, { signal: caller.signal, progress() {} }));
+    caller.abort(CALLER_GONE);
+    const [block] = result?.content ?? [];
+    if (block?.type !== "text") return "io_error";
+    const { sandbox_error, error } = infoSchema.parse(parseJson(block.text));
+    return (sandbox_error ?? error)?.code;
+  }
+
   /** The error code of the first session on this machine that cannot work now. */
   async failure(): Promise<string | undefined> {
-    const context = { signal: new AbortController().signal, progress() {} };
-    const codes = this.#localIds.map(async (id) => {
-      const [block] = (await (await this.tools(id))?.("session_info", {}, context))?.content ?? [];
-      return block?.type === "text" ? infoSchema.parse(parseJson(block.text)).sandbox_error?.code : "unknown_session";
-    });
-    return (await this.own?.session.sandboxFailure())?.code ?? (await Promise.all(codes)).find(Boolean);
+    return (await Promise.all(this.#localIds.map((id) => this.#failureOf(id)))).find(Boolean);
   }
 
   hasBrowser(): boolean {

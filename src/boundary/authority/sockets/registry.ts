@@ -122,10 +122,16 @@ export class Registry {
       .flatMap((name) => readSessionRecord(join(this.#folder, name)) ?? []);
   }
 
+  async isLive(id: string): Promise<boolean> {
+    const found = await this.connect(id, "tool");
+    found?.socket.destroy();
+    return found !== undefined;
+  }
+
   /** The live sessions, oldest first. */
   async list(): Promise<SessionRecord[]> {
     const live = await Promise.all(
-      this.records().map(async (record) => ((await this.connect(record.id, "tool"))?.socket.destroy() ? [record] : [])),
+      this.records().map(async (record) => ((await this.isLive(record.id)) ? [record] : [])),
     );
     return live.flat().toSorted((a, b) => a.started.localeCompare(b.started));
   }
