@@ -3,6 +3,8 @@ import { visible, visibleJson } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { runCanary, type CanaryResult } from "../../boundary/launch/canary.ts";
 import { GAPS, type GapName } from "../../boundary/policy/gaps.ts";
+import { describeOpenings } from "../../explain/openings.ts";
+import { realPath } from "../../os/disk.ts";
 import { findLocations } from "../../os/locations.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
 import { confine } from "../../session/standalone.ts";
@@ -62,6 +64,7 @@ async function examine(flags: ConfigFlags, report: Report): Promise<void> {
     notes.push(...backend.notes);
     checks.push({ name: "sandbox", ok: true, detail: `${backend.name} starts` });
     checks.push(...boundaryChecks(await runCanary(backend, sandbox.policy(), scratch.path, cwd)));
+    notes.push(...describeOpenings(sandbox.policy().rules, settings, { cwd, home: realPath(locations.home) }));
   } finally {
     await close();
     scratch.remove(printNote);
