@@ -4,6 +4,7 @@ import { trimPartialEnd, trimPartialStart } from "../../base/utf8.ts";
 import type { StreamLog } from "./stream-log.ts";
 
 const NOTE_BYTES = 320;
+const MAX_PARTIAL_CHARACTER_BYTES = 3;
 
 export interface Excerpt {
   text: string;
@@ -23,40 +24,52 @@ export interface ExcerptOptions {
 }
 
 function shrinkToFit(bytes: Buffer, budget: number, keep: "start" | "end"): Buffer {
-  for (let part = bytes; ;) {
+  let part = bytes;
+  while (part.length > 0) {
     const cost = jsonBytes(part.toString());
-    if (cost <= budget || part.length === 0) return part;
+    if (cost <= budget) break;
     const length = Math.max(0, Math.floor((part.length * budget) / cost) - 1);
-    part =
-      keep === "start"
-        ? trimPartialEnd(part.subarray(0, length))
-        : trimPartialStart(part.subarray(part.length - length));
+    if (keep === "start") part = trimPartialEnd(part.subarray(0, length));
+    else part = trimPartialStart(part.subarray(part.length - length));
   }
+  return part;
 }
 
 function readableEnd(log: StreamLog, growing: boolean): number {
-  const last = log.read(Math.max(0, log.length - 3), 3);
-  return growing ? log.length - last.length + trimPartialEnd(last).length : log.length;
+  if (!growing) return log.length;
+  const last = log.read(Math.max(0, log.length - MAX_PARTIAL_CHARACTER_BYTES), MAX_PARTIAL_CHARACTER_BYTES);
+  return log.length - last.length + trimPartialEnd(last).length;
+}
+
+/** The last bytes between `from` and `end` that fit in `budget`. */
+function tailOf(log: StreamLog, from: number, end: number, budget: number): Buffer {
+  let start = log.nextKept(Math.max(from, end - budget));
+  while (start < end) {
+    const bytes = log.read(start, end - start);
+    if (start + bytes.length === end) return shrinkToFit(trimPartialStart(bytes), budget, "end");
+    // A part that was not kept lies between these bytes and the end.
+    start = log.nextKept(start + bytes.length + 1);
+  }
+  return Buffer.alloc(0);
 }
 
 export function excerpt(log: StreamLog, { name, from, budget, headShare, growing }: ExcerptOptions): Excerpt {
+  log.forgetLost();
   const end = readableEnd(log, growing);
   if (from >= end) return { text: "", end };
-  const kept = Math.min(end, log.nextKept(from));
-  const dropped = kept > from ? `[${kept - from} bytes were not kept]\n` : "";
-  const first = log.read(kept, Math.min(end - kept, budget));
-  const bytes = kept > 0 ? trimPartialStart(first) : first;
-  const start = kept + first.length - bytes.length;
-  const whole = dropped + bytes.toString();
+  const firstKept = Math.min(end, log.nextKept(from));
+  const notKept = firstKept > from ? `[${firstKept - from} bytes were not kept]\n` : "";
+  const read = log.read(firstKept, Math.min(end - firstKept, budget));
+  const bytes = firstKept > 0 ? trimPartialStart(read) : read;
+  const start = firstKept + read.length - bytes.length;
+  const whole = notKept + bytes.toString();
   if (start + bytes.length === end && jsonBytes(whole) <= budget) return { text: whole, end };
 
   const room = Math.max(0, budget - NOTE_BYTES);
   const head = shrinkToFit(trimPartialEnd(bytes), Math.floor(room * headShare), "start");
   const offset = start + head.length;
-  const tailBudget = Math.max(0, room - jsonBytes(head.toString()));
-  const tailFrom = log.nextKept(Math.max(offset, end - tailBudget));
-  const tail = shrinkToFit(trimPartialStart(log.read(tailFrom, Math.max(0, end - tailFrom))), tailBudget, "end");
+  const tail = tailOf(log, offset, end, Math.max(0, room - jsonBytes(head.toString())));
   const omitted = { offset, bytes: end - tail.length - offset };
   const note = `\n[${omitted.bytes} bytes left out; poll_job reads them from ${name}_offset=${offset}]\n`;
-  return { text: dropped + head.toString() + note + tail.toString(), end, omitted };
+  return { text: notKept + head.toString() + note + tail.toString(), end, omitted };
 }

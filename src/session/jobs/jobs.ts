@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { PaddockError, sessionClosed } from "../../base/errors.ts";
 import { MAX_RUNNING_JOBS, MIB } from "../../base/limits.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
@@ -45,6 +46,11 @@ export class Jobs {
   }
 
   #outputFolder(): string {
+    // Someone may have cleaned it away.
+    if (this.#scratch && !existsSync(this.#scratch.path)) {
+      this.#scratch.remove(this.#warn);
+      this.#scratch = undefined;
+    }
     this.#scratch ??= ScratchFolder.create(this.#scratchParent, this.#warn);
     return this.#scratch.path;
   }

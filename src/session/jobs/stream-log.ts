@@ -1,115 +1,136 @@
-import { closeSync, openSync, readSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync, unlinkSync, writeFileSync } from "node:fs";
 import { KIB, MIB } from "../../base/limits.ts";
 
 const MEMORY_BYTES = 32 * KIB;
 const SEGMENT_BYTES = 4 * MIB;
 const HEAD_SEGMENTS = 8;
 
-/** One stream of a job: in memory while small, then in numbered files, of which the middle ones can be dropped. */
+/** A file that holds `length` bytes of the stream, from the offset `start`. */
+interface Segment {
+  file: string;
+  start: number;
+  length: number;
+}
+
+/** The result of a file operation, or undefined when it fails. */
+function attempt<Result>(operation: () => Result): Result | undefined {
+  try {
+    return operation();
+  } catch {
+    return undefined;
+  }
+}
+
+function readFile(file: string, position: number, length: number): Buffer {
+  const fd = openSync(file, "r");
+  try {
+    const bytes = Buffer.allocUnsafe(length);
+    return bytes.subarray(0, readSync(fd, bytes, 0, length, position));
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/**
+ * One stream of a job. Its start is in memory and the rest is in files, of which the middle ones can be dropped.
+ * No method throws: when the disk is full or a file has gone, the job runs on, and those bytes count as not kept.
+ */
 export class StreamLog {
   length = 0;
   readonly #prefix: () => string;
-  #memory: Buffer | undefined = Buffer.alloc(0);
-  /** The bytes that each kept segment holds. */
-  readonly #segments = new Map<number, number>();
-  #writing: { index: number; fd: number | undefined } | undefined;
+  #memory = Buffer.alloc(0);
+  #segments: Segment[] = [];
+  #writing: { segment: Segment; fd: number } | undefined;
 
-  /** `prefix` names its files. It is asked for only when there are any. */
+  /** `prefix` names its files. It is called only when a file is needed. */
   constructor(prefix: () => string) {
     this.#prefix = prefix;
   }
 
   get diskBytes(): number {
-    return this.#segments.size * SEGMENT_BYTES;
-  }
-
-  #fileOf(index: number): string {
-    return `${this.#prefix()}.${index}`;
+    return this.#segments.reduce((sum, { length }) => sum + length, 0);
   }
 
   append(bytes: Buffer): void {
-    if (this.#memory && this.length + bytes.length <= MEMORY_BYTES) {
-      this.#memory = Buffer.concat([this.#memory, bytes]);
-    } else {
-      if (this.#memory) this.#store(this.#memory, 0);
-      this.#memory = undefined;
-      this.#store(bytes, this.length);
-    }
+    const forMemory = bytes.subarray(0, Math.max(0, MEMORY_BYTES - this.length));
+    if (forMemory.length > 0) this.#memory = Buffer.concat([this.#memory, forMemory]);
+    if (forMemory.length < bytes.length) this.#store(bytes.subarray(forMemory.length), this.length + forMemory.length);
     this.length += bytes.length;
   }
 
-  #store(bytes: Buffer, offset: number): void {
-    for (let done = 0; done < bytes.length;) {
-      const index = Math.floor((offset + done) / SEGMENT_BYTES);
-      const part = bytes.subarray(done, (index + 1) * SEGMENT_BYTES - offset);
-      done += part.length;
-      try {
-        if (this.#writing?.index !== index) {
-          this.finish();
-          this.#writing = { index, fd: undefined };
-          this.#writing.fd = openSync(this.#fileOf(index), "w", 0o600);
-        }
-        if (this.#writing.fd === undefined) continue;
-        writeFileSync(this.#writing.fd, part);
-        this.#segments.set(index, (this.#segments.get(index) ?? 0) + part.length);
-      } catch {
-        // The disk is full. The job runs on, and its reader is told that this part was not kept.
-        this.finish();
-      }
+  #store(bytes: Buffer, start: number): void {
+    try {
+      const { segment, fd } = this.#writing ?? this.#openSegment(start);
+      writeFileSync(fd, bytes);
+      segment.length += bytes.length;
+      if (segment.length >= SEGMENT_BYTES) this.finish();
+    } catch {
+      // The next bytes try a new file.
+      const segment = this.#writing?.segment;
+      this.finish();
+      if (segment?.length === 0) this.#drop(segment);
     }
   }
 
-  /** Frees the file being written. Whatever else comes for that segment is not kept. */
+  #openSegment(start: number): { segment: Segment; fd: number } {
+    const segment = { file: `${this.#prefix()}.${start}`, start, length: 0 };
+    this.#writing = { segment, fd: openSync(segment.file, "w", 0o600) };
+    this.#segments.push(segment);
+    return this.#writing;
+  }
+
+  /** Closes the file that is being written. */
   finish(): void {
-    if (this.#writing?.fd === undefined) return;
-    closeSync(this.#writing.fd);
-    this.#writing.fd = undefined;
+    const fd = this.#writing?.fd;
+    this.#writing = undefined;
+    if (fd !== undefined) attempt(() => closeSync(fd));
   }
 
   /** Up to `length` bytes from `offset`; fewer where what was kept ends. */
   read(offset: number, length: number): Buffer {
-    if (this.#memory) return this.#memory.subarray(offset, offset + length);
-    const bytes = Buffer.allocUnsafe(Math.max(0, Math.min(length, this.length - offset)));
-    let filled = 0;
-    while (filled < bytes.length) {
-      const index = Math.floor((offset + filled) / SEGMENT_BYTES);
-      const within = (offset + filled) % SEGMENT_BYTES;
-      const available = Math.min((this.#segments.get(index) ?? 0) - within, bytes.length - filled);
-      if (available <= 0) break;
-      const fd = openSync(this.#fileOf(index), "r");
-      try {
-        const got = readSync(fd, bytes, filled, available, within);
-        if (got === 0) break;
-        filled += got;
-      } finally {
-        closeSync(fd);
+    const end = offset + length;
+    const parts: Buffer[] = [this.#memory.subarray(offset, end)];
+    let position = offset < this.#memory.length ? Math.min(end, this.#memory.length) : offset;
+    for (const segment of this.#segments) {
+      const wanted = Math.min(end, segment.start + segment.length) - position;
+      if (wanted <= 0 || segment.start > position) continue;
+      const part = attempt(() => readFile(segment.file, position - segment.start, wanted));
+      if (part?.length !== wanted) {
+        this.forgetLost();
+        break;
       }
+      parts.push(part);
+      position += wanted;
     }
-    return bytes.subarray(0, filled);
+    return Buffer.concat(parts);
   }
 
   /** The first offset from `offset` on whose byte is kept, or the length. */
   nextKept(offset: number): number {
-    if (this.#memory) return Math.min(offset, this.length);
-    for (const [index, size] of this.#segments) {
-      if (offset < index * SEGMENT_BYTES + size) return Math.max(offset, index * SEGMENT_BYTES);
-    }
-    return this.length;
+    if (offset < this.#memory.length) return offset;
+    const segment = this.#segments.find(({ start, length }) => offset < start + length);
+    return segment ? Math.max(offset, segment.start) : this.length;
   }
 
-  #drop(index: number): void {
-    this.#segments.delete(index);
-    rmSync(this.#fileOf(index), { force: true });
+  /** Stops counting as kept the files that have been removed or cut short. */
+  forgetLost(): void {
+    const lost = this.#segments.filter(({ file, length }) => (attempt(() => statSync(file).size) ?? -1) < length);
+    for (const segment of lost) this.#drop(segment);
+  }
+
+  #drop(segment: Segment): void {
+    if (this.#writing?.segment === segment) this.finish();
+    this.#segments = this.#segments.filter((other) => other !== segment);
+    attempt(() => unlinkSync(segment.file));
   }
 
   /** Drops the oldest segment after the head. */
   dropMiddle(): void {
-    const index = [...this.#segments.keys()].find((candidate) => candidate >= HEAD_SEGMENTS);
-    if (index !== undefined) this.#drop(index);
+    const segment = this.#segments[HEAD_SEGMENTS];
+    if (segment) this.#drop(segment);
   }
 
   discard(): void {
-    this.finish();
-    for (const index of this.#segments.keys()) this.#drop(index);
+    for (const segment of this.#segments) this.#drop(segment);
   }
 }
