@@ -11,6 +11,7 @@ import { type PathRule, type RuleSet, showsHost, writesHost } from "../boundary/
 const MAX_DENIALS = 8;
 const MAX_LINES = 60;
 const MAX_LINE_LENGTH = 1500;
+const MAX_PATHS_A_LINE = 8;
 
 const READ_ONLY = /read-only file ?system|EROFS|resource busy|EBUSY/i;
 const REFUSED = /permission denied|not permitted|EACCES|EPERM/i;
@@ -112,27 +113,43 @@ function blockedAction(line: string, name: string, path: string, scene: Scene): 
   return writeFailed && rule.access !== "read_write" ? "write" : undefined;
 }
 
+function denialOf(line: string, name: string, scene: Scene): Denial | undefined {
+  try {
+    const path = scene.disk.realPath(anchorPath(name, scene));
+    const kind = blockedAction(line, name, path, scene);
+    if (!kind || !scene.hostAllows(kind, path)) return undefined;
+    return { kind, target: path, request: scene.isGrantable(path) ? requestFor(kind, path, scene) : undefined };
+  } catch {
+    // A command can print any name. One that cannot be examined is not blamed on the sandbox.
+    return undefined;
+  }
+}
+
+function firstDenialIn(line: string, scene: Scene): Denial | undefined {
+  for (const name of pathsIn(line).slice(0, MAX_PATHS_A_LINE)) {
+    const denial = denialOf(line, name, scene);
+    if (denial) return denial;
+  }
+  return undefined;
+}
+
 export function fileDenials(output: string, scene: Scene): Denial[] {
   const lines = output
     .split(/[\r\n]+/)
     .filter((line) => line.length < MAX_LINE_LENGTH && [READ_ONLY, REFUSED, MISSING].some((cause) => cause.test(line)));
   const found = new Map<string, Denial>();
   for (const line of [...new Set(lines)].slice(-MAX_LINES)) {
-    for (const name of pathsIn(line).filter((candidate) => !candidate.includes("\0"))) {
-      const path = scene.disk.realPath(anchorPath(name, scene));
-      const kind = blockedAction(line, name, path, scene);
-      if (!kind || !scene.hostAllows(kind, path)) continue;
-      const request = scene.isGrantable(path) ? requestFor(kind, path, scene) : undefined;
-      const key = JSON.stringify({ ...request, reason: request ? "" : path });
-      if (!found.has(key)) found.set(key, { kind, target: path, request });
-      break;
-    }
+    const denial = firstDenialIn(line, scene);
+    if (!denial) continue;
+    // Paths that one request would open are told once.
+    const key = JSON.stringify({ ...denial.request, reason: denial.request ? "" : denial.target });
+    if (!found.has(key)) found.set(key, denial);
   }
   return [...found.values()].slice(0, MAX_DENIALS);
 }
 
 const LOOK_UP =
-  /(?:could not resolve host(?:name)?:?|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|UnknownHostException:|unable to resolve host address|Failed to resolve|lookup) ['‘]?([\w.-]+\w)/i;
+  /(?:could not resolve host(?:name)?:?|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|UnknownHostException:|unable to resolve host address|Failed to resolve|lookup) ['‘]?([\w.-]{1,253}\w)/i;
 const LOOK_UP_FAILED = /name resolution|name or service not known|EAI_AGAIN|network is unreachable|ENETUNREACH/i;
 
 /** Whether the output tells of a name look-up that went around the proxy, and the name if it gives one. */

@@ -5,11 +5,12 @@ import type { Sandbox } from "../boundary/launch/sandbox.ts";
 import { whyNeverGranted } from "../boundary/policy/grantable.ts";
 import { verdictFor, type HostRules } from "../boundary/policy/hosts.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
-import { DiskSnapshot } from "../os/disk.ts";
+import type { DiskSnapshot } from "../os/disk.ts";
 import { listeningPorts } from "../os/loopback.ts";
 import { ancestorsOf } from "../os/paths.ts";
 import type { Denial } from "../protocol/grants.ts";
 import { failedLookUp, fileDenials, hostDenial, refusedPorts, type Scene } from "./denials.ts";
+import { LimitedDisk } from "./limited-disk.ts";
 
 /** How much of the end of a stream is searched. */
 export const EXPLAINED_BYTES = 32 * 1024;
@@ -37,7 +38,7 @@ function hostAllows(disk: DiskSnapshot, action: "read" | "write", path: string):
 }
 
 function sceneOf(sandbox: Sandbox, settings: Settings, { cwd, script }: Outcome): Scene {
-  const disk = new DiskSnapshot();
+  const disk = new LimitedDisk();
   const policy = sandbox.policy();
   return {
     cwd,
