@@ -23,6 +23,7 @@ const PROGRAMS = {
   "checkpoint-worker": "src/confined/history/main.ts",
   toolchains: "src/confined/toolchains/main.ts",
   browser: "src/confined/browser/main.ts",
+  terminal: "src/confined/terminal/main.ts",
 };
 
 /** The licences of the packages whose code is in the bundle. */

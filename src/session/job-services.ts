@@ -3,9 +3,9 @@ import type { Checkpoints } from "./history/checkpoints.ts";
 import type { Job } from "./jobs/job.ts";
 import type { CollectChanges } from "./jobs/run-command.ts";
 import type { JobServices } from "./jobs/start.ts";
-import { openScreen } from "./jobs/terminal-screen.ts";
 import type { SessionParts } from "./parts.ts";
 import type { ProtectedWatch } from "./protected-watch.ts";
+import { startEmulator } from "./workers/terminal-emulator.ts";
 
 /** What jobs get of their session. None of it can start a program of the agent's, approve or grant. */
 export function jobServices(
@@ -25,5 +25,11 @@ export function jobServices(
     };
   }
 
-  return { jobs, report: reportTo(timeline), ready: startup.ready, trackChanges, openScreen };
+  return {
+    jobs,
+    report: reportTo(timeline),
+    ready: startup.ready,
+    trackChanges,
+    startEmulator: (size) => startEmulator(sandbox, size),
+  };
 }

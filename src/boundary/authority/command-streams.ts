@@ -8,8 +8,8 @@ import type { Command, ProcessTree } from "../launch/backend.ts";
 
 const TERMINAL_SIZE: TerminalSize = { rows: 50, columns: 200 };
 const END_OF_FILE = "\x04";
-// A terminal's reports of its kind, its cursor, its modes and its settings. None of them can end a line.
-const TERMINAL_REPORT = /\x1b\[[?>]?[\d;]*(?:[cnR]|\$y)|\x1bP[01]\$r[\d;" ]*[mpqr]?\x1b\\/g;
+// A terminal's reports of its kind, its cursor and its modes. None of them can end a line.
+const TERMINAL_REPORT = /\x1b\[[?>]?[\d;]*(?:[cnR]|\$y)/g;
 
 /** What `send` writes to: nothing, a pipe, or a terminal. */
 export type InputKind = "none" | "pipe" | "terminal";

@@ -173,6 +173,7 @@ export class Job {
     if (!this.finished && !this.#stopRequest) {
       this.#stopRequest = { status, note };
       this.#interrupt();
+      this.notify();
     }
     return this.until(() => false);
   }

@@ -1,12 +1,11 @@
 // A command's life as a job: its start, its output, its exit, and the processes that it leaves behind.
 import { failureOf } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
-import type { Terminal } from "../../boundary/authority/command-streams.ts";
 import type { Launch, RunningCommand } from "../../boundary/authority/command.ts";
 import type { Report } from "../activity.ts";
 import type { FinalState, Job, JobProcess } from "./job.ts";
 import { streamOutput } from "./output-events.ts";
-import type { Screen } from "./terminal-screen.ts";
+import { type StartEmulator, TerminalScreen } from "./terminal-screen.ts";
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 const MAX_SHOWN_INPUT = 2000;
@@ -23,7 +22,7 @@ export interface CommandServices {
   ready: () => Promise<unknown>;
   /** Call before a job's command starts. */
   trackChanges: (job: Job) => Promise<CollectChanges>;
-  openScreen: (job: Job, terminal: Terminal) => Screen;
+  startEmulator: StartEmulator;
 }
 
 class CommandRun {
@@ -31,6 +30,7 @@ class CommandRun {
   readonly #launch: Launch;
   readonly #services: CommandServices;
   #collectChanges: CollectChanges | undefined;
+  #screen: TerminalScreen | undefined;
   #startTime = 0;
 
   constructor(job: Job, launch: Launch, services: CommandServices) {
@@ -79,17 +79,19 @@ class CommandRun {
       throw error;
     } finally {
       clearTimeout(timer);
+      this.#screen?.close();
       running.streams.close();
     }
   }
 
   async #follow({ tree, streams }: RunningCommand): Promise<FinalState> {
     const job = this.#job;
-    const { report, openScreen } = this.#services;
-    const screen = streams.terminal && openScreen(job, streams.terminal);
+    const { report, startEmulator } = this.#services;
+    const screen = streams.terminal && new TerminalScreen(job, streams.terminal, startEmulator);
+    this.#screen = screen;
     const process: JobProcess = {
       send: streams.send,
-      peek: () => screen?.peek() ?? "",
+      peek: () => screen?.pending ?? "",
       flush: async () => screen?.flush(),
       stop: () => void tree.stop(),
     };
