@@ -1,18 +1,18 @@
-import { rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findLocations, shortHash } from "../../src/os/locations.ts";
 import { eventually, openSession } from "../support/agent.ts";
 import { makeWorld, put, read } from "../support/world.ts";
 
-/** A session whose bwrap waits until `fail()`, and then fails until `mend()`. */
+/** A session whose bwrap waits until `release()`, and fails until `mend()`. */
 async function withFailingStart(world) {
   const real = (await world.host("command -v bwrap")).stdout.trim();
   const [hold, broken, log] = ["hold", "broken", "log"].map((name) => put(join(world.outside, name), ""));
   const script = `#!/bin/sh
-[ -e ${broken} ] || exec ${real} "$@"
 printf x >> ${log}
 while [ -e ${hold} ]; do sleep 0.02; done
+[ -e ${broken} ] || exec ${real} "$@"
 echo "bwrap: setting up uid map: Permission denied" >&2; exit 1
 `;
   put(join(world.outside, "bin/bwrap"), script, 0o755);
@@ -20,7 +20,7 @@ echo "bwrap: setting up uid map: Permission denied" >&2; exit 1
   const session = await openSession(world, ["-c", "sandbox.backend=bubblewrap"], { env });
   const runs = () => read(log).length;
   await eventually(runs);
-  return { ...session, runs, fail: () => rmSync(hold), mend: () => rmSync(broken) };
+  return { ...session, runs, release: () => rmSync(hold), mend: () => rmSync(broken) };
 }
 
 test("calls that wait on a start which fails get that failure, and a later call starts it in full", async () => {
@@ -28,7 +28,7 @@ test("calls that wait on a start which fails get that failure, and a later call 
   const grants = [{ kind: "host", target: "remembered.test" }];
   const record = join(findLocations(world.env).state, "projects", `${shortHash(world.project)}.json`);
   put(record, JSON.stringify({ version: 1, folder: world.project, grants }));
-  const { agent, screen, runs, fail, mend } = await withFailingStart(world);
+  const { agent, screen, runs, release, mend } = await withFailingStart(world);
 
   const waiting = Promise.all([
     agent.sh("true"),
@@ -40,7 +40,7 @@ test("calls that wait on a start which fails get that failure, and a later call 
   ]);
   // Calls arrive in order, and this one needs no sandbox.
   expect((await agent.call("poll_job", { job_id: "none" })).error.code).toBe("unknown_job");
-  fail();
+  release();
   expect((await waiting).map(({ error }) => error?.code)).toEqual(Array(6).fill("sandbox_setup_failed"));
 
   // All of them together cost as many runs of bwrap as one call alone does.
@@ -51,4 +51,19 @@ test("calls that wait on a start which fails get that failure, and a later call 
   mend();
   expect(await agent.sh("rm README.md")).toMatchObject({ exit_code: 0, changed: ["README.md"] });
   expect(await screen.next("grant_changed")).toMatchObject({ target: "remembered.test", by: "remembered" });
+});
+
+test("a command that is stopped while the sandbox starts never runs", async () => {
+  const world = makeWorld();
+  const { agent, screen, release, mend } = await withFailingStart(world);
+  const command = agent.sh("touch mark");
+  await expect.poll(async () => (await agent.call("poll_job", { job_id: "job-1" })).status).toBe("running");
+  const stopping = agent.call("stop_job", { job_id: "job-1" });
+  await agent.call("poll_job", { job_id: "job-1" });
+  mend();
+  release();
+  await stopping;
+  expect(await command).toMatchObject({ status: "stopped", stdout: "" });
+  await screen.next("sandbox_ready");
+  expect([existsSync(world.path("mark")), screen.ofType("command_started")]).toEqual([false, []]);
 });

@@ -55,6 +55,7 @@ export class Jobs {
     return this.#scratch.path;
   }
 
+  /** Forgets the oldest finished jobs, and their output, until the rest are within the limits. */
   #forgetOld(): void {
     const finished = [...this.#jobs.values()].filter((job) => job.finished);
     let bytes = finished.reduce((sum, job) => sum + job.diskBytes, 0);

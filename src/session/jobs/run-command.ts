@@ -48,7 +48,9 @@ class CommandRun {
     try {
       if (this.#launch.sandboxed) await this.#services.ready();
       this.#collectChanges = await this.#services.trackChanges(this.#job);
-      return await this.#start();
+      if (!this.#job.stopRequest) return await this.#start();
+      await this.#collectChanges(true);
+      return { kind: "cancelled" };
     } catch (error) {
       await this.#collectChanges?.(true);
       this.#services.report({ type: "command_failed", ...this.#description, error: failureOf(error) });

@@ -30,7 +30,7 @@ async function awaitApproval(job: Job, { skipped, outcome, withdraw }: PendingRe
 async function runAfterApproval(job: Job, launch: Launch, services: JobServices): Promise<FinalState> {
   if (launch.request) {
     const allowed = await awaitApproval(job, launch.request);
-    if (!allowed || job.stopRequest) return { kind: "cancelled" };
+    if (!allowed) return { kind: "cancelled" };
     services.jobs.checkRoom(job);
     job.enter({ kind: "starting" });
   }
@@ -69,5 +69,7 @@ export function adoptProcesses(tree: ProcessTree, label: string, cwd: string, se
     request: undefined,
     start: () => Promise.resolve({ tree, streams }),
   };
-  return finishWith(job, runCommand(job, launch, services));
+  // These processes run already, so they must also end when the job does not get as far as following them.
+  const work = runCommand(job, launch, services).finally(() => tree.stop());
+  return finishWith(job, work);
 }
