@@ -1,5 +1,5 @@
 // Whatever is in force is on the timeline and can be revoked, whatever else is broken.
-import { existsSync, mkdirSync, readdirSync, renameSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { findLocations, shortHash } from "../../src/os/locations.ts";
@@ -102,4 +102,24 @@ test("a remembered grant that was left out is forgotten by a revoke, which is lo
   screen.type(`/permission revoke ${gone}`);
   expect(await screen.next("grant_changed")).toMatchObject({ action: "revoked", target: gone });
   expect(JSON.parse(read(recordOf(world))).grants).toEqual([]);
+});
+
+test("with the state folder's disk full, a grant is on the timeline and is revoked", async () => {
+  const world = makeWorld();
+  const { state } = findLocations(world.env);
+  mkdirSync(state, { recursive: true, mode: 0o700 });
+  const smallDisk = ["--perms", "700", "--size", String(4 * 2 ** 20), "--tmpfs", state];
+  const under = ["bwrap", "--die-with-parent", "--dev-bind", "/", "/", ...smallDisk];
+  const { agent, screen, asking } = await openSession(world, [], { under });
+  expect(await writeOutside(agent)).toBe(1);
+  const filler = join(`/proc/${screen.ofType("session_started")[0].pid}/root`, state, "filler");
+  expect(() => writeFileSync(filler, Buffer.alloc(5 * 2 ** 20))).toThrow("ENOSPC");
+
+  const { result } = await asking("a", "request_access", { write: [world.outside], reason: "to test" });
+  expect(result).toEqual({ status: "granted" });
+  await warning(screen, "could not be remembered");
+  expect(await writeOutside(agent)).toBe(0);
+  screen.type("/permission revoke ../outside");
+  await screen.next("grant_changed", ({ action }) => action === "revoked");
+  expect([changes(screen), await writeOutside(agent)]).toEqual([["granted write", "revoked write"], 1]);
 });
