@@ -1,14 +1,16 @@
 import { firstThatFit } from "../base/json.ts";
 import { jsonResult } from "../protocol/results.ts";
+import { summaryOf } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
-import { summaryOf } from "./write-file.ts";
+
+// The result's field names, and the count of what is left out.
+const FRAME_BYTES = 100;
 
 export const applyPatch: Handler<"apply_patch"> = async (context, { patch }) => {
   const { cwd, home, maxResultBytes } = context;
   const changes = await context.recordStep("apply_patch", () => context.files.run("patch", { path: cwd, home, patch }));
-  const files = firstThatFit(
-    changes.map((change) => ({ ...summaryOf(change), action: change.action })),
-    maxResultBytes - 100,
-  );
-  return jsonResult({ files, files_omitted: changes.length - files.length || undefined });
+  const summaries = changes.map((change) => ({ ...summaryOf(change), action: change.action }));
+  const files = firstThatFit(summaries, maxResultBytes - FRAME_BYTES);
+  const omitted = summaries.length - files.length;
+  return jsonResult({ files, files_omitted: omitted > 0 ? omitted : undefined });
 };

@@ -1,11 +1,11 @@
 import { setMaxListeners } from "node:events";
-import { parseArguments } from "../protocol/arguments.ts";
+import { deferred } from "../base/async.ts";
 import { failureOf, PaddockError, sessionClosed } from "../base/errors.ts";
+import { parseArguments } from "../protocol/arguments.ts";
 import { type CallContext, type CallTool, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
 import type { ToolContext } from "../session/tool-context.ts";
-import { deferred } from "../base/async.ts";
 import { applyPatch } from "./apply-patch.ts";
 import { browserAct, browserOpen, browserScreenshot } from "./browser.ts";
 import { createDownload, readForDownload } from "./create-download.ts";
@@ -62,6 +62,7 @@ async function dispatch<Name extends ToolName>(
 
 /** A session's tools, as one function that never rejects. */
 export function toolsOf(context: ToolContext): CallTool {
+  // Each open call listens for the end of the session.
   setMaxListeners(0, context.closing);
   return async (tool, input, call) => {
     if (context.closing.aborted) return errorResult(sessionClosed());
@@ -70,12 +71,10 @@ export function toolsOf(context: ToolContext): CallTool {
     context.closing.addEventListener("abort", interrupt);
     try {
       if (tool === READ_FOR_DOWNLOAD) return await readForDownload(context, input);
-      if (!isToolName(tool))
-        throw new PaddockError(
-          "invalid_argument",
-          `There is no tool ${tool}.`,
-          `The tools are ${TOOL_NAMES.join(", ")}.`,
-        );
+      if (!isToolName(tool)) {
+        const hint = `The tools are ${TOOL_NAMES.join(", ")}.`;
+        throw new PaddockError("invalid_argument", `There is no tool ${tool}.`, hint);
+      }
       return await Promise.race([interrupted.promise, dispatch(context, tool, input, call)]);
     } catch (error) {
       context.report({ type: "call_failed", tool, error: failureOf(error) });

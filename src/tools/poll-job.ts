@@ -1,16 +1,24 @@
 import { DEFAULT_WAIT_SECONDS } from "../base/limits.ts";
+import type { Job } from "../session/jobs/job.ts";
 import { jobResult } from "./commands/result.ts";
-import { deadlineIn, outputHas, waitFor } from "./commands/wait.ts";
+import { outputHas } from "./commands/until.ts";
+import { deadlineIn, waitFor } from "./commands/wait.ts";
 import type { Handler } from "./handler.ts";
 
+/** Once the program has exited, what is left to wait for is the end of its background processes. */
+function nextExit(job: Job): () => boolean {
+  const hadExited = job.exitCode !== undefined;
+  return () => !hadExited && job.exitCode !== undefined;
+}
+
 export const pollJob: Handler<"poll_job"> = async (context, input, call) => {
-  const { job_id, until, wait_seconds = until === undefined ? 0 : DEFAULT_WAIT_SECONDS } = input;
+  const { job_id, until } = input;
   const job = context.job(job_id);
   const offsets = { stdout: input.stdout_offset, stderr: input.stderr_offset };
-  // Of a job whose program has exited, what is left to wait for is its background processes.
-  const hadExited = job.exitCode !== undefined;
-  const reached = until === undefined ? () => !hadExited && job.exitCode !== undefined : outputHas(job, until, offsets);
-  await waitFor(job, reached, deadlineIn(wait_seconds), call);
+  const reached = until === undefined ? nextExit(job) : outputHas(job, until, offsets);
+  const defaultWait = until === undefined ? 0 : DEFAULT_WAIT_SECONDS;
+  await waitFor(job, reached, deadlineIn(input.wait_seconds ?? defaultWait), call);
   // Output that nobody will see stays unread.
-  return call.signal.aborted ? { content: [] } : jobResult(context, job, offsets);
+  if (call.signal.aborted) return { content: [] };
+  return jobResult(context, job, offsets);
 };

@@ -1,20 +1,26 @@
+import { settles } from "../../base/async.ts";
 import { firstThatFit, jsonBytes } from "../../base/json.ts";
 import { errorResult, jsonResult, type ToolResult } from "../../protocol/results.ts";
 import { type Excerpt, excerpt } from "../../session/jobs/excerpt.ts";
 import type { Job, StreamName } from "../../session/jobs/job.ts";
 import type { ToolContext } from "../../session/tool-context.ts";
-import { settles } from "../../base/async.ts";
 import { explainJob } from "./denied.ts";
 
 // The stream fields' names, and the two `_omitted` objects.
 const FRAME_BYTES = 200;
 const SNAPSHOT_WAIT_MS = 700;
+// The share of a result that `denied` may take, and again `changed`.
+const LIST_SHARE = 1 / 6;
+// The share of a cut stream that goes to its head. An agent that gives an offset is paging forward, and gets more.
+const HEAD_SHARE = 0.4;
+const PAGING_HEAD_SHARE = 0.9;
 
 export type Offsets = Partial<Record<StreamName, number>>;
 
 function hintFor(context: ToolContext, job: Job): string | undefined {
-  if (job.waitingForHosts.size > 0 && job.exitCode === undefined)
+  if (job.waitingForHosts.size > 0 && job.exitCode === undefined) {
     return `A connection to ${[...job.waitingForHosts].join(", ")} waits for the person's answer.`;
+  }
   if (job.status !== "awaiting_approval") return undefined;
   if (context.hasScreen()) return "The request is on the person's screen. poll_job waits for the answer.";
   return `No screen is attached. The person can answer by running: paddock attach ${context.sessionId}`;
@@ -27,12 +33,23 @@ function readStreams(job: Job, offsets: Offsets, room: number): Record<StreamNam
       name,
       from: offsets[name] ?? job.cursor[name],
       budget,
-      // Who gives an offset is paging forward.
-      headShare: offsets[name] === undefined ? 0.4 : 0.9,
+      headShare: offsets[name] === undefined ? HEAD_SHARE : PAGING_HEAD_SHARE,
       growing: !job.finished,
     });
-  const stdout = read("stdout", room - jsonBytes(read("stderr", Math.floor(room / 2)).text));
-  return { stdout, stderr: read("stderr", room - jsonBytes(stdout.text)) };
+  const stderrNeeds = jsonBytes(read("stderr", Math.floor(room / 2)).text);
+  const stdout = read("stdout", room - stderrNeeds);
+  const stderr = read("stderr", room - jsonBytes(stdout.text));
+  return { stdout, stderr };
+}
+
+/** The paths that the job has changed since its last result. */
+function takeChanges(context: ToolContext, job: Job): { changed?: string[]; changed_omitted?: number } {
+  const paths = job.changedPaths;
+  job.changedPaths = undefined;
+  if (!paths) return job.exitCode !== undefined && context.recordsChanges ? { changed: [] } : {};
+  const changed = firstThatFit(paths, context.maxResultBytes * LIST_SHARE);
+  const omitted = paths.length - changed.length;
+  return omitted > 0 ? { changed, changed_omitted: omitted } : { changed };
 }
 
 export function grantedResult(urls: readonly string[]): ToolResult {
@@ -49,17 +66,12 @@ export async function jobResult(context: ToolContext, job: Job, offsets: Offsets
   if (state.kind === "granted") return grantedResult(state.urls);
 
   const { denied, hint } = explainJob(context, job);
-  const share = context.maxResultBytes / 6;
-  const changed = job.changedPaths && firstThatFit(job.changedPaths, share);
-  const changedOmitted = (job.changedPaths?.length ?? 0) - (changed?.length ?? 0);
-  job.changedPaths = undefined;
   const head = {
     status: job.status,
     exit_code: job.exitCode,
     job_id: job.id,
-    denied: denied.length > 0 ? firstThatFit(denied, share) : undefined,
-    changed: changed ?? (job.exitCode !== undefined && context.recordsChanges ? [] : undefined),
-    changed_omitted: changedOmitted || undefined,
+    denied: denied.length > 0 ? firstThatFit(denied, context.maxResultBytes * LIST_SHARE) : undefined,
+    ...takeChanges(context, job),
     background: state.kind === "background" || undefined,
     note: job.stopRequest?.note,
     hint: hintFor(context, job) ?? hint,

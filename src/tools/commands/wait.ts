@@ -1,24 +1,21 @@
-import { DEFAULT_WAIT_SECONDS, KIB, MAX_WAIT_SECONDS } from "../../base/limits.ts";
+import { DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS } from "../../base/limits.ts";
+import { clip } from "../../base/text.ts";
 import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import type { ToolResult } from "../../protocol/results.ts";
-import { clip } from "../../base/text.ts";
-import { type Job, type StreamName, STREAMS } from "../../session/jobs/job.ts";
+import type { Job } from "../../session/jobs/job.ts";
 import type { ToolContext } from "../../session/tool-context.ts";
-import { jobResult, type Offsets } from "./result.ts";
+import { jobResult } from "./result.ts";
 
 const PROGRESS_MS = 1000;
-const SCAN_BYTES = 1024 * KIB;
+const PROGRESS_TAIL_BYTES = 500;
+const MAX_PROGRESS_LENGTH = 200;
 
 function progressOf(job: Job): string {
   if (job.status === "awaiting_approval") return "Waiting for the person's approval";
   const { stdout } = job.output;
-  const lastLine = stdout
-    .read(Math.max(0, stdout.length - 500), 500)
-    .toString()
-    .trimEnd()
-    .split("\n")
-    .at(-1);
-  return clip(lastLine || "Running", 200);
+  const tail = stdout.read(Math.max(0, stdout.length - PROGRESS_TAIL_BYTES), PROGRESS_TAIL_BYTES).toString();
+  const lastLine = tail.trimEnd().split("\n").at(-1);
+  return clip(lastLine || "Running", MAX_PROGRESS_LENGTH);
 }
 
 /** The moment by which a call that began now must answer. */
@@ -26,6 +23,7 @@ export function deadlineIn(seconds: number = DEFAULT_WAIT_SECONDS): number {
   return performance.now() + Math.min(seconds, MAX_WAIT_SECONDS) * 1000;
 }
 
+/** Waits until `reached` holds, the job finishes, the deadline passes or the call is cancelled. */
 export async function waitFor(
   job: Job,
   reached: () => boolean,
@@ -41,29 +39,6 @@ export async function waitFor(
   await job.until(() => late || reached(), signal);
   clearTimeout(timer);
   clearInterval(ticker);
-}
-
-/** A test for whether `text` is in the output that the agent has not read yet. Each byte is scanned once. */
-export function outputHas(job: Job, text: string, offsets: Offsets = {}): () => boolean {
-  const wanted = Buffer.from(text);
-  const startOf = (name: StreamName): number => offsets[name] ?? Math.max(job.cursor[name], job.answerStart[name]);
-  const scanned = { stdout: startOf("stdout"), stderr: startOf("stderr") };
-  const onTerminal = (): boolean =>
-    `${job.output.stdout.read(scanned.stdout, wanted.length).toString()}${job.process?.peek() ?? ""}`.includes(text);
-  const inLogs = (): boolean =>
-    STREAMS.some((name) => {
-      const log = job.output[name];
-      for (;;) {
-        const from = log.nextKept(scanned[name]);
-        const bytes = log.read(from, SCAN_BYTES);
-        if (bytes.includes(wanted)) return true;
-        const atEnd = from + bytes.length >= log.length;
-        const overlap = atEnd || bytes.length === SCAN_BYTES ? Math.min(bytes.length, wanted.length - 1) : 0;
-        scanned[name] = from + bytes.length - overlap;
-        if (atEnd || bytes.length === 0) return false;
-      }
-    });
-  return () => inLogs() || (job.hasTerminal && onTerminal());
 }
 
 /** Waits for the job of the call that made it. With no screen to answer from, a request comes back at once. */
