@@ -1,5 +1,5 @@
 // What a session does about its commands' connections: asks the person, tells the timeline, and tells the job.
-import type { Refusal } from "../boundary/egress/route.ts";
+import type { Refusal } from "../boundary/egress/refusal.ts";
 import { hostDenial } from "../explain/denials.ts";
 import { type Endpoint, formatEndpoint } from "../boundary/policy/hosts.ts";
 import { messageOf } from "../base/errors.ts";

@@ -7,7 +7,7 @@ import { type Grant, type GrantKind, sameGrant } from "../../protocol/grants.ts"
 import { publishPort, reachHostPort } from "../egress/forwards.ts";
 import { Gateway } from "../egress/gateway.ts";
 import type { Listener } from "../egress/listener.ts";
-import type { Refusal } from "../egress/route.ts";
+import type { Refusal } from "../egress/refusal.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
 import type { Egress } from "../launch/sandbox.ts";
 import type { Variables } from "../policy/environment.ts";

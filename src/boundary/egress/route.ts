@@ -2,18 +2,7 @@
 import { type Endpoint, type HostRules, isAddress, namesAddress, verdictFor } from "../policy/hosts.ts";
 import { messageOf } from "../../base/errors.ts";
 import { isPublicAddress, type Resolve } from "./addresses.ts";
-
-/** Why the proxy did not connect. `grant` is the host whose grant would let it. */
-export class Refusal extends Error {
-  readonly status: 400 | 403 | 502;
-  readonly grant: string | undefined;
-
-  constructor(status: Refusal["status"], message: string, grant?: string) {
-    super(message);
-    this.status = status;
-    this.grant = grant;
-  }
-}
+import { Refusal } from "./refusal.ts";
 
 export interface Router {
   rules(): HostRules;
