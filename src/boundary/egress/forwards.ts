@@ -6,20 +6,19 @@ import { Listener } from "./listener.ts";
 import { splice } from "./splice.ts";
 
 function relayTo(connect: () => Promise<Socket>): (client: Socket) => void {
-  return (client) =>
-    void connect().then(
+  return (client) => {
+    connect().then(
       (socket) => splice(client.setNoDelay(), socket.setNoDelay()),
       () => client.destroy(),
     );
+  };
 }
 
 /** The host's port is the same number where that is free. */
 export async function publishPort(sandbox: () => Promise<Loopback>, port: number): Promise<Listener> {
   const server = await OWN_LOOPBACK.listen(port).catch(() => OWN_LOOPBACK.listen(0));
-  return new Listener(
-    server,
-    relayTo(async () => (await sandbox()).connect(port)),
-  );
+  const connect = async (): Promise<Socket> => (await sandbox()).connect(port);
+  return new Listener(server, relayTo(connect));
 }
 
 export async function reachHostPort(sandbox: Loopback, port: number, isReserved: () => boolean): Promise<Listener> {
@@ -31,8 +30,10 @@ export async function reachHostPort(sandbox: Loopback, port: number, isReserved:
       inUse ? "A job listens on it; stop_job ends that." : "A port below 1024 may need root.",
     );
   });
-  return new Listener(
-    server,
-    relayTo(() => (isReserved() ? Promise.reject(new Error()) : OWN_LOOPBACK.connect(port))),
-  );
+  const connect = async (): Promise<Socket> => {
+    // The console may have taken the port since it was granted.
+    if (isReserved()) throw new Error(`Port ${port} is Paddock's own console`);
+    return OWN_LOOPBACK.connect(port);
+  };
+  return new Listener(server, relayTo(connect));
 }
