@@ -1,31 +1,36 @@
 import { createServer, type Server, type Socket } from "node:net";
+import { messageOf } from "../base/errors.ts";
+import { serveOperator } from "../boundary/authority/sockets/operator-socket.ts";
+import type { Claim } from "../boundary/authority/sockets/claim.ts";
+import { serveTools } from "../boundary/authority/sockets/tool-socket.ts";
+import type { Locations } from "../os/locations.ts";
+import { keepRuntimeFiles } from "../os/runtime-folder.ts";
 import type { CallTool } from "../protocol/messages.ts";
 import type { Session } from "./session.ts";
-import { serveOperator } from "../boundary/authority/sockets/operator-socket.ts";
-import type { Claim, Registry } from "../boundary/authority/sockets/registry.ts";
-import { serveTools } from "../boundary/authority/sockets/tool-socket.ts";
 
-/** Opens a session's two sockets, until it ends. */
-export async function publish(
-  session: Session,
-  registry: Registry,
-  { record, release }: Claim,
-  callTool: CallTool,
-): Promise<void> {
+/** Opens a session's two sockets, until it ends. They are opened again whenever their files are removed. */
+export async function publish(session: Session, claim: Claim, locations: Locations, callTool: CallTool): Promise<void> {
+  const { secret, toolSecret } = claim.record;
   const sockets = new Set<Socket>();
   const serverFor = (serve: (socket: Socket) => void): Server =>
     createServer((socket) => {
       sockets.add(socket.on("close", () => sockets.delete(socket)));
       serve(socket);
     });
-  const tool = serverFor((socket) => serveTools(socket, record.toolSecret, callTool));
-  const operator = serverFor((socket) => serveOperator(socket, record.secret, (by) => session.operator(by)));
+  const servers = {
+    operator: serverFor((socket) => serveOperator(socket, secret, (by) => session.operator(by))),
+    tool: serverFor((socket) => serveTools(socket, toolSecret, callTool)),
+  };
+  await claim.listen(servers);
+
+  const stopKeeping = keepRuntimeFiles(
+    locations,
+    () => claim.listen(servers),
+    (error) => session.timeline.warn(`New clients and screens may not find this session: ${messageOf(error)}`),
+  );
   void session.closed.then(() => {
-    tool.close();
-    operator.close();
-    release();
+    stopKeeping();
+    claim.release();
     for (const socket of sockets) socket.end();
   });
-  await registry.listen(record, "operator", operator);
-  await registry.listen(record, "tool", tool);
 }

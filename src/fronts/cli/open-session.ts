@@ -3,6 +3,7 @@ import { withWindowsDefaults } from "../../os/windows/paths.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { Session, type SessionOptions } from "../../session/session.ts";
 import { publish } from "../../session/publish.ts";
+import { Claim } from "../../boundary/authority/sockets/claim.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { toolsOf } from "../../tools/index.ts";
 
@@ -17,16 +18,16 @@ export interface OpenSession {
 }
 
 export async function openSession(options: SessionOptions): Promise<OpenSession> {
-  const registry = new Registry(options.locations);
+  const { id, cwd, settings, locations } = options;
   // First, so that a second session under a live id touches nothing of the first.
-  const claim = registry.claim(options.id, options.cwd, options.settings.browser.enabled);
+  const claim = new Claim(new Registry(locations), id, cwd, settings.browser.enabled);
   const session = new Session(
     process.platform === "win32"
       ? { ...options, inherited: withWindowsDefaults(options.inherited, process.env) }
       : options,
   );
   const callTool = toolsOf(session.tools);
-  await publish(session, registry, claim, callTool);
+  await publish(session, claim, locations, callTool);
   void session.start();
   return { session, callTool };
 }

@@ -9,9 +9,10 @@ import type { CallTool } from "../../protocol/messages.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { settles } from "../../base/async.ts";
 import { ignoreErrors } from "../../base/channel.ts";
-import { reserveConsolePort } from "../../boundary/launch/console-ports.ts";
+import { isConsolePort, reserveConsolePort } from "../../boundary/launch/console-ports.ts";
 import type { Locations } from "../../os/locations.ts";
 import { portOf } from "../../os/loopback.ts";
+import { keepRuntimeFiles } from "../../os/runtime-folder.ts";
 import { createApp } from "./app.ts";
 import { WebConsole } from "./console/routes.ts";
 import { Downloads } from "./downloads.ts";
@@ -67,6 +68,24 @@ async function listen({ host, port }: ServerOptions): Promise<Server> {
   return server;
 }
 
+/** Closes the port to every sandbox. Returns the function that releases it. */
+function keepPortReserved({ locations, warn }: ServerOptions, port: number): () => void {
+  let release = reserveConsolePort(locations, port);
+  function reserveAgain(): void {
+    if (isConsolePort(locations, port)) return;
+    const releaseOld = release;
+    release = reserveConsolePort(locations, port);
+    releaseOld();
+  }
+  const stopKeeping = keepRuntimeFiles(locations, reserveAgain, (error) =>
+    warn(`Port ${port} may no longer be closed to sandboxes: ${messageOf(error)}`),
+  );
+  return () => {
+    stopKeeping();
+    release();
+  };
+}
+
 function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string): Routes {
   const { ownId } = sessions;
   const withDownloads =
@@ -108,7 +127,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const { host, environment, locations, warn } = options;
   const server = await listen(options);
   const port = portOf(server);
-  const releasePort = reserveConsolePort(locations, port);
+  const releasePort = keepPortReserved(options, port);
   const localUrl = `http://${["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host}:${port}`;
   const url = environment.publicUrl ?? localUrl;
   // Requests that come while the session opens wait their turn.

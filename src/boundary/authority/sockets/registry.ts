@@ -1,20 +1,19 @@
 // How sessions are found: a record and two sockets each, in a folder that only this user can enter and that every
 // sandbox hides. Files are named by a hash of the id, since a socket's path must be short.
 import { once } from "node:events";
-import { closeSync, constants, fstatSync, ftruncateSync, openSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { connect, type Server, type Socket } from "node:net";
-import { join } from "node:path";
+import { closeSync, openSync, readdirSync } from "node:fs";
+import { connect, type Socket } from "node:net";
+import { basename, dirname, join } from "node:path";
 import * as z from "zod";
-import { errnoOf, PaddockError } from "../../../base/errors.ts";
+import { errnoOf } from "../../../base/errors.ts";
 import { parseJson } from "../../../base/json.ts";
-import { randomToken } from "../../../base/secrets.ts";
 import { readSmallFile } from "../../../os/disk.ts";
-import { tryLock } from "../../../os/libc.ts";
 import { ensureRuntimeFolder, shortHash, type Locations } from "../../../os/locations.ts";
 
 const MAX_SOCKET_PATH = 100;
-const SOCKETS = ["tool", "operator"] as const;
-type SocketName = (typeof SOCKETS)[number];
+// The tool socket comes last, since it is the sign that a session is live.
+export const SOCKETS = ["operator", "tool"] as const;
+export type SocketName = (typeof SOCKETS)[number];
 
 const recordSchema = z.object({
   version: z.literal(1),
@@ -37,78 +36,50 @@ export function pipeNameOf({ secret }: Pick<SessionRecord, "secret">, socket: So
 const readSessionRecord = (path: string): SessionRecord | undefined =>
   recordSchema.safeParse(parseJson(readSmallFile(path)?.toString() ?? "")).data;
 
-export interface Claim {
-  record: SessionRecord;
-  release: () => void;
-}
-
 export class Registry {
-  readonly #folder: string;
-  #folderFd: number | undefined;
+  readonly #locations: Locations;
 
   constructor(locations: Locations) {
-    this.#folder = ensureRuntimeFolder(locations);
+    this.#locations = locations;
+    this.#folder();
   }
 
-  #file(id: string, kind: SocketName | "json"): string {
-    return join(this.#folder, `${shortHash(id)}.${kind}`);
+  /** It is checked on each use: once /tmp has been cleaned, another user could have made a folder of this name. */
+  #folder(): string {
+    return ensureRuntimeFolder(this.#locations);
   }
 
-  #address(record: SessionRecord, socket: SocketName): string {
-    if (process.platform === "win32") return pipeNameOf(record, socket);
-    const path = this.#file(record.id, socket);
-    if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return path;
-    this.#folderFd ??= openSync(this.#folder, "r");
-    return `/proc/self/fd/${this.#folderFd}${path.slice(this.#folder.length)}`;
+  fileOf(id: string, kind: SocketName | "json"): string {
+    return join(this.#folder(), `${shortHash(id)}.${kind}`);
   }
 
-  /** Takes an id for this process. The lock, not the files, says that it is live. */
-  claim(id: string, cwd: string, browser: boolean): Claim {
-    const fd = openSync(this.#file(id, "json"), constants.O_RDWR | constants.O_CREAT, 0o600);
-    const locked = tryLock(fd, "exclusive");
-    if (!locked || fstatSync(fd).nlink === 0) {
-      closeSync(fd);
-      if (locked) return this.claim(id, cwd, browser);
-      throw new PaddockError(
-        "invalid_argument",
-        `The session ${id} is already running.`,
-        `\`paddock attach ${id}\` shows it.`,
-      );
+  /** The address is good until `use` has finished. */
+  async withAddress<Result>(
+    record: SessionRecord,
+    socket: SocketName,
+    use: (address: string) => Promise<Result>,
+  ): Promise<Result> {
+    if (process.platform === "win32") return use(pipeNameOf(record, socket));
+    const path = this.fileOf(record.id, socket);
+    if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
+    const folder = openSync(dirname(path), "r");
+    try {
+      return await use(`/proc/self/fd/${folder}/${basename(path)}`);
+    } finally {
+      closeSync(folder);
     }
-    const removeSockets = (): void => SOCKETS.forEach((socket) => rmSync(this.#file(id, socket), { force: true }));
-    const record: SessionRecord = {
-      version: 1,
-      id,
-      cwd,
-      browser,
-      pid: process.pid,
-      started: new Date().toISOString(),
-      secret: randomToken(),
-      toolSecret: randomToken(),
-    };
-    removeSockets();
-    ftruncateSync(fd);
-    writeFileSync(fd, JSON.stringify(record));
-    const release = (): void => {
-      removeSockets();
-      rmSync(this.#file(id, "json"), { force: true });
-      closeSync(fd);
-    };
-    return { record, release };
-  }
-
-  async listen(record: SessionRecord, socket: SocketName, server: Server): Promise<void> {
-    await once(server.listen(this.#address(record, socket)), "listening");
   }
 
   /** Undefined when no such session is live. */
-  async connect(id: string, socket: SocketName): Promise<{ socket: Socket; record: SessionRecord } | undefined> {
-    const record = readSessionRecord(this.#file(id, "json"));
+  async connect(id: string, name: SocketName): Promise<{ socket: Socket; record: SessionRecord } | undefined> {
+    const record = readSessionRecord(this.fileOf(id, "json"));
     if (!record) return undefined;
-    const connection = connect(this.#address(record, socket));
     try {
-      await once(connection, "connect");
-      return { socket: connection, record };
+      return await this.withAddress(record, name, async (address) => {
+        const socket = connect(address);
+        await once(socket, "connect");
+        return { socket, record };
+      });
     } catch (error) {
       if (["ENOENT", "ECONNREFUSED", "ECONNRESET"].includes(errnoOf(error) ?? "")) return undefined;
       throw error;
@@ -117,9 +88,10 @@ export class Registry {
 
   /** Those of crashed sessions too. */
   records(): SessionRecord[] {
-    return readdirSync(this.#folder)
+    const folder = this.#folder();
+    return readdirSync(folder)
       .filter((name) => name.endsWith(".json"))
-      .flatMap((name) => readSessionRecord(join(this.#folder, name)) ?? []);
+      .flatMap((name) => readSessionRecord(join(folder, name)) ?? []);
   }
 
   async isLive(id: string): Promise<boolean> {
