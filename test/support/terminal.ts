@@ -4,9 +4,10 @@ import { eventually } from "./agent.ts";
 import { PADDOCK } from "./world.ts";
 
 /** Runs Paddock on a real pseudo-terminal, and reads it through a terminal emulator. */
-export function inTerminal(world, args, { cols = 100, rows = 40, env = {} } = {}) {
+export function inTerminal(world, args, { cols = 100, rows = 40, env = {}, under = [] } = {}) {
+  const [program, ...rest] = [...under, process.execPath, PADDOCK, ...args];
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 10_000, allowProposedApi: true });
-  const pty = spawn(process.execPath, [PADDOCK, ...args], {
+  const pty = spawn(program, rest, {
     cols,
     rows,
     cwd: world.project,
@@ -33,6 +34,8 @@ export function inTerminal(world, args, { cols = 100, rows = 40, env = {} } = {}
     text,
     raw: () => raw,
     lastLine: () => text().split("\n").at(-1).trimEnd(),
+    /** Closes the terminal, as closing its window does. */
+    hangUp: () => pty.destroy(),
     press: (keys) => pty.write(keys),
     shows: (wanted) => eventually(() => text().includes(wanted)),
     resize(newCols, newRows) {

@@ -5,7 +5,8 @@ import { openScreen } from "../screen/open.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import { Registry, type SessionRecord } from "../../boundary/authority/sockets/registry.ts";
 import { findLocations } from "../../os/locations.ts";
-import { printNote, terminated } from "./exit.ts";
+import { printNote } from "./exit.ts";
+import { terminated } from "./terminated.ts";
 
 /** With no id: the session of this folder, or the only one. */
 function choose(live: SessionRecord[], id: string | undefined): SessionRecord {

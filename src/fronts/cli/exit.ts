@@ -4,7 +4,7 @@ import { visible } from "../../base/text.ts";
 /** Paddock's own failures, as with `env` and `timeout`: a status that programs do not use. */
 export const FAILURE_STATUS = 125;
 
-let wasTerminated = false;
+let isUrgent = false;
 
 /** Otherwise SIGUSR1 would open Node's debugger, and with it this process, to anybody on the loopback. */
 export function refuseDebugger(): void {
@@ -23,23 +23,22 @@ export function printFailure(error: unknown): void {
   );
 }
 
-/** Ends the process once what was printed has left it. */
-export function exit(status: number): void {
-  process.exitCode = status;
-  process.stdout.on("error", () => process.exit());
-  // A reader that has stalled must not keep a process alive that was told to end.
-  if (wasTerminated) setTimeout(() => process.exit(), 1000);
-  process.stderr.write("", () => process.stdout.write("", () => process.exit()));
+/** From now on, `exit` waits only a moment for what was printed. */
+export function hurryExit(): void {
+  isUrgent = true;
 }
 
-/** Resolves when the process is asked to end. */
-export function terminated(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
-      process.on(signal, () => {
-        wasTerminated = true;
-        resolve();
-      });
-    }
-  });
+/** The process will end with `FAILURE_STATUS`, whatever status it is given later. */
+export function markFailed(): void {
+  process.exitCode = FAILURE_STATUS;
+  hurryExit();
+}
+
+/** Ends the process once what was printed has left it. */
+export function exit(status: number): void {
+  process.exitCode ||= status;
+  process.stdout.on("error", () => process.exit());
+  // A reader that has stalled must not keep a process alive that was told to end.
+  if (isUrgent) setTimeout(() => process.exit(), 1000);
+  process.stderr.write("", () => process.stdout.write("", () => process.exit()));
 }

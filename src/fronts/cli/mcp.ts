@@ -4,7 +4,7 @@ import { checkSessionId } from "../../protocol/session-id.ts";
 import { pinnedTo, socketFinder } from "../mcp/routing.ts";
 import { serveOverStdio } from "../mcp/stdio.ts";
 import { refuseConfigFlags } from "./config/flags.ts";
-import { terminated } from "./exit.ts";
+import { terminated } from "./terminated.ts";
 import { checkRoot } from "./root.ts";
 
 async function serveOwnSession(root: string, flags: ConfigFlags, ending: Promise<void>): Promise<void> {

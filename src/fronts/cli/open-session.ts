@@ -6,6 +6,7 @@ import { publish } from "../../session/publish.ts";
 import { Claim } from "../../boundary/authority/sockets/claim.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { toolsOf } from "../../tools/index.ts";
+import { endOnUnexpectedError } from "./unexpected-errors.ts";
 
 /** 80 random bits. With no `-`, it is never taken for an option, and a double click selects it. */
 export function randomSessionId(): string {
@@ -26,6 +27,7 @@ export async function openSession(options: SessionOptions): Promise<OpenSession>
       ? { ...options, inherited: withWindowsDefaults(options.inherited, process.env) }
       : options,
   );
+  endOnUnexpectedError(session);
   const callTool = toolsOf(session.tools);
   await publish(session, claim, locations, callTool);
   void session.start();

@@ -2,7 +2,8 @@
 import { deferred } from "../../base/async.ts";
 import { failureOf } from "../../base/errors.ts";
 import type { FromOwnSession, OwnSessionOptions, ToOwnSession } from "../remote/own-session.ts";
-import { exit, FAILURE_STATUS, refuseDebugger, terminated } from "./exit.ts";
+import { exit, FAILURE_STATUS, refuseDebugger } from "./exit.ts";
+import { terminated } from "./terminated.ts";
 import { openHeadless } from "./headless.ts";
 
 refuseDebugger();

@@ -7,7 +7,8 @@ import { startOwnSession } from "../remote/own-session.ts";
 import { serveFolder } from "../remote/records.ts";
 import { startServer } from "../remote/server.ts";
 import { refuseConfigFlags } from "./config/flags.ts";
-import { FAILURE_STATUS, printNote, terminated } from "./exit.ts";
+import { FAILURE_STATUS, printNote } from "./exit.ts";
+import { terminated } from "./terminated.ts";
 import { checkRoot } from "./root.ts";
 
 export interface ServeFlags {

@@ -4,7 +4,7 @@ import { findLocations } from "../../os/locations.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { openScreen } from "../screen/open.ts";
 import { canConfirm, confirm } from "./confirm.ts";
-import { terminated } from "./exit.ts";
+import { terminated } from "./terminated.ts";
 import { openSession, randomSessionId, type OpenSession } from "./open-session.ts";
 
 export interface StartOptions {

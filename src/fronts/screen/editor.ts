@@ -27,6 +27,8 @@ export class Editor {
       .on("SIGINT", () => (this.text === "" ? handlers.quit() : this.#clear()))
       // A suspended session would freeze the agent's calls with no word why.
       .on("SIGTSTP", () => {})
+      // A terminal that has been closed fails every call, even the one that restores its mode.
+      .on("error", () => handlers.quit())
       .on("close", () => handlers.quit());
     input.on("keypress", (_text: string | undefined, key: Key | undefined) => {
       this.#begun = this.text === "" ? undefined : (this.#begun ?? performance.now());
