@@ -73,3 +73,11 @@ test("a command outside the sandbox takes no input that the person has not seen"
   const { result } = await asking("y", "without_sandbox", { shell: "sleep 60", wait_seconds: 1 });
   expect((await agent.call("send_input", { job_id: result.job_id, text: "x" })).error.code).toBe("denied_by_policy");
 });
+
+test("with no sandbox a terminal is a request too, and its queries are answered though it takes no input", async () => {
+  const { agent, asking } = await openSession(makeWorld(), ["-c", "sandbox.backend=none"]);
+  const shell = String.raw`stty -echo; printf '\033[6n'; IFS='[' read -rd R _ position; echo "at $position"; sleep 60`;
+  const { job_id } = (await asking("y", "start_command", { shell, tty: true })).result;
+  expect((await agent.call("poll_job", { job_id, until: "at 1;1\n" })).stdout).toBe("at 1;1\n");
+  expect((await agent.call("send_input", { job_id, text: "x" })).error.code).toBe("denied_by_policy");
+});
