@@ -1,24 +1,40 @@
-// What a session does about its commands' connections: asks the person, tells the timeline, and tells the job.
-import type { Refusal } from "../boundary/egress/refusal.ts";
-import { hostDenial } from "../explain/denials.ts";
-import { type Endpoint, formatEndpoint } from "../boundary/policy/hosts.ts";
+// What a session does about its commands' connections: asks the person, tells the timeline, and tells the jobs.
+// The proxy cannot tell which job a connection came from, so nothing here says that it did.
 import { messageOf } from "../base/errors.ts";
-import type { Grant } from "../protocol/grants.ts";
 import { clip } from "../base/text.ts";
+import type { Permissions } from "../boundary/authority/permissions.ts";
+import type { Refusal } from "../boundary/egress/refusal.ts";
+import { type Endpoint, formatEndpoint, smallestPattern } from "../boundary/policy/hosts.ts";
+import { hostDenial } from "../explain/denials.ts";
+import type { Grant } from "../protocol/grants.ts";
 import type { Job } from "./jobs/job.ts";
 import type { SessionParts } from "./parts.ts";
-import type { Permissions } from "../boundary/authority/permissions.ts";
 
 const MAX_REMEMBERED = 1000;
 const MAX_DENIALS_A_JOB = 8;
 
+/** What a yes grants. The name `localhost` would open nothing without its address. */
+function grantsFor(endpoint: Endpoint): Grant[] {
+  const endpoints = endpoint.host === "localhost" ? [endpoint, { ...endpoint, host: "127.0.0.1" }] : [endpoint];
+  return endpoints.map((each) => ({ kind: "host", target: smallestPattern(each) }));
+}
+
+function reasonFor(endpoint: Endpoint, jobs: Job[]): string {
+  const waiting = `A program in the sandbox is waiting to connect to ${formatEndpoint(endpoint)}.`;
+  const [first] = jobs;
+  if (!first) return waiting;
+  if (jobs.length === 1) return `${waiting} One job is running: ${clip(first.label, 200)}`;
+  return `${waiting} ${jobs.length} jobs are running, and Paddock cannot tell which it belongs to.`;
+}
+
 export class Connections {
   readonly #session: SessionParts;
   readonly #permissions: Permissions;
-  readonly #asking = new Map<string, Promise<void>>();
+  /** The open prompts, by the pattern that each would grant. */
+  readonly #prompts = new Map<string, Promise<void>>();
   /** A retrying client must not ask again what the person has denied. request_access still can. */
   readonly #denied = new Set<string>();
-  readonly #told = new Set<string>();
+  readonly #reported = new Set<string>();
 
   constructor(session: SessionParts, permissions: Permissions) {
     this.#session = session;
@@ -29,54 +45,60 @@ export class Connections {
     return this.#session.jobs.live().filter((job) => job.status !== "awaiting_approval");
   }
 
-  /** One prompt serves every connection to a host. */
-  ask(endpoint: Endpoint): Promise<void> {
+  /** One prompt serves every connection that its answer decides. */
+  async ask(endpoint: Endpoint): Promise<void> {
     const { screens, approvals, timeline } = this.#session;
-    const { host } = endpoint;
-    if (this.#denied.has(host) || (screens.size === 0 && approvals.mode !== "yolo")) return Promise.resolve();
-    const asking =
-      this.#asking.get(host) ??
-      this.#prompt(endpoint)
-        .catch((error: unknown) => this.#once(`error ${messageOf(error)}`) && timeline.warn(messageOf(error)))
-        .then(() => void this.#asking.delete(host));
-    this.#asking.set(host, asking);
-    return asking;
+    const pattern = smallestPattern(endpoint);
+    const canBeAnswered = screens.size > 0 || approvals.mode === "yolo";
+    if (this.#denied.has(pattern) || !canBeAnswered) return;
+    if (!this.#prompts.has(pattern)) {
+      const prompt = this.#prompt(endpoint, pattern)
+        .catch((error: unknown) => {
+          if (this.#isNew(`error ${messageOf(error)}`)) timeline.warn(messageOf(error));
+        })
+        .finally(() => this.#prompts.delete(pattern));
+      this.#prompts.set(pattern, prompt);
+    }
+    await this.#prompts.get(pattern);
   }
 
-  async #prompt(endpoint: Endpoint): Promise<void> {
-    const grant: Grant = { kind: "host", target: endpoint.host };
+  async #prompt(endpoint: Endpoint, pattern: string): Promise<void> {
+    const grants = grantsFor(endpoint);
     const jobs = this.#running();
-    const reason = `${clip(jobs.at(-1)?.label ?? "A program", 200)} is waiting to connect to ${formatEndpoint(endpoint)}`;
-    const request = this.#session.approvals.ask(
-      this.#permissions.question("Let the sandbox reach this host", [grant], reason),
-    );
-    for (const job of jobs) job.waitingForHosts.add(endpoint.host);
+    const question = this.#permissions.question("Let the sandbox reach this host", grants, reasonFor(endpoint, jobs));
+    const request = this.#session.approvals.ask(question);
+    for (const job of jobs) job.waitingForHosts.add(pattern);
     if (jobs.length > 0) void Promise.all(jobs.map((job) => job.until(() => false))).then(() => request.withdraw());
+
     const { decision, by, remember } = await request.resolution;
-    for (const job of jobs) job.waitingForHosts.delete(endpoint.host);
-    if (decision === "allowed") await this.#permissions.grant([grant], by, remember);
-    else if (decision === "denied") this.#denied.add(endpoint.host);
+    for (const job of jobs) job.waitingForHosts.delete(pattern);
+    if (decision === "allowed") await this.#permissions.grant(grants, by, remember);
+    else if (decision === "denied") this.#denied.add(pattern);
   }
 
-  #once(key: string): boolean {
-    if (this.#told.size > MAX_REMEMBERED) this.#told.clear();
-    return !this.#told.has(key) && Boolean(this.#told.add(key));
+  #isNew(key: string): boolean {
+    if (this.#reported.has(key)) return false;
+    if (this.#reported.size >= MAX_REMEMBERED) this.#reported.clear();
+    this.#reported.add(key);
+    return true;
   }
 
-  #tell(endpoint: Endpoint, refusal?: Refusal): void {
-    if (!this.#once(`${this.#running().at(-1)?.id} ${formatEndpoint(endpoint)} ${refusal?.message}`)) return;
+  /** The same connection is reported again only after another job has started. */
+  #report(endpoint: Endpoint, refusal?: Refusal): void {
+    if (!this.#isNew(`${this.#running().at(-1)?.id} ${formatEndpoint(endpoint)} ${refusal?.message}`)) return;
     this.#session.timeline.emit({ type: "connection", ...endpoint, blocked: refusal?.message });
   }
 
-  readonly onConnected = (endpoint: Endpoint): void => this.#tell(endpoint);
+  readonly onConnected = (endpoint: Endpoint): void => this.#report(endpoint);
 
-  /** The proxy cannot tell which job connected. The newest is the likely one; another must name the host itself. */
   readonly onRefused = (endpoint: Endpoint, refusal: Refusal): void => {
-    this.#tell(endpoint, refusal);
+    this.#report(endpoint, refusal);
     const jobs = this.#running();
-    for (const job of jobs.filter(({ refused }) => refused.size < MAX_DENIALS_A_JOB)) {
-      const likely = job === jobs.at(-1) || job.refused.get(endpoint.host)?.likely === true;
-      job.refused.set(endpoint.host, { denial: hostDenial(endpoint.host, refusal.grant), likely });
+    const pattern = smallestPattern(endpoint);
+    for (const { refused } of jobs) {
+      if (refused.size >= MAX_DENIALS_A_JOB) continue;
+      const ranAlone = jobs.length === 1 || refused.get(pattern)?.ranAlone === true;
+      refused.set(pattern, { denial: hostDenial(endpoint.host, refusal.grant), ranAlone });
     }
   };
 }

@@ -27,7 +27,7 @@ export async function confine(options: Omit<SandboxOptions, "egress">): Promise<
       rules: () => settings.network,
       ask: () => Promise.resolve(),
       onRefused({ host }, { grant }) {
-        for (const seen of observers) if (seen.size < MAX_REFUSALS) seen.set(host, hostDenial(host, grant));
+        for (const seen of observers) if (seen.size < MAX_REFUSALS) seen.set(grant ?? host, hostDenial(host, grant));
       },
     });
   }

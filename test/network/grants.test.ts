@@ -93,6 +93,39 @@ describe("hosts", () => {
     expect((await (await connectAgent(world, undefined, options)).sh(script)).stdout).toBe("403".repeat(5));
   });
 
+  test("with two jobs, a prompt names neither, and a yes to an address opens that port alone", async () => {
+    const world = makeWorld();
+    const [wanted, other] = [await world.webServer(), await world.webServer()];
+    const { agent, screen } = await openSession(world);
+    const fetch = ({ port }) => `curl -sf --noproxy '' http://127.0.0.1:${port}/`;
+    const older = await agent.call("start_command", {
+      shell: `until [ -e go ]; do sleep 0.02; done; ${fetch(wanted)}`,
+    });
+    const newer = await agent.call("start_command", { shell: "echo innocent; sleep 600" });
+    await agent.call("poll_job", { job_id: newer.job_id, until: "innocent" });
+    put(world.path("go"), "");
+
+    const { details } = await screen.answer("y");
+    expect(details.map(({ value }) => value)).toEqual([
+      `127.0.0.1:${wanted.port}`,
+      `A program in the sandbox is waiting to connect to 127.0.0.1:${wanted.port}. 2 jobs are running, and Paddock cannot tell which it belongs to.`,
+    ]);
+    expect((await agent.call("poll_job", { job_id: older.job_id, wait_seconds: 10 })).stdout).toBe("served /");
+    const [{ denied }] = await Promise.all([agent.sh(fetch(other)), screen.answer("n")]);
+    expect([denied[0].request.hosts, other.seen]).toEqual([[`127.0.0.1:${other.port}`], []]);
+  });
+
+  test("a refusal is not laid to a job that only ran at the same time", async () => {
+    const world = makeWorld();
+    const agent = await connectAgent(world);
+    const after = (name) => `until [ -e ${name} ]; do sleep 0.02; done`;
+    const older = await agent.call("start_command", { shell: `${after("go")}; curl -sf http://a.test/; touch done` });
+    const newer = await agent.sh(`touch go; ${after("done")}; false`);
+    expect([newer.denied, newer.hint]).toEqual([undefined, expect.stringMatching(/a\.test, which may have come/)]);
+    const { denied } = await agent.call("poll_job", { job_id: older.job_id, wait_seconds: 10 });
+    expect(denied).toMatchObject([{ request: { hosts: ["a.test"] } }]);
+  });
+
   test("revoking cuts an open connection", async () => {
     const world = makeWorld();
     const { port } = await world.webServer((_, response) => response.write("flowing\n"));

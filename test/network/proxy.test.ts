@@ -18,7 +18,9 @@ test.each(Object.entries(WAYS))("%s reaches an allowed address whole, and no oth
   );
 
   const blocked = await through(world, allowing("example.com"), script);
-  expect(blocked.stderr).toContain("To allow it: -c 'sandbox.network.proxy.domains.allow=[example.com,127.0.0.1]'");
+  expect(blocked.stderr).toContain(
+    `To allow it: -c 'sandbox.network.proxy.domains.allow=[example.com,"127.0.0.1:${port}"]'`,
+  );
   expect(seen).toHaveLength(1);
 });
 

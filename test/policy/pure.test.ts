@@ -78,7 +78,7 @@ describe("hosts", () => {
         false,
       );
     await expect(route("a.net", [])).rejects.toMatchObject({ status: 403, grant: "a.net" });
-    await expect(route("b.org", ["10.0.0.1"])).rejects.toMatchObject({ status: 403, grant: "10.0.0.1" });
+    await expect(route("b.org", ["10.0.0.1"])).rejects.toMatchObject({ status: 403, grant: "10.0.0.1:443" });
     await expect(route("c.org", ["10.0.0.1"], ["*"])).rejects.toMatchObject({ status: 403 });
     expect((await route("d.org", ["10.0.0.1", "93.184.216.34", "93.184.216.35"])).addresses).toEqual(["93.184.216.34"]);
     expect((await route("e.org", ["10.0.0.1"], ["e.org", "10.0.0.1"])).addresses).toEqual(["10.0.0.1"]);

@@ -4,7 +4,7 @@ import { messageOf } from "../../base/errors.ts";
 
 const LINGER_MS = 1000;
 
-/** Why the proxy did not connect. `grant` is the host whose grant would let it. */
+/** Why the proxy did not connect. `grant` is the pattern whose grant would let it. */
 export class Refusal extends Error {
   readonly status: 400 | 403 | 502;
   readonly grant: string | undefined;

@@ -30,7 +30,7 @@ export function formatEndpoint({ host, port }: Endpoint): string {
   return `${host.includes(":") ? `[${host}]` : host}:${port}`;
 }
 
-function splitPort(text: string): [host: string, port: number | undefined] {
+export function splitPort(text: string): [host: string, port: number | undefined] {
   const [, host, port] = /^(\[.*\]|[^:]*):(\d{1,5})$/.exec(text) ?? [];
   return host === undefined ? [text, undefined] : [host, Number(port)];
 }
@@ -60,6 +60,16 @@ export function normalizePattern(text: string): string {
   );
 }
 
+export const isLocalName = (host: string): boolean => host === "localhost" || host.endsWith(".localhost");
+
+/**
+ * What to grant for one connection. A name stands for one service, on whichever port. An address is a whole machine, maybe
+ * this one, so only the port that was asked for is opened.
+ */
+export function smallestPattern(endpoint: Endpoint): string {
+  return isAddress(endpoint.host) || isLocalName(endpoint.host) ? formatEndpoint(endpoint) : endpoint.host;
+}
+
 export function matchesPattern(pattern: string, { host, port }: Endpoint): boolean {
   const [name, onlyPort = port] = splitPort(pattern);
   if (onlyPort !== port) return false;
@@ -78,7 +88,7 @@ export function verdictFor({ allow, deny }: HostRules, endpoint: Endpoint): "all
   return allow.some((pattern) => matchesPattern(pattern, endpoint)) ? "allow" : "undecided";
 }
 
-/** Whether a rule allows this very address. `*` does not. */
-export function namesAddress({ allow }: HostRules, endpoint: Endpoint): boolean {
-  return allow.some((pattern) => !pattern.startsWith("*") && matchesPattern(pattern, endpoint));
+/** Whether one of the patterns is this very address. `*` is not. */
+export function namesAddress(patterns: readonly string[], endpoint: Endpoint): boolean {
+  return patterns.some((pattern) => !pattern.startsWith("*") && matchesPattern(pattern, endpoint));
 }

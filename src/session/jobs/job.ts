@@ -59,8 +59,8 @@ export class Job {
   readonly cursor: Record<StreamName, number> = { stdout: 0, stderr: 0 };
   /** Where the answer to the last input begins. */
   readonly answerStart: Record<StreamName, number> = { stdout: 0, stderr: 0 };
-  /** What the proxy refused while it ran, by host, until the agent has been told. */
-  readonly refused = new Map<string, { denial: Denial; likely: boolean }>();
+  /** What the proxy refused while it ran, by host pattern, until the agent has been told. */
+  readonly refused = new Map<string, { denial: Denial; ranAlone: boolean }>();
   readonly waitingForHosts = new Set<string>();
   /** The paths that it changed, until the agent has been told. */
   changedPaths: string[] | undefined;

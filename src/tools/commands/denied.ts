@@ -24,11 +24,16 @@ export function explainJob(context: ToolContext, job: Job): Explanation {
   if (job.sandboxCwd === undefined) return { denied: [] };
   const stdout = unreadTail(job, "stdout");
   const stderr = unreadTail(job, "stderr");
-  const refused = [...job.refused].filter(([host, { likely }]) => likely || `${stdout}${stderr}`.includes(host));
+  // Of several jobs that ran together, a refused connection is laid only to one that names its host.
+  const text = `${job.label}\n${stdout}\n${stderr}`.replaceAll(" port ", ":").toLowerCase();
+  const refused = [...job.refused].filter(([pattern, { ranAlone }]) => ranAlone || text.includes(pattern));
+  const unsure = [...job.refused.keys()].filter((pattern) => !refused.some(([own]) => own === pattern));
   job.refused.clear();
   // A shell or a REPL on a terminal runs on after one of its commands has failed.
   const failed = job.exitCode === undefined ? job.hasTerminal : job.exitCode !== 0;
   const { denied, hint } = explainOutcome(context, { script: job.label, cwd: job.sandboxCwd, stdout, stderr, failed });
-  const inferred = denied.filter(({ target }) => !refused.some(([host]) => host === target));
-  return { denied: [...refused.map(([, { denial }]) => denial), ...inferred], hint };
+  const own = refused.map(([, { denial }]) => denial);
+  const inferred = denied.filter(({ target }) => !own.some((denial) => denial.target === target));
+  const doubt = `The sandbox blocked a connection to ${unsure.join(", ")}, which may have come from this job or from another. request_access can ask for hosts.`;
+  return { denied: [...own, ...inferred], hint: hint ?? (failed && unsure.length > 0 ? doubt : undefined) };
 }
