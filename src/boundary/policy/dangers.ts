@@ -1,78 +1,67 @@
 // What the person is told before a grant that is worth more than it looks.
-import { basename, join } from "node:path";
-import { ancestorsOf, isWithin } from "../../os/paths.ts";
+import { isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { Disk } from "./disk.ts";
-import { isGitFolder } from "./git.ts";
-import { isAddress } from "./hosts.ts";
-import { PROFILES } from "./profiles.ts";
+import { isAddress, isLocalName, splitPort } from "./hosts.ts";
 import { findSecretFiles } from "./secret-files.ts";
-import type { SecretLocations } from "./secrets.ts";
+import { cautionOfWriting, dangerOfWriting, NO_SANDBOX, type Surroundings } from "./write-dangers.ts";
 
-// prettier-ignore
-const START_UP = [
-  ".bashrc", ".bash_profile", ".bash_login", ".bash_logout", ".bash_aliases", ".profile", ".zshrc", ".zshenv", ".zprofile",
-  ".zlogin", ".oh-my-zsh", ".config/fish", ".config/autostart", ".config/systemd", ".config/environment.d", ".config/git",
-  ".config/nvim", ".vimrc", ".vim", ".gitconfig", ".npmrc", ".xprofile", ".xinitrc", ".tmux.conf", ".ssh", ".local/bin", "bin",
-  "Library/LaunchAgents",
-];
-const SYSTEM = ["/etc", "/usr", "/bin", "/sbin", "/lib", "/boot", "/var/spool/cron"];
 const POWERFUL_SOCKET =
-  /docker|podman|containerd|crio|lxd|incus|libvirt|systemd|dbus|\/bus$|tmux|screen|X11|wayland|vscode|nvim/i;
-const NO_SANDBOX = "This is as good as no sandbox";
+  /docker|podman|containerd|crio|lxd|incus|libvirt|systemd|dbus|\/bus$|tmux|screen|X11|wayland|vscode|nvim|emacs|_interop$/i;
+const RAW_DEVICE = /^\/dev\/(sd|vd|xvd|nvme|mmc|dm-|md|loop|disk|mapper|k?mem|port|u?input)/;
+/** SSH, Docker, and the debuggers of Chrome and Node. */
+const COMMAND_PORTS = [22, 2375, 2376, 9222, 9229];
 
-export interface Surroundings {
-  home: string;
-  secrets: SecretLocations;
-  searchPath: readonly string[];
+function secretWarning(path: string, { secrets }: Surroundings, disk: Disk): string | undefined {
+  const files = findSecretFiles(secrets, disk, { gitConfigs: [] });
+  const isSecret = files.some((file) => isWithin(path, disk.realPath(file.path)));
+  return isSecret ? `${path} holds secrets, which the agent will be able to read.` : undefined;
 }
 
-const overlaps = (a: string, b: string): boolean => isWithin(a, b) || isWithin(b, a);
-
-function dangerOfWriting(path: string, { home, searchPath }: Surroundings, disk: Disk): string | undefined {
-  const touches = (names: readonly string[]): boolean => names.some((name) => overlaps(path, disk.realPath(name)));
-  if (isWithin(home, path)) return `${NO_SANDBOX}: ${path} holds your home folder, with every start-up file.`;
-  if (touches([...START_UP.map((name) => join(home, name)), ...SYSTEM]))
-    return `${NO_SANDBOX}: what is written in ${path} runs outside it, as a start-up file or a program.`;
-  if (touches(searchPath)) return `${NO_SANDBOX}: ${path} holds programs on your PATH.`;
-  if (isGitFolder(disk, path))
-    return "Hooks and config stay read-only. The agent can still rewrite history, and add a nested repository or a rebase plan that your own git would act on.";
-  if (ancestorsOf(path).some((folder) => isGitFolder(disk, folder)))
-    return `${NO_SANDBOX}: ${path} can make your own git run any program.`;
-  const isTrusted = [path, ...ancestorsOf(path)].some((part) => PROFILES.agent.protectedNames.includes(basename(part)));
-  return isTrusted ? `Programs outside the sandbox run or trust what is in ${path}.` : undefined;
+function portWarning(port: number): string | undefined {
+  return COMMAND_PORTS.includes(port) ? `${NO_SANDBOX}: the usual program on port ${port} runs commands.` : undefined;
 }
 
-export function dangersOf({ kind, target }: Grant, surroundings: Surroundings, disk: Disk): string[] {
-  const secret = (): string[] =>
-    findSecretFiles(surroundings.secrets, disk, { gitConfigs: [] }).some(({ path }) =>
-      isWithin(target, disk.realPath(path)),
-    )
-      ? [`${target} holds secrets, which the agent will be able to read.`]
-      : [];
+function hostWarnings(pattern: string): (string | undefined)[] {
+  if (pattern.startsWith("*") && !/\..*\./.test(pattern)) return [`${pattern} covers hosts that anybody can own.`];
+  const [host, port] = splitPort(pattern);
+  if (!isAddress(host) && !isLocalName(host)) return [];
+  const address = `${pattern} is an address, maybe of this machine or its network.`;
+  if (port === undefined) return [`${address} Every port of it is opened.`];
+  return [address, /^(127\.|\[::1\]|0\.0\.0\.0)/.test(host) ? portWarning(port) : undefined];
+}
+
+function warningsOf({ kind, target }: Grant, surroundings: Surroundings, disk: Disk): (string | undefined)[] {
   switch (kind) {
     case "write":
-      return [dangerOfWriting(target, surroundings, disk) ?? [], secret()].flat();
+      return [
+        dangerOfWriting(target, surroundings, disk) ?? cautionOfWriting(target, surroundings, disk),
+        secretWarning(target, surroundings, disk),
+      ];
     case "read":
-      return secret();
+      return [secretWarning(target, surroundings, disk)];
     case "socket":
       return POWERFUL_SOCKET.test(target)
         ? [`${NO_SANDBOX}: the program behind ${target} runs anything that it is asked to.`]
         : [`The program behind ${target} acts for the agent, with your rights and keys.`];
     case "device":
-      return /^\/dev\/(sd|vd|xvd|nvme|mmc|dm-|md|loop|disk|mapper|k?mem|port|u?input)/.test(target)
+      return RAW_DEVICE.test(target)
         ? [`${NO_SANDBOX}: ${target} gives raw access to a disk, memory or the keyboard.`]
         : [];
     case "host":
-      if (target.startsWith("*") && !/\..*\./.test(target)) return [`${target} covers hosts that anybody can own.`];
-      return isAddress(target.replace(/:\d+$/, ""))
-        ? [`${target} is an address, maybe of this machine or its network.`]
-        : [];
+      return hostWarnings(target);
     case "host_port":
-      return ["22", "2375", "2376", "9222", "9229"].includes(target)
-        ? [`${NO_SANDBOX}: the usual program on port ${target} runs commands.`]
-        : [];
+      return [portWarning(Number(target))];
     case "port":
       return [];
   }
+}
+
+export function dangersOf(grant: Grant, surroundings: Surroundings, disk: Disk): string[] {
+  return warningsOf(grant, surroundings, disk).filter((warning) => warning !== undefined);
+}
+
+/** Whether writing there gives away a secret, or runs code outside the sandbox with no further step by the person. */
+export function isDangerousToWrite(path: string, surroundings: Surroundings, disk: Disk): boolean {
+  return (dangerOfWriting(path, surroundings, disk) ?? secretWarning(path, surroundings, disk)) !== undefined;
 }

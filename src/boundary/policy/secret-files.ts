@@ -142,3 +142,11 @@ export function findSecretFiles(locations: SecretLocations, disk: Disk, context:
   const names = new Set([...locations.credentials, ...locations.appData, ...hidden]);
   return [...Array.from(names, (path) => ({ path })), ...found.filter(isShown)];
 }
+
+/** The real paths of the person's settings and start-up files, and of the files that those include. */
+export function findSettingsFiles({ settingsFiles, home }: SecretLocations, disk: Disk): string[] {
+  const seen = new Set<string>();
+  const files = settingsFiles.flatMap((file) => expandFolder(file, disk));
+  redactAll(files, home, disk, seen);
+  return [...seen];
+}

@@ -1,5 +1,5 @@
 import { PaddockError } from "../../../base/errors.ts";
-import { dangersOf } from "../dangers.ts";
+import { isDangerousToWrite } from "../dangers.ts";
 import type { Disk } from "../disk.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
@@ -24,11 +24,7 @@ function writablePath(entry: PathEntry, disk: Disk): string {
   // An earlier run in this folder could have planted the link.
   const link = disk.linksOn(name).find((found) => isWithin(found.path, origin.cwd));
   const surroundings = { home: disk.realPath(origin.home), secrets: secretLocations(origin.home, {}), searchPath: [] };
-  if (
-    link &&
-    !isWithin(path, origin.cwd) &&
-    dangersOf({ kind: "write", target: path }, surroundings, disk).length > 0
-  ) {
+  if (link && !isWithin(path, origin.cwd) && isDangerousToWrite(path, surroundings, disk)) {
     throw new PaddockError(
       "denied_by_policy",
       `${source}: ${link.path} is a link in the project that leads to ${path}`,
