@@ -40,6 +40,13 @@ describe("the search", () => {
     });
   });
 
+  test("shows only a comment for a git or start-up file that cannot be read, so that their programs still run", () => {
+    const world = makeWorld();
+    fill(world.home, { ".gitconfig": Buffer.from("[user]\nname = Zoë\n", "latin1"), ".profile": "A_KEY='PLANTED" });
+    const comment = expect.stringMatching(/^# Paddock withholds this file.*\n$/);
+    expect(found(world)).toEqual({ ".gitconfig": comment, ".profile": comment });
+  });
+
   test("follows links out of a secret folder, but not to the home folder or to programs", () => {
     const world = makeWorld();
     fill(

@@ -21,6 +21,8 @@ export interface SecretContext {
   gitConfigs: readonly string[];
 }
 
+const WITHHELD_WHOLE = "# Paddock withholds this file: it could not be read whole and checked for secrets.\n";
+
 /** What a folder of start-up files holds besides them, such as a README, has another ending. */
 const START_UP_FILE = /^[^.]+$|\.(sh|bash|bashrc|zsh|fish|conf|env|rc|local)$/;
 
@@ -103,7 +105,8 @@ function redactAll(files: SettingsFile[], home: string, disk: Disk, seen: Set<st
     const text = disk.read(real);
     const redaction = text === undefined ? undefined : redact(format, text);
     if (!redaction) {
-      found.push({ path });
+      // git stops at a file of the person's that it cannot open, and so does a POSIX shell.
+      found.push(format === "git" || format === "shell" ? { path, redacted: WITHHELD_WHOLE } : { path });
       continue;
     }
     const locate = (name: string): string => absolutePath(name, { cwd: dirname(path), home });
