@@ -2,7 +2,7 @@
 const HIDDEN = /[\p{Cc}\p{Zl}\p{Zp}\p{Cs}]|(?!(?<=[\p{Extended_Pictographic}\p{Emoji_Modifier}]\ufe0f?)\u200d)\p{Cf}/gu;
 const NAMED: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
 
-function escapeCharacter(character: string): string {
+export function escapeCharacter(character: string): string {
   const code = character.codePointAt(0) ?? 0;
   return NAMED[character] ?? (code < 0x80 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u{${code.toString(16)}}`);
 }
@@ -12,9 +12,9 @@ export function visible(text: string): string {
   return text.replace(HIDDEN, escapeCharacter);
 }
 
-/** As `visible`, for text whose line breaks and tabs are layout. */
+/** As `visible`, for text whose line breaks and tabs are layout. A CR is no line break to a shell, so it shows. */
 export function visibleLines(text: string): string[] {
-  return text.split(/\r?\n/).map((line) => visible(line.replaceAll("\t", "    ")));
+  return text.split("\n").map((line) => visible(line.replaceAll("\t", "    ")));
 }
 
 /** JSON that is also safe to print on a terminal. */

@@ -33,6 +33,8 @@ export function inTerminal(world, args, { cols = 100, rows = 40, env = {}, under
     exited,
     text,
     raw: () => raw,
+    /** The rows that are in view. */
+    screen: () => text().split("\n").slice(terminal.buffer.active.baseY).join("\n"),
     lastLine: () => text().split("\n").at(-1).trimEnd(),
     /** Closes the terminal, as closing its window does. */
     hangUp: () => pty.destroy(),

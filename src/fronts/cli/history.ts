@@ -1,7 +1,7 @@
 // `paddock log`, `diff` and `undo`: what a session has left, live or ended.
 import { once } from "node:events";
 import { PaddockError } from "../../base/errors.ts";
-import { count, visible, visibleJson, visibleLines } from "../../base/text.ts";
+import { count, visible, visibleJson } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { diffOfSteps } from "../../explain/diffs/stored.ts";
@@ -15,7 +15,7 @@ import { withoutDenied } from "../../session/history/denies.ts";
 import { History } from "../../session/history/history.ts";
 import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
 import { plainText } from "../screen/lines.ts";
-import { diffTone } from "../screen/render/change.ts";
+import { diffTone, visibleDiffText } from "../screen/render/change.ts";
 import { renderQuestion } from "../screen/render/question.ts";
 import { paint, wantsColour } from "../screen/style.ts";
 import { Transcript } from "../screen/transcript.ts";
@@ -53,9 +53,7 @@ export function diff(id: string | undefined): Promise<number> {
   const { folder, cwd } = findArchive(findLocations(), id, process.cwd(), hasSteps);
   // A terminal must not act on what the agent wrote; `patch` needs it as it is.
   const shown = (line: string): string =>
-    process.stdout.isTTY
-      ? paint([[diffTone(line), visibleLines(`${line}\n`)[0] ?? ""]], wantsColour(process.stdout))
-      : line;
+    process.stdout.isTTY ? paint([[diffTone(line), visibleDiffText(line)]], wantsColour(process.stdout)) : line;
   function* lines(): Generator<string> {
     const history = new History(folder);
     for (const line of diffOfSteps(history.objectsPath, history.records(), cwd)) yield `${shown(line)}\n`;

@@ -18,6 +18,11 @@ export class Canvas {
     return (this.#output.columns || 80) - 1;
   }
 
+  /** The most live rows that it draws. One row stays for the newest line of the scrollback. */
+  get rows(): number {
+    return Math.max(1, (this.#output.rows || 24) - 1);
+  }
+
   /** Forgets the live rows, once the terminal has been cleared. */
   reset(): void {
     this.#widths = [];
@@ -33,7 +38,7 @@ export class Canvas {
       Math.floor(this.#cursorColumn / width),
     );
     const rowsOf = (lines: readonly Line[]): Span[][] => lines.flatMap((line) => layOut(line, this.columns));
-    const liveRows = rowsOf(live).slice(-Math.max(1, (this.#output.rows || 24) - 1));
+    const liveRows = rowsOf(live).slice(-this.rows);
     const text = [...rowsOf(committed), ...(liveRows.length > 0 ? liveRows : [[]])]
       .map((row) => paint(row, this.#colour))
       .join("\r\n");

@@ -15,6 +15,8 @@ export interface View {
   /** A request has come on show. One from the past is shown with its answer, and is not `open`. */
   request(request: Request, open: boolean): void;
   reply(lines: string[], ok: boolean, diff?: boolean): void;
+  /** Asked before a yes is sent. A view that has not shown all of the request says why, and the yes is dropped. */
+  objectToYes?(begun: number): string | undefined;
 }
 
 export class Controller {
@@ -81,6 +83,8 @@ export class Controller {
     }
     if (input.remember && shown.request.kind !== "grant")
       return this.#view.reply(["Only a grant can be remembered. Answer y or n."], false);
+    const objection = input.allow ? this.#view.objectToYes?.(begun) : undefined;
+    if (objection !== undefined) return this.#view.reply([objection], false);
     shown.answered = true;
     const { type: _, ...answer } = input;
     this.#link.send({ type: "answer", approval_id: shown.request.approval_id, ...answer });

@@ -8,6 +8,8 @@ export interface EditorHandlers {
   complete(text: string): [string[], string];
   changed(): void;
   clearScreen(): void;
+  /** Returns whether there are pages to turn. */
+  turnPage(direction: 1 | -1): boolean;
   quit(): void;
 }
 
@@ -31,6 +33,11 @@ export class Editor {
       .on("error", () => handlers.quit())
       .on("close", () => handlers.quit());
     input.on("keypress", (_text: string | undefined, key: Key | undefined) => {
+      if (key?.name === "pagedown") handlers.turnPage(1);
+      if (key?.name === "pageup") handlers.turnPage(-1);
+      // Readline has already taken the key as text.
+      if (this.text === " " && handlers.turnPage(1)) this.#clear();
+      if (this.text === "b" && handlers.turnPage(-1)) this.#clear();
       this.#begun = this.text === "" ? undefined : (this.#begun ?? performance.now());
       if (key?.ctrl && key.name === "l") handlers.clearScreen();
       handlers.changed();

@@ -5,15 +5,22 @@ import type { ConnectOperator } from "../../protocol/messages.ts";
 import { visible, visibleJson } from "../../base/text.ts";
 import { Controller, promptFor, type Screen, type View } from "./controller.ts";
 import { renderQuestion } from "./render/question.ts";
-import { type Line, paint } from "./style.ts";
+import { layOut, type Line, paint, type Span } from "./style.ts";
 import { Transcript } from "./transcript.ts";
 
 const MAX_INPUT_BYTES = 8192;
 
 const print = (text: string): void => void process.stdout.write(`${text}\n`);
 
+/** On a terminal a request is wrapped here, since rows that the terminal wraps have no gutter and could be forged. */
 export function plainText(lines: readonly Line[], colour: boolean): string {
-  return lines.map(({ gutter = [], spans }) => `${paint([...gutter, ...spans], colour)}\n`).join("");
+  const { isTTY, columns } = process.stdout;
+  const rowsOf = (line: Line): Span[][] =>
+    isTTY && line.continuation ? layOut(line, (columns || 80) - 1) : [[...(line.gutter ?? []), ...line.spans]];
+  return lines
+    .flatMap(rowsOf)
+    .map((row) => `${paint(row, colour)}\n`)
+    .join("");
 }
 
 function plainView(home: string): View {

@@ -1,5 +1,6 @@
 // Lines are built as spans of plain text, so that they can be measured and cut before any colour is added.
 import stringWidth from "string-width";
+import { wrapExactly } from "./wrap.ts";
 
 const CODES = {
   plain: "",
@@ -21,6 +22,8 @@ export type Span = readonly [tone: Tone, text: string];
 export interface Line {
   /** Repeated on each row when the line wraps, so that no row can pass for a line of its own. */
   gutter?: Span[];
+  /** For text on which the person decides: the gutter of the rows after the first. See `wrapExactly`. */
+  continuation?: Span[];
   spans: Span[];
   /** Cut at the edge of the terminal, not wrapped. */
   cut?: boolean;
@@ -73,7 +76,9 @@ function splitAt(spans: readonly Span[], columns: number): [Span[], Span[]] {
 }
 
 /** The rows that a line takes on a terminal `columns` wide. */
-export function layOut({ gutter = [], spans, cut }: Line, columns: number): Span[][] {
+export function layOut(line: Line, columns: number): Span[][] {
+  if (line.continuation) return wrapExactly(line, columns);
+  const { gutter = [], spans, cut } = line;
   const room = Math.max(8, columns - widthOf(gutter));
   if (widthOf(spans) <= room) return [[...gutter, ...spans]];
   if (cut) return [[...gutter, ...splitAt(spans, room - 1)[0], ["dim", "…"]]];

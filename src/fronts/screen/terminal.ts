@@ -6,6 +6,7 @@ import { Canvas } from "./canvas.ts";
 import { complete } from "./completion.ts";
 import { Controller, promptFor, type Request, type Screen, type View } from "./controller.ts";
 import { Editor } from "./editor.ts";
+import { Pager } from "./pager.ts";
 import { diffLine } from "./render/change.ts";
 import { shortLabel } from "./render/command.ts";
 import { indented } from "./render/pieces.ts";
@@ -16,7 +17,9 @@ import { Transcript } from "./transcript.ts";
 const FRAME_MS = 16;
 const LIVE_JOBS = 3;
 const LIVE_OUTPUT_LINES = 6;
-// Past this many, the timeline moves on, and the request is printed again below it.
+// The status line and the prompt.
+const FOOTER_ROWS = 2;
+// Past this many, the timeline moves on above the request.
 const MAX_HELD_LINES = 5000;
 
 class TerminalScreen implements View, Screen {
@@ -28,8 +31,8 @@ class TerminalScreen implements View, Screen {
   #cwd = "/";
   #mode: Mode = "ask";
   #ready: Line[] = [];
-  /** The request on show, and the lines that wait behind it: the agent must not be able to scroll it out of sight. */
-  #held: { request: Request; lines: Line[] } | undefined;
+  /** The request on show, and the lines that wait behind it, so that the screen is still while the person reads. */
+  #held: { request: Request; pager: Pager; lines: Line[] } | undefined;
   #frame: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -41,6 +44,7 @@ class TerminalScreen implements View, Screen {
       complete: (text) => this.#complete(text),
       changed: () => this.#schedule(),
       clearScreen: () => this.#clear(),
+      turnPage: (direction) => this.#turnPage(direction),
       quit: () => this.#controller.quit(),
     });
     this.#controller = new Controller(connect, this);
@@ -57,17 +61,19 @@ class TerminalScreen implements View, Screen {
     this.#schedule();
   }
 
-  #release(): void {
-    const lines = this.#held?.lines ?? [];
+  /** Moves the request on show into the scrollback, followed by `outcome` and all that waited behind it. */
+  #release(outcome: Line[] = []): void {
+    if (!this.#held) return;
+    const { request, lines } = this.#held;
     this.#held = undefined;
-    this.#commit(lines);
+    this.#commit([...renderQuestion(request), ...outcome, ...lines]);
   }
 
   /** Adds to the timeline, behind the request on show if there is one. */
   #append(lines: Line[]): void {
     const held = this.#held;
     if (!held) return this.#commit(lines);
-    if (held.lines.push(...lines) > MAX_HELD_LINES) this.request(held.request, true);
+    if (held.lines.push(...lines) > MAX_HELD_LINES) this.#commit(held.lines.splice(0));
     this.#schedule();
   }
 
@@ -77,22 +83,43 @@ class TerminalScreen implements View, Screen {
     if (event.type !== "approval_resolved" || event.approval_id !== this.#held?.request.approval_id) {
       return this.#append(this.#transcript.add(event));
     }
-    this.#commit(renderResolution(event));
-    this.#release();
+    this.#release(renderResolution(event));
   }
 
   request(request: Request, open: boolean): void {
     this.#transcript.changeSubject(request.approval_id);
     if (!open) return this.#append(renderQuestion(request));
     this.#release();
-    this.#commit(renderQuestion(request));
-    this.#held = { request, lines: [] };
+    this.#held = { request, pager: new Pager(renderQuestion(request)), lines: [] };
+    this.#schedule();
     process.stdout.write("\x07");
   }
 
   reply(lines: string[], ok: boolean, diff?: boolean): void {
     if (!this.#held) this.#transcript.changeSubject();
     this.#commit(lines.map((text) => (diff ? diffLine(text) : indented([ok ? "plain" : "red", visible(text)]))));
+  }
+
+  /** The pager of the request on show, fitted to the terminal as it is now. */
+  #pager(): Pager | undefined {
+    const pager = this.#held?.pager;
+    pager?.resize({ columns: this.#canvas.columns, rows: this.#canvas.rows - FOOTER_ROWS });
+    return pager;
+  }
+
+  #turnPage(direction: 1 | -1): boolean {
+    const pager = this.#pager();
+    pager?.turn(direction);
+    return pager?.position !== undefined;
+  }
+
+  objectToYes(begun: number): string | undefined {
+    const pager = this.#pager();
+    if (!pager || pager.wasShownBy(begun)) return undefined;
+    if (pager.isTooSmall) return "Too small to allow.";
+    if (!pager.hasMore) return "That came too soon, so it was dropped. Answer again.";
+    pager.turn(1);
+    return "Not allowed yet: there is more to read.";
   }
 
   #submit(text: string, begun: number): void {
@@ -107,7 +134,6 @@ class TerminalScreen implements View, Screen {
   #clear(): void {
     process.stdout.write("\x1b[H\x1b[2J");
     this.#canvas.reset();
-    if (this.#held) this.#commit(renderQuestion(this.#held.request));
   }
 
   #jobLines(): Line[] {
@@ -131,7 +157,9 @@ class TerminalScreen implements View, Screen {
     const { size: jobs } = this.#transcript.running;
     const requests = this.#controller.openRequests;
     const behind = this.#held?.lines.length ?? 0;
+    const position = this.#held?.pager.position;
     const facts = [
+      ...(position ? [position, "b: back"] : []),
       ...(jobs > 0 ? [count(jobs, "job")] : []),
       ...(requests > 1 ? [count(requests - 1, "more request")] : []),
       ...(behind > 0 ? [`${count(behind, "line")} to follow`] : []),
@@ -145,18 +173,20 @@ class TerminalScreen implements View, Screen {
     if (!this.#closed) this.#frame ??= setTimeout(() => this.#draw(), FRAME_MS);
   }
 
+  #prompt(): Span {
+    if (!this.#held) return ["cyan", "› "];
+    const { request, pager } = this.#held;
+    if (pager.isTooSmall) return ["alert", "Enlarge to read: "];
+    return ["alert", pager.hasMore ? "Space: more, n: deny " : promptFor(request)];
+  }
+
   #draw(): void {
     this.#frame = undefined;
-    const request = this.#held?.request;
-    const { line, cursorColumn } = this.#editor.render(
-      request ? ["alert", promptFor(request)] : ["cyan", "› "],
-      this.#canvas.columns,
-    );
-    this.#canvas.draw(
-      this.#ready.splice(0),
-      [...(request ? [] : this.#jobLines()), this.#statusLine(), line],
-      cursorColumn,
-    );
+    const page = this.#pager()?.draw();
+    // The rows of a page fit as they are.
+    const above = page?.map((spans): Line => ({ spans, cut: true })) ?? this.#jobLines();
+    const { line, cursorColumn } = this.#editor.render(this.#prompt(), this.#canvas.columns);
+    this.#canvas.draw(this.#ready.splice(0), [...above, this.#statusLine(), line], cursorColumn);
   }
 
   close(): void {

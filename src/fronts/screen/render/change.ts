@@ -10,8 +10,10 @@ const CHANGE_VERBS: Record<FileChange["action"], string> = { created: "create", 
 
 export const diffTone = (text: string): Tone =>
   /^(--- |\+\+\+ |# )/.test(text) ? "bold" : (DIFF_TONES[text.charAt(0)] ?? "dim");
+/** A file's CRLF line ends are not shown, except after a backslash, where the CR ends a shell's command. */
+export const visibleDiffText = (text: string): string => visibleLines(text.replace(/(?<!\\)\r$/, "")).join("\\n");
 export const diffLine = (text: string): Line => ({
-  ...indented([diffTone(text), visibleLines(`${text}\n`)[0] ?? ""]),
+  ...indented([diffTone(text), visibleDiffText(text)]),
   cut: true,
 });
 

@@ -1,16 +1,18 @@
 import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { EventOf } from "../../../protocol/events.ts";
-import { clip, shellQuote, visible, visibleLines } from "../../../base/text.ts";
+import { clip, shellQuote, visible } from "../../../base/text.ts";
 import type { Line, Span } from "../style.ts";
+import { exactLines } from "./exact.ts";
 import { capped, duration, entry, INDENT, indented } from "./pieces.ts";
 
 const MAX_SCRIPT_LINES = 12;
+const MAX_LABEL_LENGTH = 20_000;
 
 export function renderCommand(event: EventOf<"command_started" | "command_failed">, origin: Origin): Line[] {
-  const [first = "", ...script] = visibleLines(event.label.trimEnd());
+  const [first = [], ...script] = exactLines(clip(event.label.trimEnd(), MAX_LABEL_LENGTH), "bold");
   const where = event.cwd === origin.cwd ? "" : `  in ${visible(displayPath(event.cwd, origin))}`;
   const outside: Span[] = event.sandboxed ? [] : [["alert", "  outside the sandbox"]];
-  const head = entry(event.time, "cyan", "run", ["bold", first], ["dim", `${where}  ${event.job_id}`], ...outside);
+  const head = entry(event.time, "cyan", "run", ...first, ["dim", `${where}  ${event.job_id}`], ...outside);
   const inputs =
     event.type === "command_failed"
       ? []
@@ -21,7 +23,7 @@ export function renderCommand(event: EventOf<"command_started" | "command_failed
   return [
     head,
     ...capped(
-      script.map((text) => ({ gutter: [INDENT, ["dim", "┆      "]], spans: [["bold", text]] })),
+      script.map((spans) => ({ gutter: [INDENT, ["dim", "┆      "]], spans })),
       MAX_SCRIPT_LINES,
     ),
     ...capped(

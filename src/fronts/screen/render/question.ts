@@ -1,28 +1,43 @@
 import type { EventOf } from "../../../protocol/events.ts";
-import { visible, visibleLines } from "../../../base/text.ts";
+import { clip, count, visible } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
+import { exactLines, exactSpans } from "./exact.ts";
 import { indented } from "./pieces.ts";
 
+const BAR: Span = ["yellow", "┃ "];
+const LABEL_COLUMNS = 8;
+const MAX_REASON = { lines: 3, length: 400 };
+
+const margin = (label: string, tone: Tone = "dim"): Span[] => [BAR, [tone, `${label.padEnd(LABEL_COLUMNS)} `]];
+
+/** Only the screen writes in the labels' column, so no value can pass for a row of its own. */
+function labelled(label: string, lines: Span[][], tone?: Tone): Line[] {
+  return lines.map((spans, index) => ({
+    gutter: index === 0 ? margin(clip(visible(label), LABEL_COLUMNS), tone) : margin("  ┆"),
+    continuation: margin("  ↳"),
+    spans,
+  }));
+}
+
+/** A reason is only the agent's word and has no effect, so it gets little room. */
+function reasonLines(reason: string): Span[][] {
+  const all = reason.split(/\r?\n/).map((line) => line.replace(/[ \t]+/g, " ").trim());
+  const whole = all.filter(Boolean).join("\n");
+  const shown = clip(whole, MAX_REASON.length).split("\n").slice(0, MAX_REASON.lines).join("\n");
+  const lines = exactLines(shown, "plain");
+  if (shown !== whole) lines.push([["dim", `⟨${count(whole.length - shown.length, "more character")}⟩`]]);
+  return lines;
+}
+
+/** The reason comes first, so that what will take effect is nearest to the answer. */
 export function renderQuestion({ title, details, warnings }: EventOf<"approval_requested">): Line[] {
-  const gutter: Span[] = [["yellow", "┃ "]];
-  const rows = details.flatMap(({ label, value }) =>
-    visibleLines(value).map((text, index): Line => ({
-      gutter: [...gutter],
-      spans: [
-        ["dim", (index === 0 ? label : "  ┆").padEnd(9)],
-        [label === "reason" ? "plain" : "bold", text],
-      ],
-    })),
-  );
+  const reasons = details.filter(({ label }) => label === "reason");
+  const effects = details.filter(({ label }) => label !== "reason");
   return [
-    {
-      spans: [
-        ["yellow", "┏ "],
-        ["alert", visible(title)],
-      ],
-    },
-    ...rows,
-    ...warnings.map((text): Line => ({ gutter, spans: [["red", `warning  ${visible(text)}`]] })),
+    { gutter: [["yellow", "┏ "]], continuation: [BAR], spans: exactSpans(title, "alert") },
+    ...reasons.flatMap(({ label, value }) => labelled(label, reasonLines(value))),
+    ...effects.flatMap(({ label, value }) => labelled(label, exactLines(value, "bold"))),
+    ...warnings.flatMap((text) => labelled("warning", [exactSpans(text, "red")], "red")),
     { spans: [["yellow", "┗"]] },
   ];
 }

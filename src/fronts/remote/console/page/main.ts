@@ -1,10 +1,9 @@
 // The console, in the browser.
 import type { Action, Control, Frame, Item, ServerState, Typed } from "../wire.ts";
 import { button, byId, element, lineOf, row, section } from "./elements.ts";
+import { requestView } from "./request.ts";
 
 const MAX_LINES = 4000;
-// A tap meant for what was there before must not land on a new request.
-const GUARD_MS = 700;
 const RECONNECT_MS = 1500;
 const STATE_MS = 5000;
 
@@ -31,30 +30,6 @@ function showTab(name: string): void {
 
 const type = (line: string, approval_id?: string): void =>
   socket?.send(JSON.stringify({ line, approval_id } satisfies Typed));
-
-function requestView({ id, kind, lines }: NonNullable<Frame["request"]>): HTMLElement[] {
-  const reason = Object.assign(element("input", ""), {
-    placeholder: "Why not (optional)",
-    ariaLabel: "Reason for denying",
-  });
-  const yes = [
-    button(kind === "undo" ? "Undo" : "Allow", () => type("y", id), "primary"),
-    ...(kind === "grant" ? [button("Always", () => type("a", id))] : []),
-  ];
-  for (const choice of yes) choice.disabled = true;
-  setTimeout(() => yes.forEach((choice) => (choice.disabled = false)), GUARD_MS);
-  navigator.vibrate?.(80);
-  return [
-    element("div", "lines", ...lines.map(lineOf)),
-    reason,
-    element(
-      "div",
-      "buttons",
-      button("Deny", () => type(`n ${reason.value}`, id)),
-      ...yes,
-    ),
-  ];
-}
 
 function controlsView({ mode, jobs, grants }: Frame): HTMLElement[] {
   const command = (label: string, line: string): HTMLElement => button(label, () => (type(line), showTab("timeline")));
@@ -95,7 +70,7 @@ function show(frame: Frame): void {
   timeline.append(...lines.map(lineOf));
   while (timeline.childElementCount > MAX_LINES) timeline.firstElementChild?.remove();
   requestPanel.hidden = !request;
-  draw("request", request?.id, () => (request ? requestView(request) : []));
+  draw("request", request?.id, () => (request ? requestView(request, (line) => type(line, request.id)) : []));
   draw("controls", [mode, jobs.map(({ title }) => title), grants], () => controlsView(frame));
   const live = request ? [] : jobs.slice(-2);
   draw("running", live, () =>
