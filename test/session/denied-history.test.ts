@@ -26,7 +26,9 @@ test.each([
   const files = { ".env": "KEY=old", kubeconfig: "old", npmrc: "fund=false\n", "src/plain": "old\n" };
   const world = makeWorld({ files });
   const env = { KUBECONFIG: world.path("kubeconfig"), NPM_CONFIG_USERCONFIG: world.path("npmrc") };
-  const { agent, screen } = await openSession(world, [...flags, ...denying([".env", "later", "vault"])], { env });
+  const { agent, screen } = await openSession(world, [...flags, ...denying([".env", "later", "vault", "**/*.pem"])], {
+    env,
+  });
   await agent.sh("echo 1 > src/step");
 
   const { job_id } = await agent.call("start_command", { shell: "read line; echo 2 > src/step" });
