@@ -31,7 +31,8 @@ test.each([
   });
   await agent.sh("echo 1 > src/step");
 
-  const { job_id } = await agent.call("start_command", { shell: "read line; echo 2 > src/step" });
+  const { job_id } = await agent.call("start_command", { shell: "echo up; sleep 60" });
+  await screen.next("command_output");
   const secrets = {
     ".env": "KEY=PLANTED-1",
     kubeconfig: "PLANTED-2",
