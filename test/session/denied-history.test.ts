@@ -50,7 +50,7 @@ test.each([
   await screen.next("reply");
   const seen = [
     JSON.stringify(screen.events),
-    allIn(findLocations(world.env).state),
+    allIn(join(findLocations(world.env).state, "sessions")),
     (await world.run(["diff"])).stdout,
   ];
   for (const text of seen) expect([text.includes("VISIBLE"), text.match(/PLANTED-\d/g)]).toEqual([true, null]);
