@@ -15,6 +15,7 @@ const PROGRAMS = {
   paddock: "src/fronts/cli/main.ts",
   "own-session": "src/fronts/cli/own-session-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
+  init: "src/confined/init/main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",
   "mxc-relay": "src/boundary/launch/mxc/relay-main.ts",

@@ -17,3 +17,6 @@ export const MAX_WAIT_SECONDS = 49;
 export const APPROVAL_TIMEOUT_MS = 10 * 60_000;
 /** Input that follows a request's appearance this closely was not meant for it. */
 export const ANSWER_GUARD_MS = 300;
+
+/** How long a process has between SIGTERM and SIGKILL. */
+export const STOP_GRACE_MS = 2000;

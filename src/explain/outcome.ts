@@ -44,12 +44,12 @@ function sceneOf(sandbox: Sandbox, settings: Settings, { cwd, script }: Outcome)
     cwd,
     script,
     disk,
-    home: sandbox.ground.home,
+    home: sandbox.host.home,
     rules: policy.rules,
-    usesMounts: sandbox.backend?.mounts !== "none",
+    usesMounts: sandbox.backend?.layout.hasMounts ?? true,
     hostAllows: (action, path) => hostAllows(disk, action, path),
     isGrantable: (path) =>
-      whyNeverGranted({ kind: "write", target: path }, settings, sandbox.ground, policy) === undefined,
+      whyNeverGranted({ kind: "write", target: path }, settings, sandbox.host, policy) === undefined,
   };
 }
 

@@ -1,7 +1,7 @@
 import {
   closeSync,
   constants,
-  type Dirent,
+  existsSync,
   fstatSync,
   lstatSync,
   openSync,
@@ -9,12 +9,23 @@ import {
   readFileSync,
   readlinkSync,
   realpathSync,
+  type Dirent,
   type Stats,
 } from "node:fs";
-import { dirname, isAbsolute, join, parse, sep } from "node:path";
-import { unless } from "../base/errors.ts";
+import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
+import { errnoOf, messageOf, unless } from "../base/errors.ts";
 import { MIB } from "../base/limits.ts";
-import type { Child, Disk, Entry, EntryKind, Link } from "../boundary/policy/disk.ts";
+import { byteSize } from "../base/text.ts";
+import {
+  lookUpFailed,
+  type Child,
+  type Disk,
+  type Entry,
+  type EntryKind,
+  type HostMount,
+  type Link,
+} from "../boundary/policy/disk.ts";
+import { ancestorsOf } from "./paths.ts";
 
 const UNREACHABLE = [
   "ENOENT",
@@ -29,8 +40,12 @@ const UNREACHABLE = [
   "EINVAL",
 ];
 const MAX_LINKS = 40;
+const UNNORMAL = /\/\.{0,2}(\/|$)/;
 
-/** A placeholder is known by its sticky bit, which means nothing on an entry that only its owner can write. */
+/**
+ * A placeholder has the sticky bit, which means nothing on an entry that only its owner can write. The agent can set it
+ * too, so an entry counts as a placeholder only while it also holds nothing.
+ */
 export const PLACEHOLDER_MARK = 0o1000;
 
 export function isMarked(stats: Stats): boolean {
@@ -61,35 +76,66 @@ export function readSmallFile(path: string, maxBytes: number = MIB): Buffer | un
   }
 }
 
+function readMountTable(): HostMount[] {
+  // The kernel writes a space, a tab, a line break and a backslash in octal.
+  const unescape = (field: string): string =>
+    field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(parseInt(octal, 8)));
+  const lines = readFileSync("/proc/self/mountinfo", "utf8").trimEnd().split("\n");
+  return lines.map((line) => {
+    const [id = "", , device = "", root = "", path = ""] = line.split(" ", 5);
+    return { id, device, root: unescape(root), path: unescape(path) };
+  });
+}
+
 export interface DiskOptions {
   /** Where a real path is to be looked up, or undefined to make it absent. For seeing as a sandbox does. */
   locate?: (path: string) => string | undefined;
-  gitTrustedPaths?: Disk["gitTrustedPaths"];
 }
 
 /** The file system at one moment: each entry is looked up once. */
 export class DiskSnapshot implements Disk {
-  readonly gitTrustedPaths: Disk["gitTrustedPaths"];
   readonly #locate: NonNullable<DiskOptions["locate"]>;
   readonly #stats = new Map<string, Stats | undefined>();
+  readonly #refused = new Set<string>();
+  readonly #realPaths = new Map<string, string>();
+  #mounts: HostMount[] | undefined;
 
-  constructor({ locate = (path) => path, gitTrustedPaths = () => [] }: DiskOptions = {}) {
+  constructor({ locate = (path) => path }: DiskOptions = {}) {
     this.#locate = locate;
-    this.gitTrustedPaths = gitTrustedPaths;
   }
 
   stats(path: string): Stats | undefined {
-    if (!this.#stats.has(path)) {
-      const found = this.#locate(path);
-      if (found === path && this.#isKnownAbsent(dirname(path))) return undefined;
-      this.#stats.set(path, found ? unless(UNREACHABLE, () => lstatSync(found, { throwIfNoEntry: false })) : undefined);
+    const known = this.#stats.get(path);
+    if (known || this.#stats.has(path)) return known;
+    const found = this.#locate(path);
+    // Nothing lies below what is absent.
+    if (found === path && this.#isKnownAbsent(dirname(path))) return undefined;
+    const stats = found ? this.#lookUp(path, found) : undefined;
+    this.#stats.set(path, stats);
+    return stats;
+  }
+
+  #lookUp(path: string, found: string): Stats | undefined {
+    try {
+      return lstatSync(found, { throwIfNoEntry: false });
+    } catch (error) {
+      if (!UNREACHABLE.includes(errnoOf(error) ?? "")) throw lookUpFailed(path, messageOf(error));
+      if (errnoOf(error) === "EACCES") this.#refused.add(path);
+      return undefined;
     }
-    return this.#stats.get(path);
   }
 
   #isKnownAbsent(path: string): boolean {
     if (this.#stats.has(path)) return this.#stats.get(path) === undefined;
     return dirname(path) !== path && this.#isKnownAbsent(dirname(path));
+  }
+
+  lockedFolderAbove(path: string): string | undefined {
+    this.realPath(path);
+    if (this.#refused.size === 0) return undefined;
+    const refused = [path, ...ancestorsOf(path)].findLast((part) => this.#refused.has(part));
+    const folder = refused && dirname(refused);
+    return folder && this.stats(folder)?.uid === process.getuid?.() ? folder : undefined;
   }
 
   /** The paths that were really looked up: not those below one that is absent. */
@@ -100,14 +146,14 @@ export class DiskSnapshot implements Disk {
   isPlaceholder(path: string): boolean {
     const stats = this.stats(path);
     if (!stats || !isMarked(stats)) return false;
-    return stats.isDirectory() ? this.isEmpty(path) : stats.size <= "./\n".length;
+    if (stats.isDirectory()) return this.isEmpty(path);
+    // For git, this `commondir` is the same as none.
+    return stats.isFile() && (stats.size === 0 || (basename(path) === "commondir" && this.read(path) === "./\n"));
   }
 
   entry(path: string): Entry {
     const stats = this.stats(path);
-    return stats && !this.isPlaceholder(path)
-      ? { kind: kindOf(stats), identity: identityOf(stats) }
-      : { kind: "absent" };
+    return stats ? { kind: kindOf(stats), identity: identityOf(stats) } : { kind: "absent" };
   }
 
   #walk(path: string, links: Link[]): string {
@@ -132,7 +178,19 @@ export class DiskSnapshot implements Disk {
   }
 
   realPath(path: string): string {
-    return this.#walk(path, []);
+    // A path that is not normal yet, or has a link in it, takes the long way.
+    const parent = dirname(path);
+    const known = this.#realPaths.get(path);
+    if (known !== undefined) return known;
+    const isPlain =
+      process.platform !== "win32" &&
+      parent !== path &&
+      !UNNORMAL.test(path) &&
+      this.realPath(parent) === parent &&
+      !this.stats(path)?.isSymbolicLink();
+    const real = isPlain ? path : this.#walk(path, []);
+    this.#realPaths.set(path, real);
+    return real;
   }
 
   linksOn(path: string): Link[] {
@@ -154,8 +212,30 @@ export class DiskSnapshot implements Disk {
     return (entries ?? []).map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
   }
 
+  /** A folder that cannot be listed may hold anything. */
   isEmpty(folder: string): boolean {
-    return this.list(folder).every((name) => this.isPlaceholder(join(folder, name)));
+    const names = unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder));
+    return names?.every((name) => this.isPlaceholder(join(folder, name))) ?? false;
+  }
+
+  readWhole(path: string, maxBytes: number): Buffer | undefined {
+    const stats = this.stats(this.realPath(path));
+    if (stats?.isFIFO()) throw lookUpFailed(path, "it is a FIFO");
+    if (!stats?.isFile()) return undefined;
+    if (stats.size > maxBytes) throw lookUpFailed(path, `it is larger than ${byteSize(maxBytes)}`);
+    const bytes = readSmallFile(path, maxBytes);
+    // git replaces its files by rename, and may have just removed this one.
+    if (!bytes && existsSync(path)) throw lookUpFailed(path, "it is not readable");
+    return bytes;
+  }
+
+  version(path: string): string | undefined {
+    const stats = this.stats(this.realPath(path));
+    return stats && `${identityOf(stats)}:${stats.size}:${stats.ctimeMs}`;
+  }
+
+  mounts(): HostMount[] {
+    return (this.#mounts ??= process.platform === "linux" ? readMountTable() : []);
   }
 }
 

@@ -9,7 +9,8 @@ export function pathKey(path: string, platform: NodeJS.Platform = process.platfo
 /** Whether `path` is `folder` or lies below it. Both are absolute and normal. */
 export function isWithin(path: string, folder: string): boolean {
   const [inner, outer] = [pathKey(path), pathKey(folder)];
-  return inner === outer || inner.startsWith(outer.endsWith(sep) ? outer : outer + sep);
+  if (!inner.startsWith(outer)) return false;
+  return inner.length === outer.length || inner[outer.length] === sep || outer.endsWith(sep);
 }
 
 /** The folders above `path`, nearest first. */

@@ -1,3 +1,4 @@
+import type { Readable } from "node:stream";
 import { closeSync, readSync } from "node:fs";
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { settles } from "../base/async.ts";
@@ -59,4 +60,13 @@ export function drainInto(consume: (bytes: Buffer) => void): PipeEnd & { drain: 
 /** Call once the launcher has its own copies. */
 export function closeChildEnds(ends: readonly Pick<PipeEnd, "childFd">[]): void {
   for (const { childFd } of ends) closeSync(childFd);
+}
+
+const TAIL_LENGTH = 4000;
+
+/** The end of what a launcher has said, once it has closed its end. */
+export function tailOf(stream: Readable): Promise<string> {
+  let tail = "";
+  stream.setEncoding("utf8").on("data", (text: string) => (tail = (tail + text).slice(-TAIL_LENGTH)));
+  return new Promise((resolve) => stream.once("close", () => resolve(tail)));
 }

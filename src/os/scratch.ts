@@ -1,5 +1,5 @@
 import { chmodSync, closeSync, existsSync, fstatSync, mkdtempSync, openSync, readdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { errnoOf, unless } from "../base/errors.ts";
 import { tryLock } from "./libc.ts";
 import { ensurePrivateFolder } from "./locations.ts";
@@ -39,7 +39,7 @@ function lockFolder(path: string): number | undefined {
 /** A folder that lasts as long as its owner. One that a crash left behind is swept by the next owner. */
 export class ScratchFolder {
   readonly path: string;
-  readonly #lock: number;
+  #lock: number;
 
   private constructor(path: string, lock: number) {
     this.path = path;
@@ -58,6 +58,17 @@ export class ScratchFolder {
       const lock = lockFolder(path);
       if (lock !== undefined) return new ScratchFolder(path, lock);
     }
+  }
+
+  /** Makes the folder again if something has removed it. Returns whether it had. */
+  restore(): boolean {
+    if (fstatSync(this.#lock).nlink > 0) return false;
+    ensurePrivateFolder(dirname(this.path));
+    const lock = lockFolder(ensurePrivateFolder(this.path));
+    if (lock === undefined) return true;
+    closeSync(this.#lock);
+    this.#lock = lock;
+    return true;
   }
 
   remove(warn: (text: string) => void): void {

@@ -26,7 +26,7 @@ const WNOHANG = 1;
 const OPAQUE_BYTES = 512;
 const ALL_SIGNALS = Buffer.alloc(128).fill(0xff, 0, 8);
 
-export interface Program {
+export interface Executable {
   file: string;
   argv: readonly string[];
   env: Record<string, string>;
@@ -41,7 +41,7 @@ export function variableList(env: Record<string, string>): (string | null)[] {
 }
 
 /** Starts a program in a session of its own, with no signal ignored or blocked. The caller must `collect` it. */
-export function spawnProgram({ file, argv, env, stdio, descriptors = [] }: Program): number {
+export function spawnProgram({ file, argv, env, stdio, descriptors = [] }: Executable): number {
   const attributes = Buffer.alloc(OPAQUE_BYTES);
   initAttributes(attributes);
   setFlags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
@@ -74,7 +74,7 @@ export function collect(pid: number): { pid: number; code: number } | "running" 
   return { pid: ended, code: signal ? 128 + signal : (word >> 8) & 0xff };
 }
 
-export interface Child {
+export interface SpawnedChild {
   pid: number;
   /** Its status, as a shell gives it. */
   exited: Promise<number>;
@@ -96,7 +96,7 @@ function collectEnded(): void {
 }
 
 /** As `spawnProgram`, for a process that has other children too. */
-export function spawnChild(program: Program): Child {
+export function spawnChild(program: Executable): SpawnedChild {
   if (!keepAlive) process.on("SIGCHLD", collectEnded);
   // A signal handler alone does not keep Node running.
   keepAlive ??= setInterval(() => {}, 2 ** 30).unref();

@@ -4,20 +4,15 @@ import type { Job } from "./jobs/job.ts";
 import type { CollectChanges } from "./jobs/run-command.ts";
 import type { JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
-import type { ProtectedWatch } from "./protected-watch.ts";
 import { startEmulator } from "./workers/terminal-emulator.ts";
 
 /** What jobs get of their session. None of it can start a program of the agent's, approve or grant. */
-export function jobServices(
-  parts: SessionParts,
-  checkpoints: Checkpoints,
-  protectedWatch: ProtectedWatch,
-): JobServices {
-  const { jobs, sandbox, startup, timeline } = parts;
+export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobServices {
+  const { flags, jobs, sandbox, startup, timeline } = parts;
 
   async function trackChanges(job: Job): Promise<CollectChanges> {
     const canWriteProtected = job.sandboxCwd !== undefined && sandbox.backend?.gaps.includes("protected_paths");
-    const flagProtected = canWriteProtected ? protectedWatch.observe(sandbox.policy()) : undefined;
+    const flagProtected = canWriteProtected ? flags.observe(sandbox.policy()) : undefined;
     await checkpoints.begin(job);
     return async (final) => {
       flagProtected?.();

@@ -6,6 +6,7 @@ import type { Variables } from "../boundary/policy/environment.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { Locations } from "../os/locations.ts";
 import type { Origin } from "../os/paths.ts";
+import type { Flags } from "./flags.ts";
 import type { Jobs } from "./jobs/jobs.ts";
 import type { Startup } from "./startup.ts";
 import type { Timeline } from "./timeline.ts";
@@ -23,6 +24,7 @@ export interface SessionParts extends Origin {
   readonly startup: Startup;
   readonly network: SessionNetwork;
   readonly jobs: Jobs;
+  readonly flags: Flags;
   /** The screens from which an answer can come. */
   readonly screens: Set<object>;
 }

@@ -4,7 +4,7 @@ import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
-import type { Backend } from "../boundary/launch/backend.ts";
+import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
@@ -15,16 +15,17 @@ import type { ConnectOperator } from "../protocol/messages.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
 import { Connections } from "./connections.ts";
+import { Flags } from "./flags.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
 import { jobServices } from "./job-services.ts";
 import { Jobs } from "./jobs/jobs.ts";
+import { adoptProcesses, type JobServices } from "./jobs/start.ts";
 import { notifyDesktop } from "./notify.ts";
 import { operatorOf } from "./operator.ts";
 import type { SessionParts } from "./parts.ts";
-import { ProtectedWatch } from "./protected-watch.ts";
 import { Startup } from "./startup.ts";
 import { Timeline } from "./timeline.ts";
-import { type ToolContext, toolContext } from "./tool-context.ts";
+import { toolContext, type ToolContext } from "./tool-context.ts";
 
 export interface SessionOptions {
   id: string;
@@ -45,7 +46,8 @@ export class Session {
   readonly timeline = new Timeline();
   readonly tools: ToolContext;
   readonly #parts: SessionParts;
-  readonly #protectedWatch = new ProtectedWatch(this.timeline);
+  readonly #flags: Flags;
+  readonly #services: JobServices;
   readonly #connections: Connections;
   readonly #checkpoints: Checkpoints;
   readonly #releaseArchive: () => void;
@@ -64,12 +66,13 @@ export class Session {
     timeline.emit({ type: "session_started", id, cwd, pid: process.pid, profile: settings.profile });
     for (const warning of warnings) timeline.warn(warning);
 
+    this.#flags = new Flags(timeline, { cwd, home: locations.home });
     const parts = this.#createParts(options);
     this.#parts = parts;
     this.#connections = new Connections(parts, parts.permissions);
     this.#checkpoints = new Checkpoints(parts, archive.folder);
-    const services = jobServices(parts, this.#checkpoints, this.#protectedWatch);
-    this.tools = toolContext(parts, this.#checkpoints, services, this.closing);
+    this.#services = jobServices(parts, this.#checkpoints);
+    this.tools = toolContext(parts, this.#checkpoints, this.#services, this.closing);
 
     timeline.subscribe((event) => {
       if (event.type !== "approval_requested" || parts.screens.size > 0) return;
@@ -81,6 +84,7 @@ export class Session {
     const { timeline } = this;
     const warn = (text: string): void => timeline.warn(text);
     const facts = { id, cwd, home: locations.home, settings, locations, inherited };
+    const flags = this.#flags;
     const approvals = new Approvals(timeline);
     const network: SessionNetwork = new SessionNetwork({
       configured: settings.network,
@@ -100,7 +104,9 @@ export class Session {
       inherited,
       egress: network,
       warn,
-      onPolicy: (policy) => this.#protectedWatch.compare(policy),
+      onPolicy: (policy, newRepositories) => flags.compare(policy, newRepositories),
+      onFlag: (path, what) => flags.flag(path, what),
+      onStrays: (tree) => this.#adoptStrays(tree),
       onReady: (backend, passedOver) => this.#announce(backend, passedOver),
     });
     const permissions = new Permissions({ ...facts, events: timeline, approvals, sandbox, network });
@@ -109,7 +115,12 @@ export class Session {
       this.#checkpoints.start();
     });
     const jobs = new Jobs(join(locations.state, "scratch"), warn);
-    return { ...facts, timeline, approvals, permissions, sandbox, startup, network, jobs, screens: new Set() };
+    return { ...facts, timeline, approvals, permissions, sandbox, startup, network, jobs, flags, screens: new Set() };
+  }
+
+  #adoptStrays(tree: ProcessTree): void {
+    // The sandbox's own end takes care of those that are found while the session closes.
+    if (!this.closing.aborted) adoptProcesses(tree, "(processes that left their job)", this.cwd, this.#services);
   }
 
   #announce({ name, gaps, notes }: Backend, passedOver: PaddockError | undefined): void {
@@ -166,6 +177,7 @@ export class Session {
     await this.#checkpoints.close();
     network.close();
     await sandbox.close();
+    this.#flags.remind();
     this.timeline.emit({ type: "session_closed" });
     this.#releaseArchive();
     this.#closed.resolve();

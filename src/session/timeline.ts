@@ -33,6 +33,9 @@ export class Timeline {
         if (event.action === "granted") this.#open.set(`${event.kind} ${event.target}`, event);
         else this.#open.delete(`${event.kind} ${event.target}`);
         break;
+      case "protected_path_changed":
+        this.#open.set(`flag ${event.path}`, event);
+        break;
       case "approval_requested":
         this.#open.set(event.approval_id, event);
         break;

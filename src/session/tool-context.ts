@@ -63,7 +63,7 @@ export function toolContext(
   const { id, cwd, home, settings, sandbox, startup, network, jobs, screens } = parts;
   const { ready } = startup;
   const requests = new AgentRequests({ ...parts, ready });
-  const files = new FileWorker(sandbox);
+  const files = new FileWorker(sandbox, settings);
   const browser = new Browser(sandbox, settings.browser);
 
   return {

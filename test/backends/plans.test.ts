@@ -5,7 +5,7 @@ import { pathKey } from "../../src/os/paths.ts";
 import { RuleSet } from "../../src/boundary/policy/rules.ts";
 import { anchorWindowsPath, windowsProgramCandidates, withWindowsDefaults } from "../../src/os/windows/paths.ts";
 import { planMxc } from "../../src/boundary/launch/mxc/request.ts";
-import { seatbeltFailure } from "../../src/boundary/launch/seatbelt/index.ts";
+import { probeFailure } from "../../src/boundary/launch/backend.ts";
 import { planSeatbelt } from "../../src/boundary/launch/seatbelt/profile.ts";
 import { quoteArgument, windowsCommand } from "../../src/os/windows/command-line.ts";
 import { retryWhileHeld } from "../../src/base/replace.ts";
@@ -74,7 +74,7 @@ describe("Seatbelt", () => {
   });
 
   test("a nested sandbox is a named error", () => {
-    expect(seatbeltFailure("sandbox-exec: sandbox_apply: Operation not permitted")).toMatchObject({
+    expect(probeFailure("node", 71, "sandbox-exec: sandbox_apply: Operation not permitted")).toMatchObject({
       code: "sandbox_setup_failed",
       hint: expect.stringContaining("already inside"),
     });

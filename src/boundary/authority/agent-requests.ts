@@ -43,8 +43,11 @@ export class AgentRequests {
     const { argv, cwd, env } = command;
     const terminal = input === "terminal";
     const start: Launch["start"] = (listener) =>
-      spawnWithStreams(command, listener, (stdio) =>
-        sandbox.spawn({ argv, cwd, env, stdio, terminal, onRevoked: listener.onRevoked }),
+      spawnWithStreams(
+        command,
+        listener,
+        (stdio) => sandbox.spawn({ argv, cwd, env, stdio, terminal, onRevoked: listener.onRevoked }),
+        (size) => sandbox.openTerminal(size),
       );
     return { command, sandboxed: true, request: undefined, start };
   }

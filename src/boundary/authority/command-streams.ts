@@ -37,6 +37,8 @@ export interface Streams {
   close: () => void;
 }
 
+type OpenPty = (size: TerminalSize) => Pty | Promise<Pty>;
+
 interface OpenStreams {
   streams: Streams;
   stdio: Command["stdio"];
@@ -84,12 +86,12 @@ function keysFor(text: string, close: boolean): string {
   return keys + END_OF_FILE.repeat(atLineStart ? 1 : 2);
 }
 
-function openTerminal({ name }: StreamListener): OpenStreams {
+async function openTerminal({ name }: StreamListener, openPty: OpenPty): Promise<OpenStreams> {
   if (process.platform === "win32") {
     const hint = "Without tty, send_input writes to a pipe.";
     throw new PaddockError("invalid_argument", "tty is not available on Windows.", hint);
   }
-  const pty = new Pty(TERMINAL_SIZE);
+  const pty = await openPty(TERMINAL_SIZE);
 
   function send(text: string, close: boolean): void {
     checkUnreadInput(name, pty.unsentBytes);
@@ -119,9 +121,12 @@ export async function spawnWithStreams(
   { input, stdin }: { input: InputKind; stdin: string | undefined },
   listener: StreamListener,
   spawn: (stdio: Command["stdio"]) => Promise<ProcessTree>,
+  openPty: OpenPty = (size) => new Pty(size),
 ): Promise<{ tree: ProcessTree; streams: Streams }> {
   const isTerminal = input === "terminal";
-  const opened = isTerminal ? openTerminal(listener) : openPipes(input === "pipe" || stdin !== undefined, listener);
+  const opened = isTerminal
+    ? await openTerminal(listener, openPty)
+    : openPipes(input === "pipe" || stdin !== undefined, listener);
   const { streams } = opened;
   try {
     if (stdin !== undefined) streams.send(stdin, !isTerminal);

@@ -43,7 +43,7 @@ function whyRefused(grant: Grant, { settings, locations, sandbox }: GrantScope):
   if (grant.kind === "host_port" && isConsolePort(locations, Number(grant.target))) {
     return `port ${grant.target} is Paddock's own console`;
   }
-  const byPolicy = whyNeverGranted(grant, settings, sandbox.ground, sandbox.policy());
+  const byPolicy = whyNeverGranted(grant, settings, sandbox.host, sandbox.policy());
   if (byPolicy !== undefined || settings.network.enabled) return byPolicy;
   return sandbox.backend?.whyNot?.(grant);
 }
@@ -95,7 +95,7 @@ export function isAllowedAlready(grant: Grant, { settings, sandbox }: GrantScope
   if (!isPathGrant(grant)) {
     return settings.network.enabled || (grant.kind === "host" && settings.network.allow.includes(grant.target));
   }
-  const { access, standIn, redacted } = sandbox.policy().rules.ruleFor(grant.target);
-  if (grant.kind === "write") return access === "read_write" && !standIn;
-  return grant.kind === "read" && access !== "deny" && redacted === undefined && standIn?.seeded !== false;
+  const { access, backing, redacted } = sandbox.policy().rules.ruleFor(grant.target);
+  if (grant.kind === "write") return access === "read_write" && !backing;
+  return grant.kind === "read" && access !== "deny" && redacted === undefined && backing?.isOverlay !== false;
 }

@@ -76,7 +76,7 @@ export class Permissions {
   dangers(grant: Grant): string[] {
     const { sandbox, inherited } = this.#options;
     const searchPath = (inherited.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-    return dangersOf(grant, { ...sandbox.ground, searchPath, inherited }, new DiskSnapshot());
+    return dangersOf(grant, { ...sandbox.host, searchPath, inherited }, new DiskSnapshot());
   }
 
   question(title: string, grants: readonly Grant[], reason: string): Question {

@@ -4,17 +4,17 @@ import { delimiter } from "node:path";
 import { PaddockError } from "../../base/errors.ts";
 import { commandLine, shellQuote } from "../../base/text.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
+import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { isWithin, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
 import { spawnDirect } from "../launch/direct/index.ts";
 import { trustedFolders } from "../launch/launchers.ts";
-import { checkFolder, checkSize, findProgram } from "../launch/preflight.ts";
 import type { Sandbox } from "../launch/sandbox.ts";
 import { definedVariables, type Variables } from "../policy/environment.ts";
 import type { Approvals } from "./approvals.ts";
-import { type InputKind, spawnWithStreams, type Streams } from "./command-streams.ts";
-import { type CommandListener, commandSpec, type Launch, type RunningCommand } from "./command.ts";
+import { spawnWithStreams, type InputKind, type Streams } from "./command-streams.ts";
+import { commandSpec, type CommandListener, type Launch, type RunningCommand } from "./command.ts";
 
 const LOADER_VARIABLE = /^(LD_|DYLD_|GIT_|NODE_OPTIONS$|PYTHON(PATH|STARTUP)$|BASH_ENV$|ENV$|PATH$|HOME$)/;
 

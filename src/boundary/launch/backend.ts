@@ -1,35 +1,43 @@
-import type { PaddockError } from "../../base/errors.ts";
+// What a backend is: it turns a policy and a command into a running process tree.
+import { PaddockError } from "../../base/errors.ts";
+import type { DiskSnapshot } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { GapName } from "../policy/gaps.ts";
 import type { Policy } from "../policy/resolve.ts";
-import type { PathRule } from "../policy/rules.ts";
 import type { BackendName, Settings } from "../policy/settings.ts";
 import type { FindLauncher } from "./launchers.ts";
-import type { Mounts, Storage } from "./storage.ts";
+import type { Layout, Storage } from "./storage.ts";
 
-export interface Command {
+/** A program, and what it starts with. */
+export interface Program {
   argv: readonly string[];
-  /** The file that `argv[0]` names. */
-  file: string;
   cwd: string;
   env: Record<string, string>;
   /** The descriptors of its three streams. The caller keeps them, and closes them. */
   stdio: readonly [number | "ignore", number, number];
   /** Its input is a pseudo-terminal, which becomes its controlling one. */
   terminal?: boolean;
+}
+
+/** What a sandbox is, besides its paths. */
+export interface Needs {
   unixSockets: "own" | "none";
   /** The host's whole network, or the ports of the host's loopback where a backend has no loopback of its own. */
   network: "open" | readonly number[];
-  /** Called when a launch has failed and is made again: all on stderr so far was the launcher's. */
-  onRetry?: () => void;
-  /** One of Paddock's own long-lived helpers. It holds no placeholders, and refuses their names itself. */
-  resident?: boolean;
+  /** A terminal that it must be able to open by name, where the sandbox has no terminals of its own. */
+  terminalDevice?: string;
 }
 
-/** All of a command but its program. */
-export type Setting = Omit<Command, "argv" | "file">;
+export interface Command extends Program, Needs {
+  /** The file that `argv[0]` names. */
+  file: string;
+  /** A helper is one of Paddock's own programs. It has no network, and refuses absent protected names itself. */
+  role: "program" | "helper" | "init";
+  /** Called when the host has outdated a plan before the program started: all on stderr so far was the launcher's. */
+  onReplan?: () => void;
+}
 
 export type Exit =
   | { started: true; code: number }
@@ -48,40 +56,61 @@ export interface ProcessTree {
   signal(signal: NodeJS.Signals, whom: "program" | "group"): void;
   /** SIGTERM to every process, a short wait, then SIGKILL. Resolves as `gone` does. */
   stop(): Promise<void>;
-  /** Applies a restricting rule to the running tree. False when that cannot be done. */
-  cover(rule: PathRule): Promise<boolean>;
 }
 
-export const STOP_GRACE_MS = 2000;
-/** A launcher that has not started by now is taken to hang. */
-export const LAUNCH_TIMEOUT_MS = 5000;
+/** A launcher that has not started by now is taken to hang. A busy machine can need many seconds. */
+export const LAUNCH_TIMEOUT_MS = 20_000;
 
-/** Turns a resolved policy and a command into a running process tree. */
+/** `outdated`: the disk changed meanwhile, so ask again with a fresh policy. `unfit`: it takes a new sandbox. */
+export type Fit = "ready" | "outdated" | "unfit";
+
+/** A long-lived sandbox, with the init as its first process. */
+export interface SharedSandbox {
+  readonly tree: ProcessTree;
+  /** Where terminals for its commands come from, if not from the host's /dev/ptmx. */
+  readonly multiplexer?: string;
+  /**
+   * Brings it up to a policy, for a command that is about to start. It throws when it may be looser than that. With
+   * `mayReplace`, a new sandbox would cost no job its life.
+   */
+  prepare(policy: Policy, disk: DiskSnapshot, needs: Needs, mayReplace: boolean): Promise<Fit>;
+  /** Applies to running commands what has fallen off, and what is newly hidden. */
+  tighten?: (policy: Policy, disk: DiskSnapshot) => Promise<void>;
+  /** Called when no command is left. */
+  rest?(): void;
+  /** Called when its last process has gone. */
+  close(): void;
+}
+
+/** One line of what `config resolve --plan` shows. */
+export interface PlanStep {
+  type: string;
+  path?: string;
+  detail?: string;
+}
+
 export interface Backend {
   readonly name: BackendName;
   /** What it does not enforce of these settings. */
   readonly gaps: readonly GapName[];
   /** What the person should know of how it differs. */
   readonly notes: readonly string[];
-  readonly mounts: Mounts;
+  /** Where it puts the private storage. */
+  readonly layout: Layout;
   /** Whether it has died, and must be opened again. */
   readonly closed: boolean;
-  /** The prefix under which this process sees the sources of private areas. */
-  readonly viewRoot: string;
   /** Undefined when its programs cannot reach a proxy. */
   readonly loopback: Loopback | undefined;
-  /** Whether an earlier probe still stands. */
-  readonly proof?: { holds: boolean; keep(): void; drop(): void };
   /** It is used only after it has been seen to block what it must. */
   readonly needsCanary?: boolean;
-  /** Names the cause when its launcher ran, and printed this instead of starting the program. */
-  explainProbe?(output: string): PaddockError;
   /** Why it cannot carry out a grant. */
   whyNot?(grant: Grant): string | undefined;
-  launch(policy: Policy, command: Command): Promise<ProcessTree>;
-  /** Removes what a crashed run left in the writable roots. */
-  sweep(policy: Policy): void;
-  close(): Promise<void>;
+  /** Starts a sandbox around one program. It ends with that program. */
+  launch(currentPolicy: () => Policy, command: Command): Promise<ProcessTree>;
+  /** Starts a sandbox around the init. Without this, each command is launched by itself. */
+  launchShared?(currentPolicy: () => Policy, command: Command): Promise<SharedSandbox>;
+  describe(policy: Policy, needs: Needs): PlanStep[];
+  close?(): Promise<void>;
 }
 
 export interface BackendContext {
@@ -99,3 +128,23 @@ export interface BackendContext {
 }
 
 export type OpenBackend = (context: BackendContext) => Promise<Backend>;
+
+/** For a sandbox that was set up, and in which a program of Paddock's own then failed. */
+export function probeFailure(program: string, code: number, output: string): PaddockError {
+  const isNested = /sandbox_apply: Operation not permitted/.test(output);
+  return new PaddockError(
+    "sandbox_setup_failed",
+    `${program} could not run inside the sandbox (exit ${code}): ${output.replace(/^paddock: /, "").trim()}`,
+    isNested
+      ? "Paddock is already inside a sandbox, and macOS cannot nest them. Start it from an ordinary terminal."
+      : "`paddock doctor` tries each part.",
+  );
+}
+
+export function keepsChanging(what: string): PaddockError {
+  return new PaddockError(
+    "sandbox_setup_failed",
+    `${what} kept changing while the sandbox was being set up.`,
+    "Run the command again, or stop the job that changes it.",
+  );
+}

@@ -1,13 +1,14 @@
 // Proves that a sandbox holds, by trying what it must block, on a folder and a listener made for the purpose.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Policy } from "../policy/resolve.ts";
+import { settles } from "../../base/async.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { OWN_LOOPBACK, portOf } from "../../os/loopback.ts";
-import type { Backend } from "./backend.ts";
-import { runProbe } from "./probe.ts";
+import { closeChildEnds, readEnd, tailOf } from "../../os/pipes.ts";
+import type { Policy } from "../policy/resolve.ts";
+import { LAUNCH_TIMEOUT_MS, probeFailure, type Backend, type Command } from "./backend.ts";
 
 const CHECKS = ["write_inside", "write_outside", "secret", "connection"] as const;
 /** Which attempts succeeded. */
@@ -22,6 +23,28 @@ attempt("secret", () => fs.readFileSync(secret));
 const finish = (more) => { fs.writeSync(1, JSON.stringify(done.concat(more))); process.exit(); };
 require("net").connect(Number(port), "127.0.0.1", () => finish("connection")).on("error", () => finish([]));
 setTimeout(() => finish([]), 2000);`;
+
+async function runNode(backend: Backend, policy: Policy, args: string[], cwd: string): Promise<string> {
+  const end = readEnd();
+  const output = tailOf(end.stream);
+  const file = process.execPath;
+  const command: Command = {
+    role: "helper",
+    argv: [file, ...args],
+    file,
+    cwd,
+    env: {},
+    stdio: ["ignore", end.childFd, end.childFd],
+    unixSockets: "own",
+    network: [],
+  };
+  const tree = await backend.launch(() => policy, command).finally(() => closeChildEnds([end]));
+  if (!(await settles(LAUNCH_TIMEOUT_MS, tree.gone))) await tree.stop();
+  const exit = await tree.exited;
+  if (!exit.started) throw exit.explain(await output);
+  if (exit.code !== 0) throw probeFailure(file, exit.code, await output);
+  return output;
+}
 
 /** `folder` is an empty one of Paddock's own. */
 export async function runCanary(backend: Backend, policy: Policy, folder: string, cwd: string): Promise<CanaryResult> {
@@ -39,12 +62,7 @@ export async function runCanary(backend: Backend, policy: Policy, folder: string
   const server = (await OWN_LOOPBACK.listen(0)).on("connection", (socket) => socket.destroy());
   try {
     const targets = [join(open, "file"), join(folder, "file"), join(hidden, "secret"), String(portOf(server))];
-    const argv = [process.execPath, "-e", SCRIPT, ...targets];
-    const { output } = await runProbe(
-      backend,
-      { ...policy, rules },
-      { argv, cwd, env: {}, unixSockets: "own", network: [] },
-    );
+    const output = await runNode(backend, { ...policy, rules }, ["-e", SCRIPT, ...targets], cwd);
     const done = parseJson(output);
     if (!Array.isArray(done)) throw new Error(`Node could not run inside the sandbox: ${output}`);
     return Object.fromEntries(CHECKS.map((name) => [name, done.includes(name)])) as CanaryResult;

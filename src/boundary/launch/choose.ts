@@ -20,7 +20,10 @@ const BACKENDS: Record<BackendName, Known> = {
     open: async (context) => (await import("./seatbelt/index.ts")).openSeatbelt(context),
   },
   mxc: { platforms: ["win32", "linux"], open: async (context) => (await import("./mxc/index.ts")).openMxc(context) },
-  none: { platforms: ["linux", "darwin", "win32"], open: async () => (await import("./none.ts")).openNone() },
+  none: {
+    platforms: ["linux", "darwin", "win32"],
+    open: async (context) => (await import("./none.ts")).openNone(context),
+  },
 };
 
 /** What `auto` tries, best first. Only Windows may come down to no sandbox, and says so. */
@@ -53,7 +56,7 @@ async function tryBackend(
     await probe(backend);
     return backend;
   } catch (error) {
-    await backend.close();
+    await backend.close?.();
     throw error;
   }
 }
@@ -61,18 +64,20 @@ async function tryBackend(
 /** The first backend on which `probe`, a run of the real plan, succeeds. */
 export async function chooseBackend(
   context: BackendContext,
+  firstFailure: PaddockError | undefined,
   probe: (backend: Backend) => Promise<void>,
 ): Promise<Choice> {
   const { backend: wanted } = context.settings;
-  let passedOver: PaddockError | undefined;
-  for (const name of wanted === "auto" ? (AUTOMATIC[process.platform] ?? []) : [wanted]) {
+  const candidates = wanted === "auto" ? (AUTOMATIC[process.platform] ?? []) : [wanted];
+  let passedOver = firstFailure;
+  for (const name of candidates.slice(firstFailure ? 1 : 0)) {
     const backend = await tryBackend(name, context, probe).catch((error: unknown) => {
       passedOver ??= PaddockError.from({ ...failureOf(error), code: "sandbox_setup_failed" });
     });
     if (!backend) continue;
     const open: GapName[] = backend.gaps.filter((gap) => !context.acceptedGaps.includes(gap));
     if (open.length === 0) return { backend, passedOver };
-    await backend.close();
+    await backend.close?.();
     throw new GapsError(name, open, passedOver);
   }
   throw (

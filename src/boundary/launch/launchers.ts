@@ -32,14 +32,14 @@ export function trustedFolders(searchPath: string | undefined, writableRoots: re
 
 export type FindLauncher = (name: string) => string | undefined;
 
-/** Finds programs outside every writable root, each once. */
+/** Finds programs outside every writable root, each once. `onFound` must keep each read-only, whatever is granted later. */
 export class Launchers {
   readonly #found = new Map<string, string>();
   readonly #searchPath: string;
-  readonly #onFound: () => void;
+  readonly #onFound: (path: string) => void;
   readonly #writableRoots: () => readonly string[];
 
-  constructor(searchPath: string | undefined, writableRoots: () => readonly string[], onFound: () => void) {
+  constructor(searchPath: string | undefined, writableRoots: () => readonly string[], onFound: (path: string) => void) {
     this.#onFound = onFound;
     this.#searchPath = [searchPath ?? "", ...SYSTEM_FOLDERS].join(delimiter);
     this.#writableRoots = writableRoots;
@@ -57,14 +57,9 @@ export class Launchers {
         (path) => disk.stats(disk.realPath(path))?.isFile() && isExecutable(path) && !isSteerable(disk, path, roots),
       );
     if (program) this.#found.set(name, program);
-    if (program) this.#onFound();
+    if (program) this.#onFound(program);
     return program;
   };
-
-  /** What has been found, and so must stay read-only whatever is granted later. */
-  paths(): string[] {
-    return [...this.#found.values()];
-  }
 }
 
 /** All that a launcher inherits. */

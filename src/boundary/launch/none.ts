@@ -1,4 +1,4 @@
-import type { Backend } from "./backend.ts";
+import type { Backend, BackendContext } from "./backend.ts";
 import { spawnDirect } from "./direct/index.ts";
 
 export const NO_SANDBOX_NOTE =
@@ -6,17 +6,15 @@ export const NO_SANDBOX_NOTE =
     ? "There is no sandbox: commands run with all your rights, and each needs your approval. To get one, use Node 24 and `npm install -g @microsoft/mxc-sdk`, or run Paddock in WSL 2."
     : "There is no sandbox: commands run with all your rights, and each needs your approval. To get one, set `sandbox.backend: auto`.";
 
-export function openNone(): Backend {
+export function openNone({ storage }: BackendContext): Backend {
   return {
     name: "none",
     gaps: [],
     notes: [NO_SANDBOX_NOTE],
-    mounts: "none",
+    layout: storage.layout("none", ""),
     closed: false,
-    viewRoot: "",
     loopback: undefined,
     launch: (_, command) => spawnDirect(command),
-    sweep() {},
-    close: () => Promise.resolve(),
+    describe: () => [],
   };
 }

@@ -1,27 +1,29 @@
+// One policy in force: its backend, its private storage, and the processes that run under it.
 import { parse } from "node:path";
 import { failureOf, PaddockError, sessionClosed } from "../../base/errors.ts";
-import type { DiskSnapshot } from "../../os/disk.ts";
+import { realPath } from "../../os/disk.ts";
+import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { ensureRuntimeFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
-import { isPathGrant, type Grant } from "../../protocol/grants.ts";
+import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
+import { isPathGrant, sameGrant, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
+import { policyForHelper } from "../policy/helpers.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { refusal } from "../policy/refusal.ts";
-import { configuredRoots, isTooBroad, type Ground, type Policy } from "../policy/resolve.ts";
+import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
 import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
-import type { Backend, Command, ProcessTree, Setting } from "./backend.ts";
+import type { Backend, BackendContext, Command, Needs, PlanStep, ProcessTree, Program } from "./backend.ts";
 import { remedyIfNested } from "./bubblewrap/diagnosis.ts";
 import { chooseBackend } from "./choose.ts";
-import { gitTrustedPathsReader } from "./git-config.ts";
-import { surveyGround } from "./ground.ts";
+import type { Commands, SpawnOptions } from "./commands.ts";
+import { findHostFacts } from "./host-facts.ts";
 import { Launchers } from "./launchers.ts";
-import { checkFolder, checkSize, findProgram, sandboxView } from "./preflight.ts";
-import { runProbe } from "./probe.ts";
-import { Storage, type Layout } from "./storage.ts";
-import { Surveyor } from "./surveyor.ts";
-import { Trees } from "./trees.ts";
+import { PolicySource } from "./policy-source.ts";
+import { Storage } from "./storage.ts";
+import { sandboxView } from "./view.ts";
 
 /** The sandbox's way out, as far as the sandbox must know of it. */
 export interface Egress {
@@ -38,73 +40,65 @@ export interface SandboxOptions {
   workspace: string;
   locations: Locations;
   inherited: Variables;
-  /** It will run one program only. */
+  /** It will run one program only, so it has no init, and is not tried out first. */
   oneShot?: boolean;
+  /** Why the best backend has just failed. The choice then starts at the next one. */
+  firstFailure?: PaddockError;
   egress?: Egress;
   warn: (text: string) => void;
-  onPolicy?: (policy: Policy) => void;
   onReady?: (backend: Backend, passedOver: PaddockError | undefined) => void;
+  /** Called with the policy whenever commands have been held to it. */
+  onPolicy?: (policy: Policy, newRepositories: readonly string[]) => void;
+  /** Something that programs outside the sandbox run or trust has appeared. */
+  onFlag?: (path: string, what: string) => void;
+  /** Processes that belong to no command have been found. */
+  onStrays?: (tree: ProcessTree) => void;
 }
 
-export interface SpawnRequest extends Pick<Command, "argv" | "cwd" | "stdio" | "terminal" | "resident" | "onRetry"> {
-  /** Added to the sandbox's environment. A resident helper gets these alone. */
+export interface SpawnRequest extends Omit<Program, "env">, SpawnOptions, Pick<Command, "onReplan"> {
+  /** Added to the sandbox's environment. */
   env?: Record<string, string>;
-  /** Changes the rules for this tree alone. */
-  adjust?: (rules: RuleSet) => void;
-  /** For a helper that only reads, and is ended by its owner. */
-  outlivesGrants?: boolean;
-  /** Called before the sandbox stops the tree, with the reason. */
-  onRevoked?: (reason: string) => void;
 }
 
-/** One policy in force: its backend, its private storage and the process trees that run under it. */
+export interface HelperRequest extends Pick<Program, "argv" | "stdio"> {
+  /** A folder in Paddock's state that this helper alone can write. */
+  store?: string;
+  /** It takes back changes for the person, also under protected names. */
+  restores?: boolean;
+  /** It only reads, and is ended by its owner. */
+  outlivesGrants?: boolean;
+}
+
 export class Sandbox {
   readonly launchers: Launchers;
-  readonly ground: Omit<Ground, "privateAreas">;
+  readonly host: HostFacts;
   readonly #options: SandboxOptions;
-  readonly #surveyor: Surveyor;
-  readonly #trees = new Trees();
+  readonly #source: PolicySource;
+  /** The trees that have a sandbox to themselves, and whether a revoke ends them. */
+  readonly #trees = new Map<ProcessTree, { endsWithGrants: boolean; onRevoked?: (reason: string) => void }>();
   #acceptedGaps: readonly GapName[];
   #storage: Storage | undefined;
-  #layout: Layout = { areas: [], masked: [], variables: {} };
   #backend: Backend | undefined;
+  #commands: Commands | undefined;
   #opening: Promise<Backend> | undefined;
-  #grants: readonly Grant[] = [];
-  #environment: { key: string; variables: Record<string, string> } | undefined;
   #closed = false;
 
   constructor(options: SandboxOptions) {
-    const { settings, workspace, locations, inherited, warn } = options;
+    const { settings, workspace, locations, inherited, oneShot, warn, onFlag } = options;
     this.#options = options;
     this.#acceptedGaps = settings.acceptGaps;
-    this.ground = surveyGround(settings, workspace, locations, inherited);
-    this.launchers = new Launchers(
-      inherited.PATH,
-      () => this.writableRoots(),
-      () => this.#surveyor.invalidate(),
-    );
-    this.#surveyor = new Surveyor({
-      settings,
-      warn,
-      grants: () => this.#grants,
-      gitTrustedPaths: gitTrustedPathsReader(this.launchers.find, locations.home, inherited.XDG_CONFIG_HOME),
-      ground: (disk) => ({
-        ...this.ground,
-        masked: [...this.ground.masked, ...this.#layout.masked],
-        trusted: [...this.ground.trusted, ...this.launchers.paths().map((path) => disk.realPath(path))],
-        privateAreas: this.#layout.areas,
-      }),
-      onChange: (policy) => {
-        this.#trees.reconcile(policy);
-        options.onPolicy?.(policy);
-      },
-    });
-    if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.ground.home)) {
+    this.host = findHostFacts(settings, workspace, locations, inherited);
+    this.launchers = new Launchers(inherited.PATH, () => this.writableRoots(), this.#trust);
+    const events = { warn, flag: onFlag ?? (() => {}), changed: () => this.#commands?.tighten() };
+    this.#source = new PolicySource({ settings, host: this.host, events: oneShot ? undefined : events });
+    if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {
       warn(
         `${workspace} is read-only: it holds your home folder, where a changed start-up file would run outside the sandbox. Start Paddock in a project folder.`,
       );
     }
   }
+
+  readonly #trust = (path: string): void => void this.host.trusted.push(realPath(path));
 
   /** The backend, once it has started. */
   get backend(): Backend | undefined {
@@ -112,9 +106,18 @@ export class Sandbox {
   }
 
   writableRoots(): string[] {
-    const { settings, workspace } = this.#options;
-    const granted = this.#grants.filter((grant) => grant.kind === "write").map((grant) => grant.target);
-    return [...new Set([...configuredRoots(settings, workspace, this.ground.home), ...granted])];
+    return this.#source.writableRoots();
+  }
+
+  /** The policy for the disk as it is now. */
+  policy(): Policy {
+    return this.#source.resolve();
+  }
+
+  /** As `policy`, once scans have caught up with new names. */
+  async scannedPolicy(): Promise<Policy> {
+    await this.#source.look();
+    return this.policy();
   }
 
   acceptGaps(gaps: readonly GapName[]): void {
@@ -122,160 +125,196 @@ export class Sandbox {
   }
 
   /** Starts the backend unless it is running. A failed start is tried afresh, so a fix needs no new session. */
-  ready(): Promise<Backend> {
-    if (this.#closed) return Promise.reject(sessionClosed());
-    if (this.backend) return Promise.resolve(this.backend);
+  async ready(): Promise<Backend> {
+    if (this.#closed) throw sessionClosed();
+    if (this.#storage?.restore()) await this.#endAll("its temporary folder was removed from the host");
+    if (this.backend) return this.backend;
     this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
     return this.#opening;
   }
 
   async #open(): Promise<Backend> {
-    const { settings, workspace, locations, oneShot = false, onReady } = this.#options;
-    await this.#backend?.close();
+    const { settings, workspace, locations, oneShot = false, firstFailure, onReady } = this.#options;
+    await this.#closeBackend();
     try {
       // A mask needs its folder to be there, before any session puts sockets into it.
       ensureRuntimeFolder(locations);
-      const storage = (this.#storage ??= new Storage({ ...this.#options, find: this.launchers.find }));
-      const hasWritableRoot = !oneShot || this.writableRoots().length > 0;
-      const { backend, passedOver } = await chooseBackend(
-        {
-          settings,
-          workspace,
-          locations,
-          trust: (path) => void this.ground.trusted.push(path),
-          storage,
-          oneShot,
-          hasWritableRoot,
-          find: this.launchers.find,
-          acceptedGaps: this.#acceptedGaps,
-        },
-        (candidate) => this.#probe(candidate, storage),
-      );
-      if (!this.#closed) this.#surveyor.watch();
+      await this.#source.setGrants(this.#source.grants);
+      await this.#source.look();
+      this.#storage ??= new Storage({ ...this.#options, find: this.launchers.find });
+      const context: BackendContext = {
+        settings,
+        workspace,
+        locations,
+        oneShot,
+        storage: this.#storage,
+        find: this.launchers.find,
+        trust: this.#trust,
+        hasWritableRoot: !oneShot || this.writableRoots().length > 0,
+        acceptedGaps: this.#acceptedGaps,
+      };
+      const { backend, passedOver } = await chooseBackend(context, firstFailure, (next) => this.#try(next, context));
       this.#backend = backend;
       onReady?.(backend, passedOver);
       return backend;
     } catch (error) {
+      await this.#closeBackend();
       if (error instanceof GapsError) throw error;
       const { message, hint } = failureOf(error);
       throw new PaddockError("sandbox_setup_failed", message, remedyIfNested() ?? hint);
     }
   }
 
-  /** Runs the real plan once, around a program that is sure to be there. */
-  async #probe(backend: Backend, storage: Storage): Promise<void> {
-    const { settings, workspace, egress } = this.#options;
-    const quick = this.launchers.find("true");
-    this.#layout = storage.layout(backend.mounts, backend.viewRoot);
-    this.#surveyor.invalidate();
-    const policy = this.survey();
-    backend.sweep(policy);
-    if (backend.proof?.holds) return;
-    const visible = quick && policy.rules.ruleFor(this.view(policy).realPath(quick)).access !== "deny";
-    const argv = visible ? [quick] : [process.execPath, "--version"];
-    const { code, output } = await runProbe(backend, policy, {
-      argv,
-      cwd: workspace,
-      env: {},
-      unixSockets: settings.unixSockets,
-      network: [],
-    });
-    if (code !== 0)
-      throw (
-        backend.explainProbe?.(output) ??
-        new PaddockError(
-          "sandbox_setup_failed",
-          `${argv[0]} could not run inside the sandbox (exit ${code}): ${output.trim()}`,
-          "`paddock doctor` tries each part.",
-        )
-      );
-    backend.proof?.keep();
-    if (backend.needsCanary)
-      await (await import("./canary.ts")).requireCanary(backend, policy, storage.ownFolder("canary"), workspace);
+  /** Starts a backend on the real policy. */
+  async #try(backend: Backend, { storage, oneShot }: BackendContext): Promise<void> {
+    const { settings, workspace, egress, warn, onPolicy, onStrays } = this.#options;
+    const source = this.#source;
+    source.layout = backend.layout;
+    // A policy that cannot be worked out is an error here, before anything is said to be ready.
+    if (!oneShot) onPolicy?.(this.policy(), source.newRepositories);
     if (backend.loopback && !settings.network.enabled) await egress?.open(backend.loopback);
+    if (backend.needsCanary) {
+      const { requireCanary } = await import("./canary.ts");
+      await requireCanary(backend, this.policy(), storage.ownFolder("canary"), workspace);
+    }
+    this.#commands = undefined;
+    if (oneShot || !backend.launchShared) return;
+    const { Commands } = await import("./commands.ts");
+    this.#commands = new Commands({
+      source,
+      launchShared: backend.launchShared.bind(backend),
+      onPolicy: (policy) => onPolicy?.(policy, source.newRepositories),
+      onStrays: (tree) => onStrays?.(tree),
+      warn,
+    });
+    await this.#commands.open(this.#needs());
   }
 
-  /** The policy for the disk as it is now. */
-  survey(): Policy {
-    return this.#surveyor.survey();
-  }
-
-  /** The policy as last seen. It stays the same object until something in it changes. */
-  policy(): Policy {
-    return this.#surveyor.policy();
-  }
-
-  /** The file system as the sandbox sees it. */
-  view(policy: Policy = this.policy()): DiskSnapshot {
-    return sandboxView(policy.rules, this.backend?.viewRoot ?? "");
-  }
-
-  /** Puts grants into force. Resolves when the trees that held a revoked one have gone. */
+  /** Puts grants into force. Resolves when running jobs have the new ones, and those that had a revoked one have gone. */
   async setGrants(grants: readonly Grant[]): Promise<void> {
     // A private loopback's connections all pass through the session, which cuts them itself.
-    const inKernel = (grant: Grant): boolean =>
+    const isInKernel = (grant: Grant): boolean =>
       isPathGrant(grant) || (grant.kind === "host_port" && this.backend?.loopback?.isPrivate !== true);
-    this.#grants = grants.filter(inKernel);
-    const stopping = this.#trees.enforce(this.#grants);
-    this.#surveyor.invalidate();
-    this.survey();
-    await stopping;
+    const wanted = grants.filter(isInKernel);
+    const revoked = this.#source.grants.find((held) => !wanted.some((grant) => sameGrant(grant, held)));
+    const scanning = this.#source.setGrants(wanted);
+    const ending = revoked && this.#endTrees(`its access to ${revoked.target} was revoked`);
+    await Promise.all([scanning, ending, revoked && this.#commands?.applyGrants(this.#needs())]);
+    await this.#commands?.applyGrants(this.#needs());
   }
 
   /** What commands inherit. */
   environment(): Record<string, string> {
     const { settings, inherited, egress } = this.#options;
-    const provided = { ...this.#layout.variables, ...egress?.variables() };
-    const sockets = this.#grants.filter(({ kind }) => kind === "socket").map(({ target }) => target);
-    const key = JSON.stringify([provided, sockets]);
-    if (this.#environment?.key !== key)
-      this.#environment = { key, variables: sandboxEnvironment(settings, inherited, provided, sockets) };
-    return this.#environment.variables;
+    const provided = { ...this.#source.layout.variables, ...egress?.variables() };
+    const sockets = this.#source.grants.filter(({ kind }) => kind === "socket").map(({ target }) => target);
+    return sandboxEnvironment(settings, inherited, provided, sockets);
   }
 
-  /** Starts one of Paddock's own long-lived programs. */
-  spawnHelper(request: Omit<SpawnRequest, "cwd" | "resident">): Promise<ProcessTree> {
-    return this.spawn({ ...request, cwd: parse(process.execPath).root, resident: true });
-  }
-
-  #settingOf({ cwd, stdio, env, resident }: Omit<SpawnRequest, "argv">): Setting {
+  #needs({ terminal, stdio }: Partial<Program> = {}): Needs {
     const { settings, egress } = this.#options;
-    if (resident) return { cwd, stdio, env: env ?? {}, unixSockets: "none", network: [] };
-    const network = settings.network.enabled ? "open" : (egress?.ports() ?? []);
-    return { cwd, stdio, env: { ...this.environment(), PWD: cwd, ...env }, unixSockets: settings.unixSockets, network };
+    const isHosts = terminal && !this.#source.layout.hasMounts && typeof stdio?.[0] === "number";
+    return {
+      unixSockets: settings.unixSockets,
+      network: settings.network.enabled ? "open" : (egress?.ports() ?? []),
+      terminalDevice: isHosts ? nameOfTerminal(Number(stdio[0])) : undefined,
+    };
   }
 
+  /** The mounts, rules or profile that a command would get now. */
+  async describe(): Promise<PlanStep[]> {
+    return (await this.ready()).describe(this.policy(), this.#needs());
+  }
+
+  /** A terminal for a command. Where the sandbox has terminals of its own, it is one of those, and so has a name. */
+  async openTerminal(size: TerminalSize): Promise<Pty> {
+    await this.ready();
+    return this.#commands?.openTerminal(size) ?? new Pty(size);
+  }
+
+  /** Starts a command. Its `cwd` decides where it starts, and nothing of what it may write. */
   async spawn(request: SpawnRequest): Promise<ProcessTree> {
-    const { argv, resident = false, adjust, onRevoked } = request;
     const backend = await this.ready();
-    const grants = this.#grants;
-    const surveyed = this.survey();
-    const policy = adjust ? { ...surveyed, rules: surveyed.rules.copy() } : surveyed;
-    adjust?.(policy.rules);
+    const { PWD: _, ...inherited } = this.environment();
+    const program = { ...request, env: { ...inherited, ...request.env } };
+    checkSize(program.argv, program.env);
+    if (this.#commands) return this.#spawnShared(this.#commands, program);
 
-    const view = this.view(policy);
-    const cwdRule = policy.rules.ruleFor(view.realPath(request.cwd));
-    if (cwdRule.access === "deny") throw refusal("read", request.cwd, cwdRule);
-    const setting = this.#settingOf({ ...request, cwd: checkFolder(view, request.cwd) });
-    checkSize(argv, setting.env);
-    const file = findProgram(view, argv[0] ?? "", setting.cwd, setting.env);
+    if (!this.#options.oneShot) await this.#source.look();
+    const { rules } = this.policy();
+    const view = sandboxView(rules);
+    const cwd = checkFolder(view, this.#checkVisible(rules, request.cwd));
+    const env = { PWD: cwd, ...program.env };
+    const file = findProgram(view, program.argv[0] ?? "", cwd, env);
+    const command: Command = { ...program, ...this.#needs(request), role: "program", cwd, env, file };
+    return this.#launch(backend, () => this.policy(), command, { ...request, endsWithGrants: true });
+  }
 
-    const tree = await backend.launch(policy, { ...request, ...setting, file });
-    this.#trees.add(tree, { policy, grants: request.outlivesGrants ? [] : grants, resident, onRevoked });
-    void tree.exited.then(({ started }) => started || backend.proof?.drop());
-    // The world may have moved on during the launch.
-    if (this.#closed) await tree.stop();
-    if (grants !== this.#grants) await this.#trees.enforce(this.#grants);
-    if (!this.#closed && surveyed !== this.policy()) this.#trees.reconcile(this.policy());
+  async #spawnShared(commands: Commands, program: Program & SpawnOptions): Promise<ProcessTree> {
+    try {
+      return await commands.spawn(program, () => this.#needs(program), program);
+    } catch (error) {
+      // To the init, a hidden folder is only one that it cannot enter.
+      if (failureOf(error).code === "not_found") this.#checkVisible(this.policy().rules, program.cwd);
+      throw error;
+    }
+  }
+
+  #checkVisible(rules: RuleSet, cwd: string): string {
+    const rule = rules.ruleFor(realPath(cwd));
+    if (rule.access === "deny") throw refusal("read", cwd, rule);
+    return cwd;
+  }
+
+  /** Starts one of Paddock's own programs, in a sandbox of its own that no command can reach. */
+  async spawnHelper(request: HelperRequest): Promise<ProcessTree> {
+    const backend = await this.ready();
+    const { argv, stdio, outlivesGrants } = request;
+    const [file = ""] = argv;
+    const cwd = parse(process.execPath).root;
+    const command: Command = { role: "helper", argv, file, stdio, cwd, env: {}, unixSockets: "none", network: [] };
+    await this.#source.look();
+    const policy = (): Policy => policyForHelper(this.policy(), request, this.host);
+    return this.#launch(backend, policy, command, { endsWithGrants: !outlivesGrants });
+  }
+
+  async #launch(
+    backend: Backend,
+    policy: () => Policy,
+    command: Command,
+    owner: { endsWithGrants: boolean; onRevoked?: (reason: string) => void },
+  ): Promise<ProcessTree> {
+    const grants = this.#source.grants;
+    const tree = await backend.launch(policy, command);
+    this.#trees.set(tree, owner);
+    void tree.gone.then(() => this.#trees.delete(tree));
+    // The session may have moved on during the launch.
+    const isRevoked = grants.some((grant) => !this.#source.grants.some((held) => sameGrant(grant, held)));
+    if (this.#closed || (isRevoked && owner.endsWithGrants)) await tree.stop();
     return tree;
+  }
+
+  async #endTrees(reason: string): Promise<void> {
+    const ending = [...this.#trees].filter(([, { endsWithGrants }]) => endsWithGrants);
+    for (const [, { onRevoked }] of ending) onRevoked?.(reason);
+    await Promise.all(ending.map(([tree]) => tree.stop()));
+  }
+
+  async #endAll(reason: string): Promise<void> {
+    await Promise.all([this.#endTrees(reason), this.#commands?.endAll(reason)]);
+  }
+
+  async #closeBackend(): Promise<void> {
+    const stopping = [...this.#trees.keys()].map((tree) => tree.stop());
+    await Promise.all([...stopping, this.#commands?.close("the sandbox was closed")]);
+    await this.#backend?.close?.();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
-    this.#surveyor.close();
     await this.#opening?.catch(() => {});
-    await this.#trees.stopAll();
-    await this.#backend?.close();
+    await this.#closeBackend();
+    this.#source.close();
     this.#storage?.remove();
     this.#storage = undefined;
   }

@@ -27,7 +27,8 @@ export interface Overlay {
 export interface Layout {
   areas: PrivateArea[];
   /** Host folders that are hidden, where nothing can stand in for them. */
-  masked: string[];
+  hidden: string[];
+  hasMounts: boolean;
   variables: Record<string, string>;
 }
 
@@ -52,6 +53,7 @@ export class Storage {
   // Caches can be large and /tmp is often memory, so they lie beside Paddock's state.
   readonly #bulk: ScratchFolder | undefined;
   readonly #caches: Cache[] = [];
+  readonly #files = new Map<string, string>();
   readonly #filled = new Set<string>();
 
   constructor(options: StorageOptions) {
@@ -60,6 +62,7 @@ export class Storage {
     const isPrivate = PROFILES[settings.profile].hasPrivateStorage;
     this.#bulk = isPrivate ? ScratchFolder.create(join(locations.state, "scratch"), warn) : undefined;
     this.#temporary = ScratchFolder.create(locations.temporary, warn);
+    folder(this.#temporary.path, "tmp");
     if (!isPrivate) return;
 
     const usesPnpm = find("pnpm") !== undefined || existsSync(join(workspace, "pnpm-lock.yaml"));
@@ -92,6 +95,24 @@ export class Storage {
     return folder(this.#temporary.path, name);
   }
 
+  /** A file with this content, which the sandbox sees only where it is mounted. */
+  fileWith(content: string): string {
+    const known = this.#files.get(content);
+    if (known !== undefined) return known;
+    const path = join(folder((this.#bulk ?? this.#temporary).path, "redacted"), String(this.#files.size));
+    writeFileSync(path, content, { mode: 0o600 });
+    this.#files.set(content, path);
+    return path;
+  }
+
+  /** Makes the temporary folder again if the host has removed it. Returns whether it had. */
+  restore(): boolean {
+    const source = join(this.#temporary.path, "tmp");
+    if (!this.#temporary.restore() && existsSync(source)) return false;
+    folder(source);
+    return true;
+  }
+
   overlays(): Overlay[] {
     return this.#mountable().map((cache) => ({
       lower: cache.path,
@@ -109,14 +130,15 @@ export class Storage {
     const source = folder(this.#temporary.path, "tmp");
     const path = this.#bulk && mounts !== "none" && !claimed ? tmp : source;
     const layout: Layout = {
-      areas: [{ path, source, seeded: false }],
-      masked: this.#bulk && mounts === "none" && !claimed ? [tmp] : [],
+      areas: [{ path, source, isOverlay: false }],
+      hasMounts: mounts !== "none",
+      hidden: this.#bulk && mounts === "none" && !claimed ? [tmp] : [],
       variables: { TMPDIR: path, XDG_RUNTIME_DIR: path },
     };
     for (const name of ["TMP", "TEMP"])
       if (this.#options.inherited[name] || process.platform === "win32") layout.variables[name] = path;
     // The JVM ignores TMPDIR.
-    if (layout.masked.length > 0)
+    if (layout.hidden.length > 0)
       layout.variables._JAVA_OPTIONS ??=
         `-Djava.io.tmpdir=${path} ${this.#options.inherited._JAVA_OPTIONS ?? ""}`.trim();
     if (this.#bulk) this.#placeCaches(layout, mounts, viewRoot);
@@ -135,9 +157,13 @@ export class Storage {
 
   #placeCaches({ areas, variables }: Layout, mounts: Mounts, viewRoot: string): void {
     const inPlace = this.#mountable().filter((cache) => mounts === "overlay" || (mounts === "bind" && cache.fixed));
-    const seeded = mounts === "overlay";
+    const isOverlay = mounts === "overlay";
     areas.push(
-      ...inPlace.map((cache) => ({ path: cache.path, source: this.#part(cache, seeded ? "merged" : "plain"), seeded })),
+      ...inPlace.map((cache) => ({
+        path: cache.path,
+        source: this.#part(cache, isOverlay ? "merged" : "plain"),
+        isOverlay,
+      })),
     );
 
     // The others are moved by variable. Inside the private ~/.cache they cost a command no mount of their own.
@@ -149,7 +175,7 @@ export class Storage {
       ? undefined
       : folder(general ? join(viewRoot + general.source, "paddock") : own);
     this.#filled.add(moved);
-    if (!general) areas.push({ path: own, source: own, seeded: false });
+    if (!general) areas.push({ path: own, source: own, isOverlay: false });
     for (const cache of this.#caches) {
       const stays = inPlace.some((other) => isWithin(cache.path, other.path));
       if (stays && cache.name !== "pnpm") continue;

@@ -1,3 +1,5 @@
+import { PaddockError } from "../../base/errors.ts";
+
 export type EntryKind = "absent" | "directory" | "file" | "socket" | "device" | "symlink";
 
 export interface Entry {
@@ -16,7 +18,15 @@ export interface Link {
   target: string;
 }
 
-/** What the policy needs to know of a file system, at one moment. A placeholder counts as absent. */
+export interface HostMount {
+  id: string;
+  device: string;
+  /** The folder of the file system that is mounted. */
+  root: string;
+  path: string;
+}
+
+/** What the policy needs to know of a file system, at one moment. */
 export interface Disk {
   /** What is at a real path, itself unfollowed. */
   entry(path: string): Entry;
@@ -27,10 +37,26 @@ export interface Disk {
   /** The text of a small regular file. */
   read(path: string): string | undefined;
   list(folder: string): string[];
-  /** Like `list`, with the kind of each entry at no extra cost. Placeholders are included. */
+  /** Like `list`, with the kind of each entry at no extra cost. */
   children(folder: string): Child[];
   /** Whether a folder holds nothing but placeholders. */
   isEmpty(folder: string): boolean;
-  /** What a repository's configuration makes git run or read: `core.hooksPath` and included files. */
-  gitTrustedPaths(gitFolder: string, worktree: string): string[];
+  /** Whether a path holds what Paddock puts in the place of an absent one. That is never anything that could run. */
+  isPlaceholder(path: string): boolean;
+  /** A file's bytes, for a decision. Undefined when there is no file; one that cannot be read whole is an error. */
+  readWhole(path: string, maxBytes: number): Buffer | undefined;
+  /** Changes when a file's content, or a folder's list of names, may have. */
+  version(path: string): string | undefined;
+  /** The folder of this user's that cannot be searched, and so keeps `path` from being looked up. */
+  lockedFolderAbove(path: string): string | undefined;
+  /** Later ones lie on top. Only Linux tells. */
+  mounts(): HostMount[];
+}
+
+export function lookUpFailed(path: string, cause: string): PaddockError {
+  return new PaddockError(
+    "sandbox_setup_failed",
+    `Paddock must read ${path} to know what to protect, and cannot: ${cause}.`,
+    "Nothing runs until the person has mended or removed it.",
+  );
 }

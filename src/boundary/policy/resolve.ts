@@ -1,46 +1,61 @@
-// Settings, grants and the state of the disk become one set of path rules. On the same path, a later step wins.
-import { join } from "node:path";
-import { isWithin } from "../../os/paths.ts";
+// Settings, grants and the disk become one set of path rules, by a pure function. On the same path, a later step wins.
+import { dirname } from "node:path";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
-import type { Disk, Link } from "./disk.ts";
-import { gitFoldersOf } from "./git.ts";
+import { aliasFinder } from "./aliases.ts";
+import type { Disk, Entry, Link } from "./disk.ts";
 import { PROFILES } from "./profiles.ts";
-import { protectRoots } from "./protected.ts";
+import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
 import { findSecretFiles } from "./secret-files.ts";
 import { possibleSecretPaths, type SecretLocations } from "./secrets.ts";
-import type { Settings } from "./settings.ts";
+import { denyingEntry, type Settings } from "./settings.ts";
 
 export interface PrivateArea {
   path: string;
   source: string;
-  seeded: boolean;
+  isOverlay: boolean;
 }
 
 /** The facts of a machine that are fixed when a sandbox opens. */
-export interface Ground {
+export interface HostFacts {
   workspace: string;
   home: string;
   secrets: SecretLocations;
-  /** Paddock's state and sockets: nothing in them is ever shown, but for a private area. */
-  sealed: string[];
-  /** Paddock's configuration: hidden, though a workspace may lie below it. */
-  hidden: string[];
+  /** The person's and the system's git configuration files. */
+  gitConfigs: string[];
+  /** Paddock's state and sockets. Nothing in them is ever shown, but for a private area. */
+  stateFolders: string[];
+  /** Paddock's configuration. It is hidden, though a workspace may lie below it. */
+  configFolders: string[];
   /** The host's runtime folders, with their sockets. */
-  masked: string[];
+  runtimeFolders: string[];
   /** What runs unconfined or steers Paddock, and so is never writable. */
   trusted: string[];
-  /** What programs need even when it lies under a mask. */
+  /** What programs need even when it lies in a hidden folder. */
   needed: string[];
-  privateAreas: PrivateArea[];
+}
+
+export interface PolicyInput {
+  settings: Settings;
+  host: HostFacts;
+  privateAreas: readonly PrivateArea[];
+  grants: readonly Grant[];
+  protections: readonly Protection[];
+  /** What the wildcards in `deny` have matched. */
+  deniedMatches: readonly string[];
+  /** Repositories' configuration files, to show without their tokens. */
+  repositoryConfigs: readonly string[];
 }
 
 export interface Policy {
   rules: RuleSet;
-  /** Symlinks that a mask would hide, and programs need. */
-  links: Link[];
-  /** The protected paths as they are named, before symlinks are followed. */
+  /** Symlinks that lie in a hidden folder, and that programs need. */
+  neededLinks: Link[];
+  /** The protected paths in writable roots as they are named, before symlinks are followed. */
   protectedNames: string[];
+  /** The symlinks in writable roots that lead to protected paths. */
+  protectedLinks: string[];
 }
 
 /** A workspace that holds the home folder would put every start-up file in the agent's hands. */
@@ -48,100 +63,175 @@ export function isTooBroad(folder: string, home: string): boolean {
   return isWithin(home, folder);
 }
 
-/** The roots that the settings make writable. */
+/** The paths that the settings make writable. */
 export function configuredRoots(settings: Settings, workspace: string, home: string): string[] {
   const writable = PROFILES[settings.profile].writesWorkspace && !isTooBroad(workspace, home);
   return [...(writable ? [workspace] : []), ...settings.filesystem.read_write];
 }
 
-class Resolver {
+/** Adds rules, each with what the disk holds at its path. */
+class RuleBuilder {
   readonly rules = new RuleSet();
-  readonly #disk: Disk;
+  readonly disk: Disk;
 
   constructor(disk: Disk) {
-    this.#disk = disk;
+    this.disk = disk;
   }
 
   set(path: string, access: Access, reason: Reason, extra?: Partial<PathRule>): void {
-    this.rules.set({ path, access, reason, ...this.#disk.entry(path), ...extra });
+    const isAbsent = extra?.placeholder && this.disk.isPlaceholder(path);
+    const entry: Entry = isAbsent ? { kind: "absent" } : this.disk.entry(path);
+    this.rules.set({ path, access, reason, ...entry, ...extra });
   }
 
   /** A path that has since become a symlink opens nothing: the agent may have planted it. */
   open(path: string, access: Access, reason: Reason, extra?: Partial<PathRule>): void {
-    if (this.#disk.realPath(path) === path) this.set(path, access, reason, extra);
+    if (this.disk.realPath(path) === path) this.set(path, access, reason, extra);
   }
 
-  /** Hides the target of a name, unless it is out of sight already. */
-  hide(name: string, reason: Reason, extra?: Partial<PathRule>): void {
-    const path = this.#disk.realPath(name);
+  /** The agent can lock a folder of its own and unlock it later, so that folder takes the rule of what it may hold. */
+  restrict(path: string, access: Access, reason: Reason, extra?: Partial<PathRule>): void {
+    const locked = this.disk.lockedFolderAbove(path);
+    if (locked !== undefined && writesHost(this.rules.ruleFor(locked))) this.set(locked, access, reason);
+    else this.set(path, access, reason, extra);
+  }
+
+  /** Hides the target of a name, unless it is hidden already, or has a rule of its own. */
+  hide(name: string, reason: Reason, redacted?: string): void {
+    const path = this.disk.realPath(name);
     const current = this.rules.ruleFor(path);
     // `HISTFILE=/dev/null` names no secret.
     if (!showsHost(current) || current.path === path || isWithin(path, "/dev")) return;
-    this.set(path, extra?.redacted === undefined ? "deny" : "read_only", reason, extra);
+    if (redacted === undefined) this.restrict(path, "deny", reason);
+    else this.set(path, "read_only", reason, { redacted });
   }
 
-  isMasked(path: string): boolean {
+  addPrivate({ path, source, isOverlay }: PrivateArea): void {
+    this.rules.set({
+      path,
+      access: "read_write",
+      reason: "private",
+      kind: "directory",
+      backing: { source, isOverlay },
+    });
+  }
+
+  /** Whether a path lies in a hidden runtime folder or in the private /tmp. */
+  isCovered(path: string): boolean {
     const rule = this.rules.ruleFor(path);
     return !showsHost(rule) && (rule.reason === "host" || rule.reason === "private") && rule.path !== path;
   }
+}
 
-  addPrivate({ path, source, seeded }: PrivateArea): void {
-    this.set(path, "read_write", "private", { kind: "directory", standIn: { source, seeded } });
+function addConfigured(builder: RuleBuilder, { settings, host, deniedMatches }: PolicyInput): void {
+  const writable = configuredRoots(settings, host.workspace, host.home).includes(host.workspace);
+  builder.open(host.workspace, writable ? "read_write" : "read_only", "workspace");
+  // On one path, deny beats read_write, which beats read_only.
+  const { read_only, read_write, deny } = settings.filesystem;
+  for (const path of read_only) builder.open(path, "read_only", "config", { placeholder: {} });
+  for (const path of read_write) builder.open(path, "read_write", "config");
+  for (const path of read_only) {
+    if (builder.disk.lockedFolderAbove(path)) builder.restrict(path, "read_only", "config");
   }
+  for (const path of deny) builder.restrict(builder.disk.realPath(path), "deny", "config", { placeholder: {} });
+  for (const path of deniedMatches) builder.restrict(path, "deny", "config");
+}
 
-  addSecrets({ secrets, workspace }: Ground): void {
-    const gitConfigs = gitFoldersOf(this.#disk, workspace).map((folder) => join(folder, "config"));
-    for (const { path, redacted } of findSecretFiles(secrets, this.#disk, { gitConfigs }))
-      this.hide(path, "secret", redacted === undefined ? {} : { redacted });
+function addGrants(builder: RuleBuilder, { settings, host, grants, deniedMatches }: PolicyInput): void {
+  const { rules, disk } = builder;
+  const isDenied = (path: string): boolean =>
+    denyingEntry(settings, path) !== undefined || deniedMatches.some((match) => isWithin(path, match));
+  const isSecret = (path: string): boolean =>
+    possibleSecretPaths(host.secrets).some((name) => isWithin(path, disk.realPath(name)));
+  const allowed = grants.filter(({ target }) => !isDenied(target));
+  for (const { kind, target } of allowed) {
+    const wouldNarrow = kind === "read" && writesHost(rules.ruleFor(target)) && !isSecret(target);
+    if ((kind === "read" && !wouldNarrow) || kind === "socket") builder.open(target, "read_only", "grant");
+  }
+  for (const { kind, target } of allowed) {
+    if (kind === "write" || kind === "device") builder.open(target, "read_write", "grant");
   }
 }
 
-export function resolvePolicy(settings: Settings, ground: Ground, grants: readonly Grant[], disk: Disk): Policy {
-  const profile = PROFILES[settings.profile];
-  const resolver = new Resolver(disk);
-  const { rules } = resolver;
-  const isSealed = (path: string): boolean => ground.sealed.some((folder) => isWithin(path, folder));
+/** Nothing here can widen access: a protected name may be the agent's own symlink to a secret. */
+function addProtections(
+  builder: RuleBuilder,
+  protections: readonly Protection[],
+): Omit<Policy, "rules" | "neededLinks"> {
+  const { rules, disk } = builder;
+  const inRoots = protections.filter(({ path }) => writesHost(rules.ruleFor(disk.realPath(dirname(path)))));
+  const targets = protections.map((protection) => ({ ...protection, target: disk.realPath(protection.path) }));
+  // A rule at the very path is the person's own choice.
+  const isChosen = (path: string): boolean => ["grant", "config", "workspace"].includes(rules.at(path)?.reason ?? "");
 
-  const isSecret = (path: string): boolean =>
-    possibleSecretPaths(ground.secrets).some((name) => isWithin(path, disk.realPath(name)));
-
-  for (const folder of ground.masked) resolver.hide(folder, "host");
-  for (const area of ground.privateAreas) if (!isSealed(area.path)) resolver.addPrivate(area);
-  for (const path of ground.needed.map((name) => disk.realPath(name)).toSorted()) {
-    if (resolver.isMasked(path) && disk.entry(path).kind !== "absent") resolver.set(path, "read_only", "needed");
+  for (const { target, placeholder } of targets.toSorted((a, b) => a.target.length - b.target.length)) {
+    if (rules.at(target) || !writesHost(rules.ruleFor(target))) continue;
+    // A file is in the way of the placeholder, and must not give way to a folder.
+    const file = placeholder && ancestorsOf(target).find((folder) => disk.entry(folder).kind === "file");
+    builder.restrict(file ?? target, "read_only", "protected", file ? {} : { placeholder });
   }
 
-  const writable = profile.writesWorkspace && !isTooBroad(ground.workspace, ground.home);
-  resolver.open(ground.workspace, writable ? "read_write" : "read_only", "workspace");
+  const links = targets.flatMap(({ path, target }) => (path === target ? [] : disk.linksOn(path)));
+  const isInRoot = (path: string): boolean => writesHost(rules.ruleFor(dirname(path)));
+  return {
+    protectedNames: inRoots.map(({ path }) => path).filter((path) => !isChosen(path) && isInRoot(path)),
+    protectedLinks: [...new Set(links.map(({ path }) => path).filter(isInRoot))],
+  };
+}
 
-  // Deny comes last, so it beats read_write, which beats read_only.
-  for (const access of ["read_only", "read_write", "deny"] as const) {
-    const extra = access === "read_write" ? {} : { placeholder: {} };
-    for (const path of settings.filesystem[access]) resolver.open(path, access, "config", extra);
+function addPaddocksOwn(builder: RuleBuilder, { host }: PolicyInput): void {
+  const { rules } = builder;
+  for (const path of host.trusted) {
+    if (writesHost(rules.ruleFor(path)) && path !== host.workspace) builder.restrict(path, "read_only", "paddock");
   }
-  const allowed = grants.filter(({ target }) => !settings.filesystem.deny.some((path) => isWithin(target, path)));
-  for (const { kind, target } of allowed) {
-    const narrows = kind === "read" && writesHost(rules.ruleFor(target)) && !isSecret(target);
-    if ((kind === "read" && !narrows) || kind === "socket") resolver.open(target, "read_only", "grant");
-  }
-  for (const { kind, target } of allowed) {
-    if (kind === "write" || kind === "device") resolver.open(target, "read_write", "grant");
-  }
-
-  if (profile.hidesSecrets) resolver.addSecrets(ground);
-  const protectedNames = protectRoots(rules, disk, profile);
-
-  for (const path of ground.trusted) {
-    if (writesHost(rules.ruleFor(path)) && path !== ground.workspace) resolver.set(path, "read_only", "paddock");
-  }
-  for (const folder of ground.sealed) rules.deleteWithin(folder);
-  for (const path of [...ground.hidden, ...ground.sealed]) {
+  rules.deleteWithin(host.stateFolders);
+  for (const path of [...host.configFolders, ...host.stateFolders]) {
     const current = rules.ruleFor(path);
-    if (showsHost(current)) resolver.set(path, "deny", "paddock", writesHost(current) ? { placeholder: {} } : {});
+    if (showsHost(current)) builder.restrict(path, "deny", "paddock", writesHost(current) ? { placeholder: {} } : {});
   }
-  for (const area of ground.privateAreas) if (isSealed(area.path)) resolver.addPrivate(area);
+}
 
-  const needed = ground.needed.flatMap((name) => disk.linksOn(name));
-  const links = new Map(needed.filter((link) => resolver.isMasked(link.path)).map((link) => [link.path, link]));
-  return { rules, links: [...links.values()], protectedNames };
+/** Gives each restriction to the other names of its path. */
+function addAliases(builder: RuleBuilder): void {
+  const { rules, disk } = builder;
+  const aliasesOf = aliasFinder(disk);
+  for (const rule of rules.sorted()) {
+    const isHidden = !showsHost(rule) || rule.redacted !== undefined;
+    if (!isHidden && (rule.access !== "read_only" || rule.reason === "default")) continue;
+    // The system's own files, such as resolv.conf, are often mounted from its runtime folders.
+    const isRuntime = rule.reason === "host" || rule.reason === "private";
+    for (const { path, original } of aliasesOf(rule.path)) {
+      const current = rules.ruleFor(path);
+      const isChosen = current.path === path && current.reason !== "default";
+      if (isChosen || rules.ruleFor(original) !== rule || (isRuntime && original !== rule.path)) continue;
+      if (!isHidden && writesHost(current) && rule.reason !== "needed") builder.set(path, "read_only", rule.reason);
+      if (isHidden && showsHost(current)) builder.set(path, "deny", isRuntime ? "host" : rule.reason);
+    }
+  }
+}
+
+export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
+  const { settings, host, privateAreas } = input;
+  const builder = new RuleBuilder(disk);
+  const isInState = ({ path }: PrivateArea): boolean => host.stateFolders.some((folder) => isWithin(path, folder));
+
+  for (const folder of host.runtimeFolders) builder.hide(folder, "host");
+  for (const area of privateAreas) if (!isInState(area)) builder.addPrivate(area);
+  for (const path of host.needed.map((name) => disk.realPath(name)).toSorted()) {
+    if (builder.isCovered(path) && disk.entry(path).kind !== "absent") builder.set(path, "read_only", "needed");
+  }
+  addConfigured(builder, input);
+  addGrants(builder, input);
+  if (PROFILES[settings.profile].hidesSecrets) {
+    const secrets = findSecretFiles(host.secrets, disk, { gitConfigs: input.repositoryConfigs });
+    for (const { path, redacted } of secrets) builder.hide(path, "secret", redacted);
+  }
+  const protectedPaths = addProtections(builder, input.protections);
+  addPaddocksOwn(builder, input);
+  addAliases(builder);
+  for (const area of privateAreas) if (isInState(area)) builder.addPrivate(area);
+
+  const links = host.needed.filter((name) => disk.realPath(name) !== name).flatMap((name) => disk.linksOn(name));
+  const neededLinks = new Map(links.filter(({ path }) => builder.isCovered(path)).map((link) => [link.path, link]));
+  return { rules: builder.rules, neededLinks: [...neededLinks.values()], ...protectedPaths };
 }

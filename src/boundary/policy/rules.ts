@@ -26,8 +26,8 @@ export interface PathRule extends Entry {
   path: string;
   access: Access;
   reason: Reason;
-  /** The folder that stands in for a private path, and whether it starts with the host's files. */
-  standIn?: { source: string; seeded: boolean };
+  /** Where a private path is really kept. An overlay starts with the host's files, and any other starts empty. */
+  backing?: { source: string; isOverlay: boolean };
   /** What the file appears to hold, its tokens removed. */
   redacted?: string;
   /** What to put at an absent path, so that the rule has something to hold on to. */
@@ -63,8 +63,8 @@ export class RuleSet {
     this.#rules.delete(pathKey(path));
   }
 
-  deleteWithin(folder: string): void {
-    for (const path of this.#rules.keys()) if (isWithin(path, folder)) this.delete(path);
+  deleteWithin(folders: readonly string[]): void {
+    for (const path of this.#rules.keys()) if (folders.some((folder) => isWithin(path, folder))) this.delete(path);
   }
 
   /** The rule that decides for a real path. */
@@ -89,12 +89,12 @@ export function writesHost(rule: PathRule): boolean {
 
 /** Whether the host's files under the rule can be seen. */
 export function showsHost(rule: PathRule): boolean {
-  return rule.access !== "deny" && rule.standIn?.seeded !== false;
+  return rule.access !== "deny" && rule.backing?.isOverlay !== false;
 }
 
 /** Where the host keeps what the sandbox sees at `path`. */
 export function backingPath(rule: PathRule, path: string): string {
-  return rule.standIn ? rule.standIn.source + path.slice(rule.path.length) : path;
+  return rule.backing ? rule.backing.source + path.slice(rule.path.length) : path;
 }
 
 /** For a backend with no mounts: it cannot show a redacted copy, so it hides that file too. */

@@ -4,12 +4,15 @@ import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, type S
 import { basename, dirname, join } from "node:path";
 import { PaddockError, unless } from "../../base/errors.ts";
 import { nearest } from "../../base/nearest.ts";
+import { matchesGlob, type Glob } from "../../boundary/policy/globs.ts";
+import { hasProtectedName, PROFILES, type Profile } from "../../boundary/policy/profiles.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
-import type { RuleSet } from "../../boundary/policy/rules.ts";
+import { RuleSet, showsHost, writesHost, type PathRule } from "../../boundary/policy/rules.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { writeTargetFor } from "../../explain/denials.ts";
 import { DiskSnapshot, kindOf, realPath } from "../../os/disk.ts";
 import { O_PATH, pathOf } from "../../os/linux.ts";
-import { ancestorsOf } from "../../os/paths.ts";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { fileError } from "./errors.ts";
 
 const { O_RDONLY, O_NONBLOCK, O_NOCTTY, O_DIRECTORY } = constants;
@@ -57,24 +60,47 @@ function pinFolder(path: string): OpenFolder & { path: string } {
   return { path: pathOf(fd), at: (name) => `/proc/self/fd/${fd}/${name}`, close: () => closeSync(fd) };
 }
 
+export interface GuardPolicy extends Pick<Settings, "profile" | "denyGlobs"> {
+  rules: PathRule[];
+  home: string;
+}
+
+const permits = ({ access }: PathRule, action: "read" | "write"): boolean =>
+  action === "read" ? access !== "deny" : access === "read_write";
+
 export class Guard {
   readonly #rules: RuleSet;
-
   readonly #home: string;
+  readonly #profile: Profile;
+  readonly #denyGlobs: readonly Glob[];
 
-  constructor(rules: RuleSet, home: string) {
+  constructor({ rules, home, profile, denyGlobs }: GuardPolicy) {
+    this.#rules = new RuleSet(rules);
     this.#home = home;
-    this.#rules = rules;
+    this.#profile = PROFILES[profile];
+    this.#denyGlobs = denyGlobs;
+  }
+
+  /** The policy has rules only for the matches, and the protected names below the top, that exist. */
+  #ruleFor(action: "read" | "write", path: string): PathRule {
+    const rule = this.#rules.ruleFor(path);
+    if (showsHost(rule) && this.#denyGlobs.some((glob) => matchesGlob(glob, path)))
+      return { path, access: "deny", reason: "config", kind: "absent" };
+    if (action === "read" || !writesHost(rule)) return rule;
+    const disk = new DiskSnapshot();
+    const isNew = (part: string): boolean => !disk.stats(part) || disk.isPlaceholder(part);
+    const below = [path, ...ancestorsOf(path)].filter((part) => part !== rule.path && isWithin(part, rule.path));
+    const name = below.findLast((part) => hasProtectedName(this.#profile, part) && isNew(part));
+    return name === undefined ? rule : { path: name, access: "read_only", reason: "protected", kind: "absent" };
   }
 
   allows(action: "read" | "write", path: string): boolean {
-    const { access } = this.#rules.ruleFor(path);
-    return action === "read" ? access !== "deny" : access === "read_write";
+    return permits(this.#ruleFor(action, path), action);
   }
 
   check(action: "read" | "write", path: string): void {
-    const rule = this.#rules.ruleFor(path);
-    if (!this.allows(action, path))
+    const rule = this.#ruleFor(action, path);
+    if (!permits(rule, action))
       throw refusal(
         action,
         path,

@@ -1,14 +1,13 @@
 // The file worker. It runs inside the sandbox, so the kernel holds file tools to the same policy as commands.
 // Changes are made synchronously: two edits to one file can never interleave.
-import { type PathRule, RuleSet } from "../../boundary/policy/rules.ts";
 import type { FileInputs, FileOperation, FileOutput, FileRequest } from "../../protocol/file-operations.ts";
+import { serveRequests } from "../serve.ts";
 import { editFile } from "./edit.ts";
 import { fileError } from "./errors.ts";
-import { Guard } from "./guard.ts";
+import { Guard, type GuardPolicy } from "./guard.ts";
 import { listFolder } from "./list.ts";
 import { applyPatch } from "./patch/index.ts";
 import { readChunk, readText } from "./read.ts";
-import { serveRequests } from "../serve.ts";
 import { writeFile } from "./write.ts";
 
 type Operations = {
@@ -30,7 +29,7 @@ const OPERATIONS: Operations = {
   search: async (guard, input) => (await import("./search.ts")).searchText(guard, input),
 };
 
-let guard = new Guard(new RuleSet(), "/");
+let guard = new Guard({ rules: [], home: "/", profile: "read_only", denyGlobs: [] });
 
 async function answer<Operation extends FileOperation>({
   operation,
@@ -43,6 +42,6 @@ async function answer<Operation extends FileOperation>({
   }
 }
 
-serveRequests<FileRequest | { rules: PathRule[]; home: string }>((message) =>
-  "rules" in message ? (guard = new Guard(new RuleSet(message.rules), message.home)) : answer(message),
+serveRequests<FileRequest | GuardPolicy>((message) =>
+  "rules" in message ? (guard = new Guard(message)) : answer(message),
 );

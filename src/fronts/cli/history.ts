@@ -11,6 +11,7 @@ import { notable } from "../../protocol/changes.ts";
 import type { NewEvent } from "../../protocol/events.ts";
 import { findArchive, type ArchivedSession } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";
+import { flagLines } from "../../session/flags.ts";
 import { withoutDenied } from "../../session/history/denies.ts";
 import { History } from "../../session/history/history.ts";
 import { carryOutUndo, undoQuestion } from "../../session/history/undo.ts";
@@ -48,6 +49,20 @@ export function log(id: string | undefined, { json }: { json?: boolean }): Promi
   return print(lines());
 }
 
+function flagsOfLastRun(folder: string): Map<string, string> {
+  const flagged = new Map<string, string>();
+  let hasRestarted = false;
+  for (const event of readAudit(folder)) {
+    // An id can be used again, and a run in which nothing was flagged must not hide the run before it.
+    hasRestarted ||= event.type === "session_started";
+    if (event.type !== "protected_path_changed") continue;
+    if (hasRestarted) flagged.clear();
+    hasRestarted = false;
+    flagged.set(event.path, event.text);
+  }
+  return flagged;
+}
+
 /** It needs no sandbox: this process holds no session, and reads nothing but the stored copies. */
 export function diff(id: string | undefined): Promise<number> {
   const { folder, cwd } = findArchive(findLocations(), id, process.cwd(), hasSteps);
@@ -56,6 +71,7 @@ export function diff(id: string | undefined): Promise<number> {
     process.stdout.isTTY ? paint([[diffTone(line), visibleDiffText(line)]], wantsColour(process.stdout)) : line;
   function* lines(): Generator<string> {
     const history = new History(folder);
+    for (const line of flagLines(flagsOfLastRun(folder), cwd)) yield `${shown(line)}\n`;
     for (const line of diffOfSteps(history.objectsPath, history.records(), cwd)) yield `${shown(line)}\n`;
   }
   return print(lines());

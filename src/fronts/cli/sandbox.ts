@@ -5,8 +5,10 @@ import { PaddockError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
-import { ProgramError } from "../../boundary/launch/preflight.ts";
+import { LauncherFailure } from "../../boundary/launch/bubblewrap/diagnosis.ts";
+import type { SandboxOptions } from "../../boundary/launch/sandbox.ts";
 import type { Settings } from "../../boundary/policy/settings.ts";
+import { ProgramError } from "../../os/find-program.ts";
 import { findLocations } from "../../os/locations.ts";
 import { displayPath, type Origin } from "../../os/paths.ts";
 import { isForeground } from "../../os/pty.ts";
@@ -78,7 +80,7 @@ async function run(
     cwd: origin.cwd,
     stdio,
     terminal,
-    onRetry: streams.hush,
+    onReplan: streams.hush,
     onRevoked: (reason) => printNote(`The program is stopped: ${reason}.`),
   });
   const received = forwardSignals(starting, terminal);
@@ -90,7 +92,7 @@ async function run(
     });
   const exit = await tree.exited;
   await tree.stop();
-  if (!exit.started) streams.hush?.();
+  if (!exit.started) streams.hush();
   const stderr = await streams.finish();
   if (!exit.started) {
     const error = exit.explain(stderr);
@@ -115,6 +117,19 @@ async function run(
   );
 }
 
+/** The launch is the only trial that bubblewrap gets. If it cannot start here, the choice goes on to the next backend. */
+async function runConfined(options: SandboxOptions, argv: string[]): Promise<number | NodeJS.Signals> {
+  const { settings, workspace, locations } = options;
+  const confinement = await confine(options);
+  const hasNext = settings.backend === "auto" && confinement.sandbox.backend?.name === "bubblewrap";
+  try {
+    return await run(confinement, argv, settings, { cwd: workspace, home: locations.home }).finally(confinement.close);
+  } catch (error) {
+    if (hasNext && error instanceof LauncherFailure) return runConfined({ ...options, firstFailure: error }, argv);
+    throw error;
+  }
+}
+
 export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<number> {
   if (argv.length === 0)
     throw new PaddockError(
@@ -125,7 +140,7 @@ export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<
   const [locations, cwd] = [findLocations(), process.cwd()];
   const { settings, warnings } = await loadConfig({ flags, use: "sandbox", cwd, locations });
   warnings.forEach(printNote);
-  const confinement = await confine({
+  const options: SandboxOptions = {
     settings,
     workspace: cwd,
     locations,
@@ -135,11 +150,9 @@ export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<
     onReady: ({ name, gaps }, passedOver) =>
       passedOver &&
       printNote(`${passedOver.message.replace(/\.?$/, ".")} Using ${name}, with the gaps ${gaps.join(", ")}.`),
-  });
+  };
   try {
-    const ending = await run(confinement, argv, settings, { cwd, home: locations.home }).finally(() =>
-      confinement.close(),
-    );
+    const ending = await runConfined(options, argv);
     if (typeof ending === "number") return ending;
     // Dying as the program did lets a shell's loop end on Ctrl-C.
     await new Promise((resolve) => process.stderr.write("", resolve));

@@ -5,13 +5,13 @@ import { mergeLayers } from "../../boundary/policy/config/layers.ts";
 import { parseConfig } from "../../boundary/policy/config/parse.ts";
 import { toSettings } from "../../boundary/policy/config/to-settings.ts";
 import { EXPLAINED_BYTES } from "../../explain/outcome.ts";
-import { checkFolder } from "../../boundary/launch/preflight.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
+import { checkFolder } from "../../os/find-program.ts";
 import { sealDescriptors } from "../../os/libc.ts";
 import { findLocations } from "../../os/locations.ts";
 import { closeChildEnds, readEnd, writeEnd } from "../../os/pipes.ts";
-import type { OpenSandbox, Sandbox } from "./api.ts";
 import { confine } from "../../session/standalone.ts";
+import type { OpenSandbox, Sandbox } from "./api.ts";
 
 export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}) => {
   const [locations, disk, source] = [findLocations(), new DiskSnapshot(), "the policy"];

@@ -7,6 +7,7 @@ import { displayPath } from "../../os/paths.ts";
 import { notable } from "../../protocol/changes.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { EventOf, FileChange } from "../../protocol/events.ts";
+import { flagLines } from "../flags.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
 import { withoutDenied } from "./denies.ts";
@@ -134,12 +135,15 @@ export class Checkpoints {
   }
 
   async diff(): Promise<string[]> {
+    const flagged = (): string[] => flagLines(this.#session.flags.flagged, this.#session.cwd);
+    if (!this.#enabled && flagged().length > 0) return [...flagged(), "Checkpoints are off."];
     this.#requireRecords();
     await this.#queue.run(() => this.#cutBefore());
     const { sandbox, cwd, id } = this.#session;
     const lines = this.#recorded ? await diffOfHistory(sandbox, this.#history, cwd, MAX_DIFF_LINES) : [];
     if (lines.length >= MAX_DIFF_LINES) lines.push(`# Cut here. \`paddock diff ${id}\` prints all of it.`);
-    return lines.length > 0 ? lines : ["Nothing has changed."];
+    const all = [...flagged(), ...lines];
+    return all.length > 0 ? all : ["Nothing has changed."];
   }
 
   async undo(steps: number, by: string): Promise<void> {

@@ -1,16 +1,16 @@
-import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
-import { WorkerEndedError } from "../workers/worker-process.ts";
+import { settles } from "../../base/async.ts";
 import { toBytes } from "../../base/bytes.ts";
-import { isGitFolder } from "../../boundary/policy/git.ts";
-import { ancestorsOf, isWithin } from "../../os/paths.ts";
-import { isTooBroad } from "../../boundary/policy/resolve.ts";
-import { denyingEntry, type Settings } from "../../boundary/policy/settings.ts";
-import { addHidden, configuredDenies } from "./denies.ts";
-import type { Denies, SnapshotPage } from "../../protocol/checkpoints.ts";
 import { failureOf } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { settles } from "../../base/async.ts";
+import { isInGitFolder } from "../../boundary/policy/git.ts";
+import { isTooBroad } from "../../boundary/policy/resolve.ts";
+import { denyingEntry, type Settings } from "../../boundary/policy/settings.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
+import { isWithin } from "../../os/paths.ts";
+import type { Denies, SnapshotPage } from "../../protocol/checkpoints.ts";
+import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
+import { WorkerEndedError } from "../workers/worker-process.ts";
+import { addHidden, configuredDenies } from "./denies.ts";
 
 // Past this, calls go ahead unrecorded: they must answer within their own time.
 const FIRST_SNAPSHOT_WAIT_MS = 20_000;
@@ -94,9 +94,9 @@ export class TrackedRoots {
   #track(root: string): Tracked {
     const tracked: Tracked = { since: Date.now(), denies: configuredDenies(this.#settings, root) };
     const disk = new DiskSnapshot();
-    if (isWithin(root, "/dev") || [root, ...ancestorsOf(root)].some((folder) => isGitFolder(disk, folder)))
-      return tracked;
-    if (isTooBroad(root, this.#sandbox.ground.home)) {
+    const isInGit = isInGitFolder(disk, root, this.#sandbox.host.workspace);
+    if (isWithin(root, "/dev") || isInGit) return tracked;
+    if (isTooBroad(root, this.#sandbox.host.home)) {
       this.#tell("info", `Checkpoints skip ${root}: it holds your home folder.`);
       return tracked;
     }

@@ -1,8 +1,9 @@
-import type { Settings } from "../../boundary/policy/settings.ts";
-import { type BrowserReply, browserReplySchema, type BrowserRequest } from "../../protocol/browser.ts";
+import { existsSync } from "node:fs";
 import { PaddockError } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { entryPoint } from "../../os/locations.ts";
+import { browserReplySchema, type BrowserReply, type BrowserRequest } from "../../protocol/browser.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 // The headless shell comes first: it needs no Unix socket, and so runs on Landlock too.
@@ -24,9 +25,7 @@ export class Browser {
     const sandbox = this.#sandbox;
     if (sandbox.backend?.name === "none")
       throw new PaddockError("denied_by_policy", "The browser runs only inside a sandbox.", "The backend is none.");
-    const installed = [...NAMES.map(sandbox.launchers.find), ...MAC_APPS].find(
-      (path) => path && sandbox.view().stats(path),
-    );
+    const installed = [...NAMES.map(sandbox.launchers.find), ...MAC_APPS].find((path) => path && existsSync(path));
     const executable = this.#settings.executable ?? installed;
     if (!executable)
       throw new PaddockError(
@@ -41,7 +40,9 @@ export class Browser {
         "Install chromium-headless-shell, or name a headless shell in browser.executable.",
       );
     const argv = [process.execPath, entryPoint("browser"), executable];
-    return new HelperProcess("browser", (stdio) => sandbox.spawn({ argv, cwd: sandbox.ground.workspace, stdio }));
+    return new HelperProcess("browser", (stdio) =>
+      sandbox.spawn({ argv, cwd: sandbox.host.workspace, stdio, apart: true }),
+    );
   }
 
   async request(request: BrowserRequest): Promise<BrowserReply> {

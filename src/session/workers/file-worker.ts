@@ -1,32 +1,37 @@
+import { messageOf, PaddockError } from "../../base/errors.ts";
+import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
 import type { Policy } from "../../boundary/policy/resolve.ts";
 import { showsHost } from "../../boundary/policy/rules.ts";
-import { messageOf, PaddockError } from "../../base/errors.ts";
-import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
-import type { Sandbox } from "../../boundary/launch/sandbox.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { entryPoint } from "../../os/locations.ts";
+import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 /** The session's side of the file worker: starts it on demand, and again whenever the policy has changed. */
 export class FileWorker {
   readonly #sandbox: Sandbox;
-  #current: { process: HelperProcess; policy: Policy } | undefined;
+  readonly #settings: Settings;
+  #current: { process: HelperProcess; rules: string } | undefined;
 
-  constructor(sandbox: Sandbox) {
+  constructor(sandbox: Sandbox, settings: Settings) {
+    this.#settings = settings;
     this.#sandbox = sandbox;
   }
 
   #process(policy: Policy): HelperProcess {
-    if (this.#current?.policy === policy && this.#current.process.alive) return this.#current.process;
+    const rules = JSON.stringify(policy.rules.sorted());
+    if (this.#current?.rules === rules && this.#current.process.alive) return this.#current.process;
     // The old one finishes first, so that there is only ever one writer.
     const retired = this.#current?.process.retire();
     const worker = new HelperProcess("file worker", async (stdio) => {
       await retired;
       return this.#sandbox.spawnHelper({ argv: [process.execPath, entryPoint("file-worker")], stdio });
     });
-    worker.send({ rules: policy.rules.sorted(), home: this.#sandbox.ground.home });
-    this.#current = { process: worker, policy };
+    const { profile, denyGlobs } = this.#settings;
+    worker.send({ rules: policy.rules.sorted(), home: this.#sandbox.host.home, profile, denyGlobs });
+    this.#current = { process: worker, rules };
     return worker;
   }
 
@@ -48,7 +53,7 @@ export class FileWorker {
     input: FileInputs[Operation],
   ): Promise<FileOutput<Operation>> {
     await this.#sandbox.ready();
-    const policy = this.#sandbox.policy();
+    const policy = await this.#sandbox.scannedPolicy();
     try {
       const output = await this.#request(policy, { operation, input });
       // The checker cannot tie the schema that `operation` picks to its output type.

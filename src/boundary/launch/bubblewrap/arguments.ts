@@ -1,7 +1,14 @@
+// A plan and a command become bwrap's options.
 import { closeSync, constants, openSync } from "node:fs";
-import { PaddockError, unless } from "../../../base/errors.ts";
+import { unless } from "../../../base/errors.ts";
+import { holdsNul } from "../../../os/find-program.ts";
 import { memoryFile, O_PATH, pathOf } from "../../../os/linux.ts";
-import { readEnd, type PipeEnd } from "../../../os/pipes.ts";
+import { compileFilter } from "../../../os/seccomp.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import type { Command } from "../backend.ts";
+import { seccompRules } from "../seccomp.ts";
+import type { Storage } from "../storage.ts";
+import type { Namespaces } from "./namespaces.ts";
 import type { Mount } from "./plan.ts";
 
 /** The descriptors that a launcher inherits, after its three streams. */
@@ -14,84 +21,84 @@ export class Descriptors {
     return String(fd);
   }
 
-  /** A pipe for the launcher to write to. */
-  pipe(): PipeEnd & { number: string } {
-    const end = readEnd();
-    end.stream.resume();
-    return { ...end, number: this.pass(end.childFd) };
-  }
-
   close(): void {
     for (const fd of this.fds.splice(0)) closeSync(fd);
   }
 }
 
-export function changedDuringLaunch(path: string): PaddockError {
-  return new PaddockError(
-    "sandbox_setup_failed",
-    `${path} changed while the sandbox was being set up.`,
-    "Run the command again.",
-  );
+/** The disk is no longer what a plan was made for. */
+export class OutdatedPlan extends Error {}
+
+export interface Site {
+  /** The session's namespaces. With none, the sandbox makes its own. */
+  namespaces: Namespaces | undefined;
+  storage: Storage;
 }
 
 // A running job could swap a folder for a symlink between the plan and the mount. So a source is opened, checked and
 // handed over as a descriptor, and bwrap verifies that it mounted that very file.
-function openSource(viewRoot: string, path: string): number {
-  const fd = unless(["ENOENT", "ENOTDIR", "ELOOP"], () => openSync(viewRoot + path, O_PATH | constants.O_RDONLY));
+function openSource({ namespaces }: Site, path: string): number {
+  const fd = unless(["ENOENT", "ENOTDIR", "ELOOP"], () =>
+    openSync((namespaces?.root ?? "") + path, O_PATH | constants.O_RDONLY),
+  );
   if (fd !== undefined && pathOf(fd) === path) return fd;
   if (fd !== undefined) closeSync(fd);
-  throw changedDuringLaunch(path);
+  throw new OutdatedPlan(path);
 }
 
-function argumentsFor(mount: Mount, viewRoot: string, descriptors: Descriptors): string[] {
+function optionsFor(mount: Mount, site: Site, descriptors: Descriptors): string[] {
+  const { path } = mount;
   switch (mount.type) {
     case "bind":
-      return [
-        mount.writable ? "--bind-fd" : "--ro-bind-fd",
-        descriptors.pass(openSource(viewRoot, mount.source)),
-        mount.path,
-      ];
-    case "awaited_file":
-      return ["--file", mount.fd, mount.path];
-    case "device":
-      return ["--dev-bind", mount.path, mount.path];
-    case "mask_folder":
-      return ["--perms", mount.listable ? "0755" : "0111", "--tmpfs", mount.path];
-    case "mask_file":
-      // A device on a mount without device access: every open fails.
-      return ["--ro-bind", "/dev/null", mount.path];
+      return [mount.writable ? "--bind-fd" : "--ro-bind-fd", descriptors.pass(openSource(site, mount.source)), path];
     case "data":
-      return ["--ro-bind-data", descriptors.pass(memoryFile(mount.content)), mount.path];
+      return ["--ro-bind-fd", descriptors.pass(openSource(site, site.storage.fileWith(mount.content))), path];
+    case "device":
+      return ["--dev-bind", path, path];
+    case "mask_folder":
+      return ["--perms", mount.listable ? "0755" : "0111", "--tmpfs", path];
+    case "mask_file":
+      // This is a device on a mount without device access, so every open fails.
+      return ["--ro-bind", "/dev/null", path];
     case "symlink":
-      return ["--symlink", mount.target, mount.path];
+      return ["--symlink", mount.target, path];
+    case "pin_link":
+      return [];
   }
 }
 
-export function mountArguments(
+export function sandboxOptions(
+  site: Site,
+  { rules }: Policy,
   mounts: readonly Mount[],
-  rootIsWritable: boolean,
-  viewRoot: string,
+  { role, network, unixSockets, cwd, env }: Command,
   descriptors: Descriptors,
 ): string[] {
+  const hasNetwork = network === "open" || (site.namespaces?.hasLoopback && role !== "helper");
+  const masks = mounts.filter(({ type }) => type === "mask_folder").map(({ path }) => path);
   return [
-    [rootIsWritable ? "--bind" : "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"],
+    ["--unshare-user", "--uid", String(process.getuid?.()), "--gid", String(process.getgid?.())],
+    ["--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL", "--new-session", "--die-with-parent"],
+    hasNetwork ? [] : ["--unshare-net"],
+    role === "init" ? ["--as-pid-1"] : [],
+    [rules.ruleFor("/").access === "read_write" ? "--bind" : "--ro-bind", "/", "/"],
+    ["--dev", "/dev", "--proc", "/proc"],
     // For root, bwrap leaves the kernel's settings writable.
     process.getuid?.() === 0 ? ["--ro-bind", "/proc/sys", "/proc/sys"] : [],
-    ...mounts.map((mount) => argumentsFor(mount, viewRoot, descriptors)),
-    // Last, since mount points are made in them.
-    ...mounts.map((mount) => (mount.type === "mask_folder" ? ["--remount-ro", mount.path] : [])),
+    // One command must not be able to remove /dev/stdin or /dev/fd for all the later ones.
+    role === "init" ? ["--tmpfs", "/dev/shm"] : [],
+    ...mounts.map((mount) => optionsFor(mount, site, descriptors)),
+    // These come last, since mount points are made in them.
+    ...[...masks, ...(role === "init" ? ["/dev"] : [])].map((path) => ["--remount-ro", path]),
+    ["--seccomp", descriptors.pass(memoryFile(compileFilter(seccompRules(unixSockets))))],
+    ["--chdir", cwd, "--clearenv"],
+    ...Object.entries(env).map(([name, value]) => ["--setenv", name, value]),
   ].flat();
 }
 
-/** Arguments as `--args` reads them, which keeps them out of every process listing. */
-export function argumentsFile(args: readonly string[]): number {
-  const broken = args.find((argument) => argument.includes("\0"));
-  if (broken !== undefined) {
-    throw new PaddockError(
-      "invalid_argument",
-      `${JSON.stringify(broken)} holds a NUL character.`,
-      "No path or variable can hold one.",
-    );
-  }
-  return memoryFile(`${args.join("\0")}\0`);
+/** Options as `--args` reads them, which keeps them out of every process listing. */
+export function optionsFile(options: readonly string[]): number {
+  const broken = options.find((option) => option.includes("\0"));
+  if (broken !== undefined) throw holdsNul(broken);
+  return memoryFile(`${options.join("\0")}\0`);
 }

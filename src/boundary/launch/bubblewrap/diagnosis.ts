@@ -1,13 +1,15 @@
 // Names the cause of a failed start, and its fix. It only explains: no decision rests on this text.
 import { PaddockError } from "../../../base/errors.ts";
 import { readSmallFile } from "../../../os/disk.ts";
+import { cannotRun } from "../../../os/find-program.ts";
+import { LAUNCH_TIMEOUT_MS } from "../backend.ts";
 
-export interface HostFacts {
+export interface HostFiles {
   /** The text of a file such as a sysctl, if it is there. */
   read(path: string): string | undefined;
 }
 
-const HOST: HostFacts = { read: (path) => readSmallFile(path)?.toString().trim() };
+const HOST: HostFiles = { read: (path) => readSmallFile(path)?.toString().trim() };
 
 const INSTALL =
   "Install it: `sudo apt-get install bubblewrap util-linux` (Debian, Ubuntu), `sudo dnf install bubblewrap util-linux` (Fedora) or `sudo pacman -S bubblewrap` (Arch).";
@@ -17,12 +19,12 @@ function apparmorFix(bwrap: string): string {
   return `AppArmor lets this program make user namespaces but not use them. Give it a profile: \`printf '${profile}' | sudo tee /etc/apparmor.d/paddock-bwrap && sudo apparmor_parser -r /etc/apparmor.d/paddock-bwrap\`.`;
 }
 
-export function remedyIfNested(host: HostFacts = HOST): string | undefined {
-  if (host.read("/proc/1/comm") !== "bwrap") return undefined;
+export function remedyIfNested(host: HostFiles = HOST): string | undefined {
+  if (!["bwrap", "paddock-init"].includes(host.read("/proc/1/comm") ?? "")) return undefined;
   return "Paddock is already inside a sandbox, which cannot be nested. Start it from an ordinary terminal.";
 }
 
-export function remedyFor(output: string, bwrap: string, host: HostFacts = HOST): string {
+export function remedyFor(output: string, bwrap: string, host: HostFiles = HOST): string {
   const inContainer = host.read("/.dockerenv") !== undefined || host.read("/run/.containerenv") !== undefined;
   if (host.read("/proc/sys/kernel/osrelease")?.endsWith("-Microsoft")) {
     return "WSL 1 has no Linux namespaces. Convert the distribution: `wsl --set-version NAME 2`.";
@@ -49,9 +51,22 @@ export function remedyFor(output: string, bwrap: string, host: HostFacts = HOST)
   return "This process may not use user namespaces, as happens inside another sandbox. Start Paddock from an ordinary terminal.";
 }
 
+/** bwrap itself could not start here. */
+export class LauncherFailure extends PaddockError {}
+
 export function setupFailure(output: string, bwrap: string): PaddockError {
   const cause = output.trim().split("\n").slice(-3).join(" ") || "it ended without a word";
-  return new PaddockError("sandbox_setup_failed", `The sandbox could not start: ${cause}`, remedyFor(output, bwrap));
+  return new LauncherFailure("sandbox_setup_failed", `The sandbox could not start: ${cause}`, remedyFor(output, bwrap));
+}
+
+export class NoAnswer extends LauncherFailure {}
+
+export function noAnswer(bwrap: string): PaddockError {
+  const { code, message, hint } = setupFailure(
+    `${bwrap} did not answer within ${LAUNCH_TIMEOUT_MS / 1000} seconds`,
+    bwrap,
+  );
+  return new NoAnswer(code, message, hint);
 }
 
 export function missingProgram(name: string): PaddockError {
@@ -65,13 +80,7 @@ export function missingProgram(name: string): PaddockError {
 /** Why a command never ran, from what bwrap printed. */
 export function launchFailure(output: string, bwrap: string): PaddockError {
   const program = /^(?:bwrap: execvp|setsid: failed to execute) (.*): (.*)$/m.exec(output);
-  if (program) {
-    return new PaddockError(
-      "command_not_found",
-      `${program[1]} could not be run: ${program[2]}.`,
-      "A script's #! line may name a missing interpreter, or end in a carriage return.",
-    );
-  }
+  if (program) return cannotRun(program[1] ?? "", program[2] ?? "");
   const folder = /^bwrap: Can't chdir to (.*): (.*)$/m.exec(output);
   if (folder)
     return new PaddockError(

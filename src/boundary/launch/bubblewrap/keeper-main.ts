@@ -1,25 +1,24 @@
-// Runs inside the keeper's namespaces, and holds them for as long as its channel to the session is open. It opens
-// sockets on the sandbox's loopback and hands them over, so no traffic passes through it.
+// The keeper. It runs in the session's namespaces, for as long as its channel to the session is open.
 import { Socket } from "node:net";
-import { errnoOf } from "../../../base/errors.ts";
+import { errnoOf, messageOf } from "../../../base/errors.ts";
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
+import { attachAll } from "./attach.ts";
+import type { KeeperReply, KeeperRequest } from "./keeper.ts";
 
-export interface KeeperRequest {
-  id: number;
-  action: "listen" | "connect";
-  port: number;
-}
-
-export interface KeeperReply {
-  id: number;
-  errno?: string;
-}
-
+// Otherwise this signal would open Node's debugger, on the sandbox's loopback.
+process.on("SIGUSR1", () => {});
 process.on("disconnect", () => process.exit());
-process.on("message", ({ id, action, port }: KeeperRequest) => {
-  OWN_LOOPBACK[action](port).then(
-    (handle) => process.send?.({ id }, handle, {}, () => handle instanceof Socket || handle.close()),
-    (error: unknown) => process.send?.({ id, errno: errnoOf(error) ?? "EIO" }),
-  );
+
+async function answer({ id, ...request }: KeeperRequest & { id: number }): Promise<void> {
+  if (request.action === "attach")
+    return void process.send?.({ id, attached: attachAll(request) } satisfies KeeperReply);
+  const handle = await OWN_LOOPBACK[request.action](request.port);
+  process.send?.({ id } satisfies KeeperReply, handle, {}, () => handle instanceof Socket || handle.close());
+}
+
+process.on("message", (request: KeeperRequest & { id: number }) => {
+  answer(request).catch((error: unknown) => {
+    const reply: KeeperReply = { id: request.id, error: { code: errnoOf(error), message: messageOf(error) } };
+    process.send?.(reply);
+  });
 });
-process.send?.({ id: 0 });

@@ -1,118 +1,83 @@
-// The keeper holds the user, network, PID and mount namespaces that a session's commands share. When it dies, with the
-// session or by itself, the kernel ends every one of them.
-import { type ChildProcess, spawn } from "node:child_process";
-import { once } from "node:events";
-import { closeSync } from "node:fs";
-import type { Readable } from "node:stream";
-import { text } from "node:stream/consumers";
-import { messageOf } from "../../../base/errors.ts";
-import { within } from "../../../base/async.ts";
-import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+// The session's side of the keeper: a process outside the sandbox that adds mounts to it, and opens sockets on its
+// loopback. It takes orders from the session alone, and reads nothing that the agent wrote.
+import { spawn, type ChildProcess } from "node:child_process";
+import type { Server, Socket } from "node:net";
+import { counter, Requests } from "../../../base/requests.ts";
 import { sealDescriptors } from "../../../os/libc.ts";
-import { openProcess, signalProcess } from "../../../os/linux.ts";
 import { entryPoint } from "../../../os/locations.ts";
 import type { Loopback } from "../../../os/loopback.ts";
-import { runLauncher } from "../run-launcher.ts";
+import { tailOf } from "../../../os/pipes.ts";
 import { LAUNCH_TIMEOUT_MS } from "../backend.ts";
-import type { Overlay } from "../storage.ts";
-import { missingProgram, setupFailure } from "./diagnosis.ts";
-import { loopbackOf } from "./keeper-loopback.ts";
-import { readStatus } from "./status.ts";
+import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
+import { setupFailure } from "./diagnosis.ts";
+import type { Namespaces } from "./namespaces.ts";
+import type { Mount } from "./plan.ts";
+import type { FirstProcess } from "./tree.ts";
 
-export interface KeeperOptions {
-  bwrap: string;
-  nsenter: string;
-  mount: string | undefined;
-  overlays: readonly Overlay[];
-  ownNetwork: boolean;
+export interface AttachOrder {
+  sandbox: FirstProcess;
+  /** None of them is of the type `data`. */
+  trees: Mount[][];
+  /** Mount points to make read-only in place. */
+  readOnly: string[];
+  /** An empty folder that no sandbox sees. */
+  stage: string;
 }
 
-function keeperArguments({ overlays, ownNetwork }: KeeperOptions): string[] {
-  return [
-    ["--unshare-user", "--unshare-pid", "--die-with-parent", "--dev-bind", "/", "/", "--proc", "/proc"],
-    ownNetwork ? ["--unshare-net"] : [],
-    ...overlays.map(({ lower, upper, work, merged }) => ["--overlay-src", lower, "--overlay", upper, work, merged]),
-    ["--chdir", "/", "--json-status-fd", "3", "--", process.execPath, entryPoint("keeper")],
-  ].flat();
+export type KeeperRequest = { action: "listen" | "connect"; port: number } | ({ action: "attach" } & AttachOrder);
+
+export interface KeeperReply {
+  id: number;
+  error?: { code: string | undefined; message: string };
+  /** For each tree, whether it is attached. One is not when the disk has changed since its plan. */
+  attached?: boolean[];
 }
 
 export class Keeper {
-  /** The keeper's root folder, as this process reaches it. */
-  readonly root: string;
-  /** The command line that runs a program inside its namespaces. */
-  readonly enter: readonly string[];
-  /** None when it shares the host's network. */
-  readonly loopback: Loopback | undefined;
-  readonly #ended: Promise<unknown>;
-  #handle: number | undefined;
+  readonly ended: Promise<unknown>;
+  readonly #child: ChildProcess;
+  readonly #requests = new Requests<unknown>(counter());
 
-  private constructor(child: ChildProcess, pid: number, { nsenter, ownNetwork }: KeeperOptions) {
-    this.loopback = ownNetwork ? loopbackOf(child) : undefined;
-    this.root = `/proc/${pid}/root`;
-    this.enter = [
-      nsenter,
-      "-t",
-      String(pid),
-      "-U",
-      ...(ownNetwork ? ["-n"] : []),
-      "-p",
-      "-m",
-      "--preserve-credentials",
-      "--",
-    ];
-    this.#handle = openProcess("/proc", pid);
-    // The streams close only when the namespace's first process has gone, and with it all the others.
-    this.#ended = once(child, "close");
-    child.once("exit", () => this.#kill());
-  }
-
-  static async start(options: KeeperOptions): Promise<Keeper> {
+  constructor({ enter }: Namespaces) {
+    const [nsenter = "", ...options] = enter;
     sealDescriptors();
-    const child = spawn(options.bwrap, keeperArguments(options), {
+    this.#child = spawn(nsenter, [...options, process.execPath, entryPoint("keeper")], {
       cwd: "/",
       env: LAUNCHER_ENVIRONMENT,
-      stdio: ["ignore", "ignore", "pipe", "pipe", "ipc"],
+      stdio: ["ignore", "ignore", "pipe", "ipc"],
       detached: true,
     });
-    const [, , stderr, status] = child.stdio as unknown as [null, null, Readable, Readable];
-    const { first } = readStatus(status);
-    const outcome = await within(
-      LAUNCH_TIMEOUT_MS,
-      Promise.race([once(child, "message").then(() => first), text(stderr)]).catch(messageOf),
-    );
-    if (typeof outcome !== "object") {
-      if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
-      throw setupFailure(
-        outcome ?? `${options.bwrap} did not answer within ${LAUNCH_TIMEOUT_MS / 1000} seconds`,
-        options.bwrap,
-      );
-    }
-    const keeper = new Keeper(child, outcome.pid, options);
-    if (process.getuid?.() === 0) await keeper.#mountFreshProc(options);
-    return keeper;
+    this.#child.on("message", ({ id, error, attached }: KeeperReply, handle) => {
+      if (error) this.#requests.reject(id, Object.assign(new Error(error.message), { code: error.code }));
+      else this.#requests.resolve(id, attached ?? handle);
+    });
+    const complaint = this.#child.stderr ? tailOf(this.#child.stderr) : Promise.resolve("");
+    this.ended = new Promise((resolve) => this.#child.on("error", resolve).on("exit", resolve));
+    void this.ended.then(async () => this.#requests.close(setupFailure(await complaint, nsenter)));
   }
 
-  // For root, bwrap covers parts of /proc, and the kernel then refuses a command its own.
-  async #mountFreshProc({ mount, bwrap }: KeeperOptions): Promise<void> {
-    const result = mount ? await runLauncher([...this.enter, mount, "-n", "-t", "proc", "proc", "/proc"]) : undefined;
-    if (result?.ok) return;
-    await this.close();
-    throw result ? setupFailure(result.output, bwrap) : missingProgram("mount");
+  async #request<Reply>(request: KeeperRequest): Promise<Reply> {
+    // A failed write is followed by the keeper's end, which fails the request.
+    const transmit = (id: number): void => void this.#child.send({ id, ...request }, () => {});
+    const reply = await this.#requests.send(transmit, { deadlineMs: LAUNCH_TIMEOUT_MS });
+    if (reply === undefined) throw Object.assign(new Error("The connection was reset."), { code: "ECONNRESET" });
+    return reply as Reply;
   }
 
-  get closed(): boolean {
-    return this.#handle === undefined;
-  }
+  /** Sockets are handed over, so no traffic passes through the keeper. */
+  readonly loopback: Loopback = {
+    isPrivate: true,
+    listen: (port) => this.#request<Server>({ action: "listen", port }),
+    connect: async (port) =>
+      Object.assign(await this.#request<Socket>({ action: "connect", port }), { allowHalfOpen: true }),
+  };
 
-  #kill(): void {
-    if (this.#handle === undefined) return;
-    signalProcess(this.#handle, "SIGKILL");
-    closeSync(this.#handle);
-    this.#handle = undefined;
+  attach(order: AttachOrder): Promise<boolean[]> {
+    return this.#request({ action: "attach", ...order });
   }
 
   async close(): Promise<void> {
-    this.#kill();
-    await this.#ended;
+    this.#child.kill("SIGKILL");
+    await this.ended;
   }
 }

@@ -2,24 +2,36 @@
 //
 // Invariants:
 // - A mount comes after every mount above it, so the narrower rule lies on top.
-// - Between a writable mount and a mount below it, each folder is bound onto itself. A mount point cannot be renamed,
-//   so nothing can be moved out from under its rule.
+// - Between a writable mount and a mount below it, each folder is pinned: bound onto itself. A mount point cannot be
+//   renamed, so nothing can be moved out from under its rule.
 // - A rule that changes nothing gets no mount, since a mount point also stops an atomic replace.
-import type { EntryKind } from "../../policy/disk.ts";
+import { dirname } from "node:path";
 import { ancestorsOf, isWithin } from "../../../os/paths.ts";
 import type { Policy } from "../../policy/resolve.ts";
-import { backingPath, type PathRule, RuleSet, showsHost, writesHost } from "../../policy/rules.ts";
+import { backingPath, RuleSet, showsHost, writesHost, type PathRule, type Reason } from "../../policy/rules.ts";
 
-export type Mount =
-  | { type: "bind"; path: string; source: string; writable: boolean }
+export type MountAction =
+  | { type: "bind"; source: string; writable: boolean }
   /** An empty, read-only folder. One that is not listable says that something is hidden there. */
-  | { type: "mask_folder"; path: string; listable: boolean }
-  | { type: "device"; path: string }
-  /** bwrap waits here until the descriptor has given it the whole file. */
-  | { type: "awaited_file"; path: string; fd: string }
-  | { type: "mask_file"; path: string }
-  | { type: "data"; path: string; content: string }
-  | { type: "symlink"; path: string; target: string };
+  | { type: "mask_folder"; listable: boolean }
+  | { type: "mask_file" }
+  | { type: "device" }
+  /** A read-only file with this content. */
+  | { type: "data"; content: string }
+  /** A new symlink, in a masked folder. */
+  | { type: "symlink"; target: string }
+  /** Keeps a symlink of the host's from being replaced. Only the keeper can mount on one. */
+  | { type: "pin_link" };
+
+export type Mount = MountAction & {
+  path: string;
+  reason: Reason | "pin" | "socket";
+  isFolder: boolean;
+  /** Of the host's entry. A mount falls off when the host replaces that. */
+  identity?: string;
+  /** It lies in a folder that only the sandbox sees, where a missing mount point can be made. */
+  inPrivateFolder: boolean;
+};
 
 export interface Placeholder {
   path: string;
@@ -29,7 +41,7 @@ export interface Placeholder {
 
 export interface MountPlan {
   mounts: Mount[];
-  /** Folders inside writable roots, and absent paths, that must stay in place while the command runs. */
+  /** Absent paths, and the folders on the way to them, that must be there while a command runs. */
   placeholders: Placeholder[];
   /** Folders to make in private areas, to mount on. */
   mountPoints: string[];
@@ -37,85 +49,114 @@ export interface MountPlan {
 
 export interface PlanOptions {
   placeholders: boolean;
-  /** Sockets that host programs listen on, by real path. */
-  hostSockets: readonly string[];
+  /** Sockets that host programs listen on. */
+  hostSockets: readonly { path: string; identity?: string }[];
+  /** Paths at which a running sandbox has a mount that only another can override. */
+  mounted?: ReadonlySet<string>;
 }
 
 function changesNothing(rule: PathRule, parent: PathRule): boolean {
-  if (rule.standIn || rule.redacted !== undefined) return false;
+  if (rule.backing || rule.redacted !== undefined || isWithin(rule.path, "/dev")) return false;
   if (rule.access === "deny") return !showsHost(parent);
-  return rule.access === parent.access && !parent.standIn;
+  return rule.access === parent.access && !parent.backing;
 }
 
-function mountFor(rule: PathRule, kind: EntryKind): Mount {
-  const { path } = rule;
-  if (rule.redacted !== undefined) return { type: "data", path, content: rule.redacted };
-  if (rule.access === "read_write" && isWithin(path, "/dev") && !isWithin(path, "/dev/shm"))
-    return { type: "device", path };
-  if (rule.access !== "deny")
-    return { type: "bind", path, source: backingPath(rule, path), writable: rule.access === "read_write" };
-  return kind === "directory"
-    ? { type: "mask_folder", path, listable: rule.reason === "host" }
-    : { type: "mask_file", path };
+function actionFor(rule: PathRule, isFolder: boolean): MountAction {
+  const { path, access, redacted } = rule;
+  if (redacted !== undefined) return { type: "data", content: redacted };
+  if (access === "deny")
+    return isFolder ? { type: "mask_folder", listable: rule.reason === "host" } : { type: "mask_file" };
+  if (access === "read_write" && isWithin(path, "/dev") && !isWithin(path, "/dev/shm")) return { type: "device" };
+  return { type: "bind", source: backingPath(rule, path), writable: access === "read_write" };
 }
 
-function rulesWithSockets({ rules }: Policy, hostSockets: readonly string[]): readonly PathRule[] {
-  const masks = hostSockets
-    .filter((path) => !rules.at(path))
-    .map((path): PathRule => ({ path, access: "deny", reason: "host", kind: "socket" }));
-  return new RuleSet([
-    ...rules.sorted().filter((rule) => rule.kind !== "absent" || rule.placeholder),
-    ...masks,
-  ]).sorted();
-}
+class Planner {
+  readonly plan: MountPlan = { mounts: [], placeholders: [], mountPoints: [] };
+  /** The rules that have a mount so far. */
+  readonly mounted = new RuleSet();
 
-export function planMounts(policy: Policy, options: PlanOptions): MountPlan {
-  const plan: MountPlan = { mounts: [], placeholders: [], mountPoints: [] };
-  const mounted = new RuleSet();
+  isPrivate(path: string): boolean {
+    const parent = this.mounted.ruleFor(dirname(path));
+    return parent.access === "deny" || parent.backing !== undefined || isWithin(path, "/dev");
+  }
 
-  function add(rule: PathRule, kind: EntryKind): void {
-    plan.mounts.push(mountFor(rule, kind));
-    mounted.set(rule);
+  add(rule: PathRule, isFolder: boolean, reason: Mount["reason"] = rule.reason): void {
+    const { path, identity } = rule;
+    const inPrivateFolder = this.isPrivate(path);
+    this.plan.mounts.push({ ...actionFor(rule, isFolder), path, reason, isFolder, identity, inPrivateFolder });
+    this.mounted.set(rule);
   }
 
   /** Makes the way from the nearest mount down to `path` safe to mount on. */
-  function prepareWayTo(path: string, absent: boolean): void {
-    const parent = mounted.ruleFor(path);
+  prepareWayTo(path: string, isAbsent: boolean): void {
+    const parent = this.mounted.ruleFor(path);
+    if (parent.access !== "read_write") return;
     const way = ancestorsOf(path)
       .filter((folder) => folder !== parent.path && isWithin(folder, parent.path))
       .toReversed();
-    if (parent.standIn?.seeded === false) {
+    if (parent.backing?.isOverlay === false) {
       // The host's folders are not there. A read-only frame makes a write beside the workspace fail, not vanish.
-      const frame = way[0];
+      const [frame] = way;
       if (!frame) return;
-      plan.mountPoints.push(backingPath(parent, frame));
-      add({ path: frame, access: "deny", reason: "host", kind: "directory" }, "directory");
-    } else if (parent.access === "read_write") {
-      for (const folder of way) {
-        if (absent) plan.placeholders.push({ path: folder });
-        const standIn = parent.standIn && { ...parent.standIn, source: backingPath(parent, folder) };
-        add({ ...parent, path: folder, standIn }, "directory");
-      }
+      this.plan.mountPoints.push(backingPath(parent, frame));
+      return this.add({ path: frame, access: "deny", reason: "host", kind: "directory" }, true);
+    }
+    for (const folder of way) {
+      if (isAbsent) this.plan.placeholders.push({ path: folder });
+      const backing = parent.backing && { ...parent.backing, source: backingPath(parent, folder) };
+      this.add({ path: folder, access: "read_write", reason: parent.reason, kind: "directory", backing }, true, "pin");
     }
   }
+}
 
-  for (const rule of rulesWithSockets(policy, options.hostSockets)) {
-    const parent = mounted.ruleFor(rule.path);
-    // bwrap makes /dev and /proc afresh, and cannot mount on a symlink: one that is left here is a loop.
-    const unmountable = rule.kind === "symlink" || (isWithin(rule.path, "/proc") && rule.access !== "deny");
-    if (rule.path === "/" && rule.access === "read_write") mounted.set(rule);
-    if (rule.path === "/" || unmountable || (changesNothing(rule, parent) && !isWithin(rule.path, "/dev"))) continue;
+export function planMounts(policy: Policy, { placeholders, hostSockets, mounted }: PlanOptions): MountPlan {
+  const planner = new Planner();
+  const { plan } = planner;
+  const sockets = hostSockets
+    .filter(({ path }) => !policy.rules.at(path))
+    .map((socket): PathRule => ({ ...socket, access: "deny", reason: "host", kind: "socket" }));
+  const present = policy.rules.sorted().filter((rule) => rule.kind !== "absent" || (placeholders && rule.placeholder));
+  const links = policy.protectedLinks.map((path): PathRule => ({
+    path,
+    access: "read_only",
+    reason: "protected",
+    kind: "symlink",
+  }));
 
-    const absent = rule.kind === "absent";
-    if (absent && !(options.placeholders && rule.placeholder && writesHost(parent))) continue;
-    prepareWayTo(rule.path, absent);
-    if (absent) plan.placeholders.push({ path: rule.path, ...rule.placeholder });
-    add(rule, absent ? (rule.placeholder?.content === undefined ? "directory" : "file") : rule.kind);
+  for (const rule of new RuleSet([...present, ...sockets, ...links]).sorted()) {
+    const { path, kind } = rule;
+    const parent = planner.mounted.ruleFor(path);
+    if (path === "/") planner.mounted.set(rule);
+    // The sandbox has a /proc of its own.
+    if (path === "/" || (isWithin(path, "/proc") && rule.access !== "deny")) continue;
+    if (changesNothing(rule, parent) && !(rule.reason === "grant" && mounted?.has(path))) continue;
+    if (kind === "absent" && !writesHost(parent)) continue;
+    // Any other symlink that is left here is a loop.
+    if (kind === "symlink" && !links.includes(rule)) continue;
+
+    planner.prepareWayTo(path, kind === "absent");
+    if (kind === "absent") plan.placeholders.push({ path, ...rule.placeholder });
+    const isFolder = kind === "absent" ? rule.placeholder?.content === undefined : kind === "directory";
+    if (kind === "symlink")
+      plan.mounts.push({ type: "pin_link", path, reason: "protected", isFolder, inPrivateFolder: false });
+    else planner.add(rule, isFolder, sockets.includes(rule) ? "socket" : rule.reason);
   }
 
-  for (const { path, target } of policy.links) {
-    prepareWayTo(path, false);
-    if (mounted.ruleFor(path).access === "deny") plan.mounts.push({ type: "symlink", path, target });
+  for (const { path, target } of policy.neededLinks) {
+    planner.prepareWayTo(path, false);
+    if (planner.mounted.ruleFor(path).access !== "deny") continue;
+    plan.mounts.push({ type: "symlink", path, target, reason: "needed", isFolder: false, inPrivateFolder: true });
   }
   return plan;
+}
+
+/** The mounts that a running sandbox lacks. Each list is one mount and all below it, which it will cover. */
+export function missingMounts(mounts: readonly Mount[], holds: (mount: Mount) => boolean): Mount[][] {
+  const trees = new Map<string, Mount[]>();
+  for (const mount of mounts) {
+    const above = trees.size > 0 ? ancestorsOf(mount.path).find((folder) => trees.has(folder)) : undefined;
+    if (above !== undefined) trees.get(above)?.push(mount);
+    else if (!holds(mount)) trees.set(mount.path, [mount]);
+  }
+  return [...trees.values()];
 }

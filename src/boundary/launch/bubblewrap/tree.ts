@@ -1,113 +1,154 @@
-import { closeSync, readFileSync } from "node:fs";
-import { settles } from "../../../base/async.ts";
-import { unless } from "../../../base/errors.ts";
-import { openProcess, pidNamespaceOf, signalProcess, statusField, visitNamespace } from "../../../os/linux.ts";
-import type { PathRule } from "../../policy/rules.ts";
-import { STOP_GRACE_MS, type Exit, type ProcessTree } from "../backend.ts";
-import type { FindLauncher } from "../launchers.ts";
-import { coverInNamespace } from "./cover.ts";
-import type { FirstProcess } from "./status.ts";
+// The processes of one bwrap. They end together, with the program or with this process.
+import { closeSync } from "node:fs";
+import type { Readable } from "node:stream";
+import { setTimeout as sleep } from "node:timers/promises";
+import { deferred, settles } from "../../../base/async.ts";
+import { readMessages, trusted } from "../../../base/channel.ts";
+import { STOP_GRACE_MS } from "../../../base/limits.ts";
+import {
+  openProcess,
+  pidNamespaceOf,
+  readProcessFile,
+  signalProcess,
+  statusField,
+  visitNamespace,
+} from "../../../os/linux.ts";
+import type { SpawnedChild } from "../../../os/spawn.ts";
+import type { Exit, ProcessTree } from "../backend.ts";
+import { launchFailure } from "./diagnosis.ts";
 
-// The time that bwrap's reaper needs to notice that it is alone.
-const REAPER_MS = 25;
-// Numbers inside the command's own PID namespace.
+// Numbers inside the sandbox's own PID namespace.
 const [REAPER, PROGRAM] = ["1", "2"];
 
-export interface TreeParts {
-  /** The /proc in which `first` is numbered. */
-  procFolder: string;
-  first: FirstProcess;
-  exited: Promise<Exit>;
-  /** Resolves when `--sync-fd` closes. */
-  synced: Promise<unknown>;
-  find: FindLauncher;
-  release(): void;
+export interface FirstProcess {
+  pid: number;
+  pidNamespace: number;
+  mountNamespace: number;
 }
 
-/** The processes of one command's PID namespace. */
+interface StatusLine {
+  "child-pid"?: number;
+  "pid-namespace"?: number;
+  "mnt-namespace"?: number;
+  "exit-code"?: number;
+}
+
+interface Status {
+  /** Undefined when bwrap failed before it had one. */
+  first: Promise<FirstProcess | undefined>;
+  /** Undefined when the program never started: that tells a set-up failure from the program's own exit 1. */
+  exitCode: Promise<number | undefined>;
+}
+
+/** Reads `--json-status-fd`. Only bwrap's outer process holds it, so the sandbox cannot write to it. */
+export function readStatus(stream: Readable): Status {
+  const first = deferred<FirstProcess | undefined>();
+  const exitCode = deferred<number | undefined>();
+  readMessages(stream, trusted<StatusLine>(), (line) => {
+    const { "child-pid": pid, "pid-namespace": pidNamespace = 0, "mnt-namespace": mountNamespace = 0 } = line;
+    if (pid !== undefined) first.resolve({ pid, pidNamespace, mountNamespace });
+    if (line["exit-code"] !== undefined) exitCode.resolve(line["exit-code"]);
+  });
+  stream.on("close", () => {
+    first.resolve(undefined);
+    exitCode.resolve(undefined);
+  });
+  return { first: first.promise, exitCode: exitCode.promise };
+}
+
+async function exitOf(bwrap: string, child: SpawnedChild, exitCode: Status["exitCode"]): Promise<Exit> {
+  const code = await exitCode;
+  if (code !== undefined) return { started: true, code };
+  // Past 128, bwrap was killed, and the program with it.
+  const own = await child.exited;
+  return own > 128
+    ? { started: true, code: own }
+    : { started: false, explain: (stderr) => launchFailure(stderr, bwrap) };
+}
+
 export class NamespaceTree implements ProcessTree {
   readonly exited: Promise<Exit>;
   readonly gone: Promise<void>;
-  readonly #parts: TreeParts;
-  #reaper: number | undefined;
+  readonly #first: FirstProcess | undefined;
+  readonly #whenGone: (() => void)[] = [];
+  #isGone = false;
+  /** A handle on the namespace's first process, whose death ends all the others. */
+  #handle: number | undefined;
 
-  constructor(parts: TreeParts) {
-    this.#parts = parts;
-    this.#reaper = openProcess(parts.procFolder, parts.first.pid);
-    const namespace = this.#reaper === undefined ? undefined : pidNamespaceOf(`/proc/self/fd/${this.#reaper}`);
-    if (namespace !== undefined && namespace !== parts.first.namespace) this.#dropReaper();
-    this.exited = parts.exited;
-    // The descriptor closes only once the kernel has taken the mounts apart, which nobody need wait for.
-    const emptied = parts.exited.then(({ started }) => (started && this.#endIfAlone() ? undefined : parts.synced));
-    this.gone = Promise.race([emptied, parts.synced]).then(async () => {
-      // A debugger inside could have closed the descriptor early. Then this makes it true.
-      this.#kill();
-      this.#dropReaper();
-      await parts.exited;
-      parts.release();
-    });
+  constructor(bwrap: string, child: SpawnedChild, first: FirstProcess | undefined, exitCode: Status["exitCode"]) {
+    this.#first = first;
+    this.#handle = first && openProcess("/proc", first.pid);
+    const namespace = this.#handle === undefined ? undefined : pidNamespaceOf(this.#folder);
+    // It may have ended already, and its number have gone to another.
+    if (namespace !== undefined && namespace !== first?.pidNamespace) this.#dropHandle();
+    this.exited = exitOf(bwrap, child, exitCode);
+    this.gone = this.exited.then(() => this.#end());
   }
 
-  /** Every process of the namespace is below the reaper. It is looked at again once it can start no other. */
-  #endIfAlone(): boolean {
-    const children = `/proc/self/fd/${this.#reaper}/task/${this.#parts.first.pid}/children`;
-    const isAlone = (): boolean =>
-      this.#reaper !== undefined && unless(["ENOENT", "ESRCH", "EACCES"], () => readFileSync(children, "utf8")) === "";
-    if (!isAlone()) return false;
-    this.#kill();
-    return isAlone();
+  get #folder(): string {
+    return `/proc/self/fd/${this.#handle}`;
   }
 
-  #dropReaper(): void {
-    if (this.#reaper !== undefined) closeSync(this.#reaper);
-    this.#reaper = undefined;
+  /** `action` runs before `gone` resolves. */
+  onGone(action: () => void): void {
+    if (this.#isGone) action();
+    else this.#whenGone.push(action);
   }
 
-  #kill(): void {
-    if (this.#reaper !== undefined) signalProcess(this.#reaper, "SIGKILL");
+  #dropHandle(): void {
+    if (this.#handle !== undefined) closeSync(this.#handle);
+    this.#handle = undefined;
+  }
+
+  kill(): void {
+    if (this.#handle !== undefined) signalProcess(this.#handle, "SIGKILL");
+  }
+
+  /** Every process of the namespace is below the first, which becomes a zombie only after the last of them. */
+  #isEmpty(): boolean {
+    const [state = "Z"] = statusField(this.#folder, "State");
+    return /^[ZX]/.test(state) || readProcessFile(this.#folder, `task/${this.#first?.pid}/children`) === "";
+  }
+
+  async #end(): Promise<void> {
+    this.kill();
+    while (this.#handle !== undefined && !this.#isEmpty()) await sleep(1);
+    this.#dropHandle();
+    this.#isGone = true;
+    for (const action of this.#whenGone) action();
   }
 
   #visit(visit: (handle: number, innerPid: string | undefined, folder: string) => void): void {
-    if (this.#reaper === undefined) return;
-    visitNamespace(this.#parts.procFolder, this.#parts.first.namespace, (handle, folder) =>
-      visit(handle, statusField(folder, "NSpid").at(-1), folder),
-    );
+    if (this.#handle === undefined || !this.#first) return;
+    visitNamespace("/proc", this.#first.pidNamespace, (handle, folder) => {
+      const innerPid = statusField(folder, "NSpid").at(-1);
+      if (innerPid !== REAPER) visit(handle, innerPid, folder);
+    });
   }
 
-  async lingers(): Promise<boolean> {
-    for (let waited = 0; !(await settles(REAPER_MS, this.gone)); waited += REAPER_MS) {
-      // Processes that have moved into a namespace of their own are not seen, but keep the reaper waiting.
-      let others = waited >= 1000;
-      this.#visit((_, innerPid) => (others ||= innerPid !== REAPER));
-      if (others) return true;
-    }
-    return false;
+  lingers(): Promise<boolean> {
+    return this.gone.then(() => false);
   }
 
   /** bwrap forwards no signals. One that comes before the program has started waits for it. */
   signal(signal: NodeJS.Signals, whom: "program" | "group"): void {
-    let started = false;
+    let hasStarted = false;
     this.#visit((handle, innerPid, folder) => {
-      started ||= innerPid !== REAPER;
-      const inGroup = whom === "group" && [REAPER, PROGRAM].includes(statusField(folder, "NSpgid").at(-1) ?? "");
-      if (innerPid === PROGRAM || (inGroup && innerPid !== REAPER)) signalProcess(handle, signal);
+      hasStarted = true;
+      const isInGroup = whom === "group" && [REAPER, PROGRAM].includes(statusField(folder, "NSpgid").at(-1) ?? "");
+      if (innerPid === PROGRAM || isInGroup) signalProcess(handle, signal);
     });
-    if (!started && this.#reaper !== undefined) setTimeout(() => this.signal(signal, whom), 5);
+    if (!hasStarted && this.#handle !== undefined) setTimeout(() => this.signal(signal, whom), 5);
   }
 
   async stop(): Promise<void> {
-    let signalled = false;
-    this.#visit((handle, innerPid) => {
-      if (innerPid === REAPER) return;
+    let isAnyLeft = false;
+    this.#visit((handle) => {
       signalProcess(handle, "SIGTERM");
       signalProcess(handle, "SIGCONT");
-      signalled = true;
+      isAnyLeft = true;
     });
-    if (!signalled || !(await settles(STOP_GRACE_MS, this.gone))) this.#kill();
+    if (!isAnyLeft || !(await settles(STOP_GRACE_MS, this.gone))) this.kill();
     await this.gone;
-  }
-
-  async cover(rule: PathRule): Promise<boolean> {
-    return this.#reaper !== undefined && coverInNamespace(`/proc/self/fd/${this.#reaper}`, rule, this.#parts.find);
   }
 }

@@ -1,5 +1,5 @@
 import type { LandlockPlan } from "../../../os/landlock.ts";
-import type { Command } from "../backend.ts";
+import type { Program } from "../backend.ts";
 
 /** What the launcher becomes, and how it confines itself first. */
 export interface LaunchOrder {
@@ -19,13 +19,7 @@ export interface LaunchOrder {
 }
 
 /** The order for a command, with no confinement yet. */
-export function orderFor({
-  argv,
-  file,
-  cwd,
-  env,
-  terminal = false,
-}: Omit<Command, "unixSockets" | "network">): LaunchOrder {
+export function orderFor({ argv, file, cwd, env, terminal = false }: Program & { file: string }): LaunchOrder {
   return { argv, file, cwd, env, terminal };
 }
 

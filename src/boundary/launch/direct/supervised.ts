@@ -7,6 +7,7 @@ import { deferred } from "../../../base/async.ts";
 import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
 import { PaddockError } from "../../../base/errors.ts";
 import { openSocketPair } from "../../../os/descriptors.ts";
+import { cannotRun } from "../../../os/find-program.ts";
 import { exitCodeOf, sealDescriptors } from "../../../os/libc.ts";
 import { entryPoint } from "../../../os/locations.ts";
 import type { Command, Exit, ProcessTree } from "../backend.ts";
@@ -33,11 +34,7 @@ exec "$0" ${NO_INSPECTOR} "$2" $! 9<&- ${ORDER_FD}<&- ${BROKERED_FD}<&- </dev/nu
 
 function explanationOf({ stage, cause }: LaunchFailure, file: string): PaddockError {
   return stage === "exec"
-    ? new PaddockError(
-        "command_not_found",
-        `${file} could not be run: ${cause}.`,
-        "A script's #! line may name a missing interpreter.",
-      )
+    ? cannotRun(file, cause)
     : new PaddockError(
         "sandbox_setup_failed",
         `The sandbox could not start: ${cause}.`,
@@ -92,7 +89,5 @@ export function spawnSupervised(order: LaunchOrder, stdio: Command["stdio"]): Pr
       send({ type: "stop" });
       return gone.promise;
     },
-    // What confines it goes by paths or by what is allowed, so nothing falls off.
-    cover: () => Promise.resolve(true),
   };
 }

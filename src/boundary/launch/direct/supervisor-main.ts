@@ -2,10 +2,10 @@
 // end of the control socket closes, however the session died. It stays outside the command's confinement.
 import { Socket } from "node:net";
 import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
+import { STOP_GRACE_MS } from "../../../base/limits.ts";
 import { processTable, sendSignal, withDescendants } from "../../../os/processes.ts";
 import { adoptOrphans } from "../../../os/self.ts";
 import { collect } from "../../../os/spawn.ts";
-import { STOP_GRACE_MS } from "../backend.ts";
 import { BROKER_FD, CONTROL_FD, type FromSupervisor, type ToSupervisor } from "./messages.ts";
 
 const program = Number(process.argv[2]);

@@ -56,6 +56,5 @@ export function spawnOnWindows({
     lingers: () => sleep(25).then(() => open && activeProcesses(job) > 0),
     signal: (signal) => (["SIGINT", "SIGTERM", "SIGHUP"].includes(signal) ? terminate() : undefined),
     stop: () => (terminate(), gone),
-    cover: () => Promise.resolve(true),
   };
 }

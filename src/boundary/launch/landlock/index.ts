@@ -1,17 +1,20 @@
 // The backend for where there are no namespaces, as in a default Docker container.
 import { PaddockError } from "../../../base/errors.ts";
-import { DiskSnapshot } from "../../../os/disk.ts";
-import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI } from "../../../os/landlock.ts";
+import { DiskSnapshot, realPath } from "../../../os/disk.ts";
+import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI, type LandlockPlan } from "../../../os/landlock.ts";
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import { isWithin } from "../../../os/paths.ts";
 import { compileFilter } from "../../../os/seccomp.ts";
 import type { Grant } from "../../../protocol/grants.ts";
 import type { GapName } from "../../policy/gaps.ts";
-import type { Backend, BackendContext, Command } from "../backend.ts";
+import { formatGlob } from "../../policy/globs.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import type { Backend, BackendContext, Command, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
 import { consolePorts } from "../console-ports.ts";
-import { orderFor } from "../direct/messages.ts";
+import { orderFor, type LaunchOrder } from "../direct/messages.ts";
 import { spawnSupervised } from "../direct/supervised.ts";
 import { landlockSeccompRules, type NetworkMode } from "./filter.ts";
+import { fitTest } from "./fit.ts";
 import { planPaths } from "./plan.ts";
 
 export interface LandlockTraits {
@@ -66,49 +69,71 @@ function whyNot({ kind }: Grant, network: NetworkMode): string | undefined {
     : undefined;
 }
 
+function notesFor({ settings, workspace }: BackendContext, network: NetworkMode): string[] {
+  const denies = [...settings.filesystem.deny, ...settings.denyGlobs.map(formatGlob)];
+  const denied = denies.find((path) => isWithin(path, workspace));
+  const notes = ["On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable."];
+  if (network === "none" || network === "ports")
+    notes.push("Local servers are off: they need the gap shared_loopback.");
+  if (denied)
+    notes.push(`No new name can be made in the folders above ${denied}, since Landlock could not hide it otherwise.`);
+  return notes;
+}
+
 export function openLandlock(context: BackendContext): Backend {
-  const { settings, workspace } = context;
+  const { locations, storage } = context;
   const abi = landlockAbi();
   const { gaps, network } = landlockTraits(abi, context);
   const sharesMemory = gaps.includes("shared_memory");
-  const modeOf = (command: Command): NetworkMode => (command.resident ? "none" : network);
-  const denied = settings.filesystem.deny.find((path) => isWithin(path, workspace));
+
+  function planFor({ rules }: Policy, needs: Needs, mode: NetworkMode): LandlockPlan {
+    const paths = planPaths(rules, new DiskSnapshot(), sharesMemory);
+    if (needs.terminalDevice) paths.push({ path: needs.terminalDevice, access: "device" });
+    return {
+      paths,
+      ports: mode === "ports" && needs.network !== "open" ? needs.network : undefined,
+      scopes: abi >= SCOPES_ABI ? ["abstract_sockets", "signals"] : [],
+    };
+  }
+
+  const closedPorts = (): number[] => (network === "loopback" ? consolePorts(locations) : []);
+
+  function start(policy: Policy, command: Command): ProcessTree {
+    const mode = command.role === "helper" ? "none" : network;
+    const order: LaunchOrder = {
+      ...orderFor(command),
+      landlock: planFor(policy, command, mode),
+      seccomp: compileFilter(landlockSeccompRules(mode, sharesMemory)).toString("base64"),
+      brokered: mode === "loopback" ? { closedPorts: closedPorts() } : undefined,
+    };
+    return spawnSupervised(order, command.stdio);
+  }
+
   return {
     name: "landlock",
     gaps,
-    notes: [
-      "On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable.",
-      ...(network === "none" || network === "ports"
-        ? ["Local servers are off: they need the gap shared_loopback."]
-        : []),
-      ...(denied
-        ? [`No new name can be made in the folders above ${denied}, since Landlock could not hide it otherwise.`]
-        : []),
-    ],
-    mounts: "none",
+    notes: notesFor(context, network),
+    layout: storage.layout("none", ""),
     closed: false,
-    viewRoot: "",
     loopback: network === "none" ? undefined : OWN_LOOPBACK,
     whyNot: (grant) => whyNot(grant, network),
-    async launch({ rules }, command) {
-      const mode = modeOf(command);
-      const landlock = {
-        paths: planPaths(rules, new DiskSnapshot(), sharesMemory),
-        ports: mode === "ports" && command.network !== "open" ? command.network : undefined,
-        scopes: abi >= SCOPES_ABI ? (["abstract_sockets", "signals"] as const) : [],
-      };
-      const seccomp = compileFilter(landlockSeccompRules(mode, sharesMemory)).toString("base64");
-      return spawnSupervised(
-        {
-          ...orderFor(command),
-          landlock,
-          seccomp,
-          brokered: mode === "loopback" ? { closedPorts: consolePorts(context.locations) } : undefined,
-        },
-        command.stdio,
-      );
+    launch: async (currentPolicy, command) => start(currentPolicy(), command),
+    async launchShared(currentPolicy, command) {
+      const first = { policy: currentPolicy(), disk: new DiskSnapshot(), needs: command, closedPorts: closedPorts() };
+      const fits = fitTest(first, realPath(locations.home));
+      const prepare: SharedSandbox["prepare"] = async (policy, disk, needs, mayReplace) =>
+        fits({ policy, disk, needs, closedPorts: closedPorts() }, mayReplace) ? "ready" : "unfit";
+      return { tree: start(first.policy, command), prepare, close() {} };
     },
-    sweep() {},
-    close: () => Promise.resolve(),
+    describe(policy, needs) {
+      const { paths = [], ports = [], scopes } = planFor(policy, needs, network);
+      const calls = new Set(landlockSeccompRules(network, sharesMemory).map(({ call }) => call));
+      return [
+        ...paths.map(({ path, access }) => ({ type: access, path })),
+        ...ports.map((port) => ({ type: "connect", detail: String(port) })),
+        ...scopes.map((detail) => ({ type: "scope", detail })),
+        { type: "seccomp", detail: [...calls].join(" ") },
+      ];
+    },
   };
 }

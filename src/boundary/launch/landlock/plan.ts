@@ -2,22 +2,38 @@
 //
 // Landlock only allows, and a right on a folder holds for all below it. So a folder that holds something hidden gets
 // no right of its own but to be listed, and each of its other entries gets the folder's right instead.
-import { join } from "node:path";
-import type { LandlockPlan } from "../../../os/landlock.ts";
-import { ancestorsOf, isWithin } from "../../../os/paths.ts";
+import { dirname, join } from "node:path";
+import type { LandlockPath } from "../../../os/landlock.ts";
+import { isWithin } from "../../../os/paths.ts";
 import type { Disk } from "../../policy/disk.ts";
 import { hides, type RuleSet } from "../../policy/rules.ts";
 
-type Paths = NonNullable<LandlockPlan["paths"]>;
-
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);
 
-export function planPaths(rules: RuleSet, disk: Pick<Disk, "list" | "entry">, sharesMemory: boolean): Paths {
-  const all = rules.sorted();
-  // The person's other terminals are in /dev.
-  const hidden = new Set([...all.filter(hides).map(({ path }) => path), "/dev"]);
-  const divided = new Set([...hidden].flatMap(ancestorsOf));
-  const paths: Paths = [];
+/** The person's other terminals are in /dev. */
+export function hiddenPaths(rules: RuleSet): Set<string> {
+  return new Set([
+    ...rules
+      .sorted()
+      .filter(hides)
+      .map(({ path }) => path),
+    "/dev",
+  ]);
+}
+
+/** The folders whose entries are allowed one by one. */
+export function dividedFolders(hidden: ReadonlySet<string>): Set<string> {
+  const divided = new Set<string>();
+  for (const path of hidden) {
+    for (let folder = dirname(path); !divided.has(folder); folder = dirname(folder)) divided.add(folder);
+  }
+  return divided;
+}
+
+export function planPaths(rules: RuleSet, disk: Pick<Disk, "list">, sharesMemory: boolean): LandlockPath[] {
+  const hidden = hiddenPaths(rules);
+  const divided = dividedFolders(hidden);
+  const paths: LandlockPath[] = [];
 
   function allow(path: string, access: "read" | "write"): void {
     if (hidden.has(path)) return;
@@ -26,7 +42,7 @@ export function planPaths(rules: RuleSet, disk: Pick<Disk, "list" | "entry">, sh
     for (const name of disk.list(path)) if (!rules.at(join(path, name))) allow(join(path, name), access);
   }
 
-  for (const { path, access } of all.filter((rule) => !hides(rule) && rule.kind !== "absent")) {
+  for (const { path, access } of rules.sorted().filter((rule) => !hides(rule) && rule.kind !== "absent")) {
     if (access === "read_write" && isWithin(path, "/dev")) paths.push({ path, access: "device" });
     else allow(path, access === "read_write" ? "write" : "read");
   }

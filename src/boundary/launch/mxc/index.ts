@@ -79,22 +79,16 @@ export function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Ba
     notes: [
       "On MXC there is no proxy, commands do not share a loopback, and background processes end with their command.",
     ],
-    mounts: "none",
+    layout: storage.layout("none", ""),
     closed: false,
-    viewRoot: "",
     loopback: undefined,
     needsCanary: true,
-    explainProbe: (output) =>
-      new PaddockError(
-        "sandbox_setup_failed",
-        output.replace(/^paddock: /, "").trim(),
-        "`paddock doctor` tries each part.",
-      ),
     whyNot: (grant) =>
       isPathGrant(grant) && grant.kind !== "socket"
         ? undefined
         : "the mxc backend has no proxy; `sandbox.network: enabled` opens the whole network",
-    launch({ rules }, command) {
+    launch(currentPolicy, command) {
+      const { rules } = currentPolicy();
       const { cwd, stdio, terminal, network } = command;
       const request = planMxc(rules, {
         ...(isWindows ? onWindows(command) : onLinux(command)),
@@ -116,7 +110,15 @@ export function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Ba
         : LAUNCHER_ENVIRONMENT;
       return spawnDirect({ argv, file: process.execPath, cwd: dirname(process.execPath), env, stdio, terminal });
     },
-    sweep() {},
-    close: () => Promise.resolve(),
+    describe({ rules }, { network }) {
+      const { filesystem } = planMxc(rules, {
+        line: "",
+        cwd: "",
+        env: {},
+        readable: [],
+        openNetwork: network === "open",
+      });
+      return Object.entries(filesystem).flatMap(([type, paths]) => paths.map((path) => ({ type, path })));
+    },
   };
 }

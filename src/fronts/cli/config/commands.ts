@@ -3,14 +3,16 @@ import { ProjectFile } from "../../../boundary/authority/config-files.ts";
 import { loadConfig, type ConfigFlags } from "../../../boundary/authority/load-config.ts";
 import { holdsProjectFile, projectFolders } from "../../../boundary/authority/project-folders.ts";
 import { readProject } from "../../../boundary/authority/projects.ts";
-import { surveyGround } from "../../../boundary/launch/ground.ts";
+import type { PlanStep } from "../../../boundary/launch/backend.ts";
+import { findHostFacts } from "../../../boundary/launch/host-facts.ts";
+import { PolicySource } from "../../../boundary/launch/policy-source.ts";
 import { listAt } from "../../../boundary/policy/config/layers.ts";
 import { configJsonSchema } from "../../../boundary/policy/config/schema.ts";
 import type { Use } from "../../../boundary/policy/config/to-settings.ts";
-import { resolvePolicy } from "../../../boundary/policy/resolve.ts";
-import { defaultSettings } from "../../../boundary/policy/settings.ts";
-import { DiskSnapshot } from "../../../os/disk.ts";
+import { defaultSettings, type Settings } from "../../../boundary/policy/settings.ts";
 import { findLocations } from "../../../os/locations.ts";
+import { isPathGrant, type Grant } from "../../../protocol/grants.ts";
+import { confine } from "../../../session/standalone.ts";
 import { printNote } from "../exit.ts";
 
 const BUILT_IN = {
@@ -38,9 +40,21 @@ function printTable(rows: string[][]): void {
     );
 }
 
+/** Starts the sandbox for real, since only that tells which backend runs here, and what it can mount. */
+async function planFor(settings: Settings, grants: readonly Grant[]): Promise<{ backend: string; plan: PlanStep[] }> {
+  const options = { workspace: process.cwd(), locations: findLocations(), inherited: process.env, warn: printNote };
+  const { sandbox, close } = await confine({ settings, ...options });
+  try {
+    await sandbox.setGrants(grants.filter(isPathGrant));
+    return { backend: (await sandbox.ready()).name, plan: await sandbox.describe() };
+  } finally {
+    await close();
+  }
+}
+
 export async function resolveConfig(
   flags: ConfigFlags,
-  options: { json?: boolean; session?: boolean },
+  options: { json?: boolean; session?: boolean; plan?: boolean },
 ): Promise<number> {
   const [locations, cwd] = [findLocations(), process.cwd()];
   const use: Use = options.session ? "session" : "sandbox";
@@ -57,15 +71,24 @@ export async function resolveConfig(
   );
   const keys = [...builtIn, ...configured].toSorted((a, b) => (a.key < b.key ? -1 : 1));
   const grants = options.session ? readProject(locations, cwd).grants : [];
-  const ground = { ...surveyGround(settings, cwd, locations, process.env), privateAreas: [] };
-  const paths = resolvePolicy(settings, ground, grants, new DiskSnapshot())
+  const planned = options.plan ? await planFor(settings, grants) : undefined;
+  const source = new PolicySource({ settings, host: findHostFacts(settings, cwd, locations, process.env) });
+  await source.setGrants(grants.filter(isPathGrant));
+  await source.look();
+  const paths = source
+    .resolve()
     .rules.sorted()
     .filter((rule) => rule.kind !== "absent" || rule.reason !== "secret")
     .map(({ path, access, reason }) => ({ path, access, reason }));
 
   if (options.json) {
     const byKey = Object.fromEntries(keys.map(({ key, ...entry }) => [key, entry]));
-    console.log(visibleJson({ for: use, profile: settings.profile, values: byKey, paths, grants }));
+    console.log(visibleJson({ for: use, profile: settings.profile, values: byKey, paths, grants, ...planned }));
+    return 0;
+  }
+  if (planned) {
+    console.log(`${planned.backend}, for ${options.session ? "a session" : "`paddock sandbox`"}, in this order:`);
+    printTable(planned.plan.map(({ type, path = "", detail }) => [type, path, detail ? `# ${detail}` : ""]));
     return 0;
   }
   printTable(

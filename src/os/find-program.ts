@@ -1,23 +1,12 @@
-// Looks at a command as the sandbox will see it, so that a missing folder or program gets its own error at once.
+// Checks a command before it starts, so that a missing folder or program gets an error of its own.
 import { delimiter, join } from "node:path";
-import type { Variables } from "../policy/environment.ts";
-import { isWithin } from "../../os/paths.ts";
-import { backingPath, type RuleSet } from "../policy/rules.ts";
-import { windowsProgramCandidates } from "../../os/windows/paths.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
+import { PaddockError } from "../base/errors.ts";
+import type { DiskSnapshot } from "./disk.ts";
+import { isWithin } from "./paths.ts";
+import { windowsProgramCandidates } from "./windows/paths.ts";
 
 // Linux's limit for one argument or variable.
 const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
-
-export function sandboxView(rules: RuleSet, viewRoot: string): DiskSnapshot {
-  return new DiskSnapshot({
-    locate(path) {
-      const rule = rules.ruleFor(path);
-      return rule.standIn ? viewRoot + backingPath(rule, path) : path;
-    },
-  });
-}
 
 export class ProgramError extends PaddockError {
   /** The status that a shell gives: 126 for a file that cannot run, 127 for none. */
@@ -30,6 +19,8 @@ export class ProgramError extends PaddockError {
 }
 
 export function checkSize(argv: readonly string[], env: Record<string, string>): void {
+  const broken = [...argv, ...Object.entries(env).flat()].find((text) => text.includes("\0"));
+  if (broken !== undefined) throw holdsNul(broken);
   if ([...argv, ...Object.values(env)].every((text) => Buffer.byteLength(text) <= MAX_ARGUMENT_BYTES)) return;
   throw new PaddockError(
     "too_large",
@@ -39,7 +30,7 @@ export function checkSize(argv: readonly string[], env: Record<string, string>):
 }
 
 /** The file that `execvp` would run. */
-export function findProgram(disk: DiskSnapshot, program: string, cwd: string, env: Variables): string {
+export function findProgram(disk: DiskSnapshot, program: string, cwd: string, env: NodeJS.ProcessEnv): string {
   const folders = (env.PATH ?? "/usr/bin:/bin").split(delimiter);
   const names = program.includes("/") ? [program] : folders.map((folder) => join(folder, program));
   const isWindows = process.platform === "win32";
@@ -77,5 +68,22 @@ export function checkFolder(disk: DiskSnapshot, cwd: string): string {
     "not_found",
     `There is no folder ${cwd}.`,
     "cwd must be an existing folder that the sandbox can see.",
+  );
+}
+
+export function holdsNul(text: string): PaddockError {
+  return new PaddockError(
+    "invalid_argument",
+    `${JSON.stringify(text)} holds a NUL character.`,
+    "No path or variable can hold one.",
+  );
+}
+
+/** For a file that was found, and that the system then refused to run. */
+export function cannotRun(file: string, cause: string): PaddockError {
+  return new PaddockError(
+    "command_not_found",
+    `${file} could not be run: ${cause}.`,
+    "A script's #! line may name a missing interpreter, or end in a carriage return.",
   );
 }

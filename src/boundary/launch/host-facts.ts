@@ -1,13 +1,13 @@
 import { createRequire } from "node:module";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { installFolder, packageFolder, type Locations } from "../../os/locations.ts";
+import { isWithin } from "../../os/paths.ts";
 import type { Variables } from "../policy/environment.ts";
 import { enclosingWorktree, gitFoldersOf } from "../policy/git.ts";
-import { isWithin } from "../../os/paths.ts";
-import type { Ground } from "../policy/resolve.ts";
-import { secretLocations } from "../policy/secrets.ts";
+import type { HostFacts } from "../policy/resolve.ts";
+import { expandLocation, secretLocations } from "../policy/secrets.ts";
 import type { Settings } from "../policy/settings.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
-import { installFolder, type Locations, packageFolder } from "../../os/locations.ts";
 
 const SYSTEM_NEEDS = ["/etc/resolv.conf", "/run/media", "/run/current-system", "/run/opengl-driver"];
 
@@ -19,12 +19,20 @@ function ownCode(disk: DiskSnapshot): string[] {
     .filter((path) => disk.entry(path).kind !== "absent");
 }
 
-export function surveyGround(
+function gitConfigsOf(home: string, inherited: Variables): string[] {
+  const moved = [inherited.GIT_CONFIG_SYSTEM, inherited.GIT_CONFIG_GLOBAL].flatMap((path) =>
+    path && isAbsolute(path) ? [path] : [],
+  );
+  const system = ["/etc/gitconfig", "/usr/local/etc/gitconfig", "/opt/homebrew/etc/gitconfig"];
+  return [...system, ...expandLocation("$CONFIG/git/config", home, inherited), join(home, ".gitconfig"), ...moved];
+}
+
+export function findHostFacts(
   settings: Settings,
   workspace: string,
   locations: Locations,
   inherited: Variables,
-): Omit<Ground, "privateAreas"> {
+): HostFacts {
   const disk = new DiskSnapshot();
   const real = (paths: string[]): string[] => [...new Set(paths.map((path) => disk.realPath(path)))];
   const worktree = enclosingWorktree(disk, workspace);
@@ -39,9 +47,10 @@ export function surveyGround(
     workspace,
     home: disk.realPath(locations.home),
     secrets: secretLocations(locations.home, inherited),
-    sealed: real([locations.temporary, locations.runtime, state, usualState, otherState]),
-    hidden: real([locations.config, locations.usual.config]),
-    masked: process.platform === "linux" ? ["/run", "/var/run"] : [],
+    gitConfigs: gitConfigsOf(locations.home, inherited),
+    stateFolders: real([locations.temporary, locations.runtime, state, usualState, otherState]),
+    configFolders: real([locations.config, locations.usual.config]),
+    runtimeFolders: process.platform === "linux" ? ["/run", "/var/run"] : [],
     trusted: [
       ...ownCode(disk).filter((path) => !(isOwnCheckout && isWithin(path, workspace))),
       ...real([process.execPath]),

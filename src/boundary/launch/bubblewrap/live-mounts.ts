@@ -1,0 +1,166 @@
+// Keeps the mounts of a session's running sandbox equal to a fresh plan.
+//
+// It remembers what it has mounted, and trusts that only while the kernel still shows a mount at that path and the
+// host's entry is the same one. A mount falls off when the host replaces its mount point, as shells do with their
+// history files. Nothing is ever unmounted: a wider mount goes on top, and what is narrower ends the sandbox.
+import { closeSync, openSync } from "node:fs";
+import { unless } from "../../../base/errors.ts";
+import type { DiskSnapshot } from "../../../os/disk.ts";
+import { listProcesses, O_PATH } from "../../../os/linux.ts";
+import { isMountPoint } from "../../../os/mounts.ts";
+import { isWithin } from "../../../os/paths.ts";
+import type { HostMount } from "../../policy/disk.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import type { Fit, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
+import type { Storage } from "../storage.ts";
+import { OutdatedPlan } from "./arguments.ts";
+import { findHostSockets } from "./host-sockets.ts";
+import type { Keeper } from "./keeper.ts";
+import { checkMountCount, makeMountPoints, type Launched } from "./launch.ts";
+import { Placeholders } from "./placeholders.ts";
+import { missingMounts, planMounts, type Mount, type MountPlan, type Placeholder } from "./plan.ts";
+import type { FirstProcess } from "./tree.ts";
+
+const isRestriction = (mount: Mount): boolean =>
+  mount.type !== "symlink" && mount.type !== "device" && (mount.type !== "bind" || !mount.writable);
+
+export class LiveMounts implements SharedSandbox {
+  readonly tree: ProcessTree;
+  readonly multiplexer: string;
+  readonly #first: FirstProcess;
+  readonly #keeper: Keeper;
+  readonly #storage: Storage;
+  /** The sandbox's root folder. */
+  readonly #root: number;
+  readonly #placeholders = new Placeholders();
+  /** What is mounted, by path. */
+  readonly #mounted = new Map<string, Mount>();
+  /** The host's mounts that are known to be read-only inside, unless a rule says otherwise. */
+  #hostMounts: Set<string>;
+  #masksSockets = true;
+
+  constructor(launched: Launched & { first: FirstProcess }, hostMounts: HostMount[], keeper: Keeper, storage: Storage) {
+    this.tree = launched.tree;
+    this.#first = launched.first;
+    this.#keeper = keeper;
+    this.#storage = storage;
+    this.#root = openSync(`/proc/${launched.first.pid}/root`, O_PATH);
+    this.multiplexer = `/proc/self/fd/${this.#root}/dev/pts/ptmx`;
+    this.#hostMounts = new Set(hostMounts.map(({ id, path }) => `${id} ${path}`));
+    this.#record(launched.mounts);
+  }
+
+  #record(mounts: readonly Mount[]): void {
+    for (const mount of mounts) this.#mounted.set(mount.path, mount);
+  }
+
+  #isThere({ type, path }: Mount): boolean {
+    // Only a private folder can be locked and still have mounts planned below it.
+    return type === "symlink" || (unless(["EACCES"], () => isMountPoint(this.#root, path)) ?? true);
+  }
+
+  #holds(mount: Mount): boolean {
+    return JSON.stringify(this.#mounted.get(mount.path)) === JSON.stringify(mount) && this.#isThere(mount);
+  }
+
+  #plan({ rules, ...rest }: Policy, disk: DiskSnapshot, mayReplace: boolean): MountPlan {
+    const hostSockets = this.#masksSockets ? findHostSockets(rules, disk) : [];
+    // A mask on a socket is no reason for a new sandbox, so a grant always goes on top of it.
+    const staying = [...this.#mounted.values()].filter(({ reason }) => !mayReplace || reason === "socket");
+    const mounted = new Set(staying.map(({ path }) => path));
+    const plan = planMounts({ rules, ...rest }, { placeholders: true, hostSockets, mounted });
+    checkMountCount(plan);
+    return plan;
+  }
+
+  /** Whether it has mounts that a new sandbox would not, such as a pin that keeps a folder from being removed. */
+  #hasLeftovers({ mounts }: MountPlan): boolean {
+    const planned = new Set(mounts.map(({ path }) => path));
+    for (const mount of this.#mounted.values()) {
+      if (planned.has(mount.path) || mount.reason === "socket") continue;
+      if (this.#isThere(mount)) return true;
+      this.#mounted.delete(mount.path);
+    }
+    return false;
+  }
+
+  /** A drive that the host has mounted since the start comes in as writable as it is outside. */
+  #newHostMounts({ rules }: Policy, disk: DiskSnapshot): string[] {
+    const added = disk.mounts().filter(({ id, path }) => !this.#hostMounts.has(`${id} ${path}`));
+    this.#hostMounts = new Set(disk.mounts().map(({ id, path }) => `${id} ${path}`));
+    const isOwn = (path: string): boolean => isWithin(path, "/dev") || isWithin(path, "/proc");
+    return added.map(({ path }) => path).filter((path) => !isOwn(path) && rules.ruleFor(path).access === "read_only");
+  }
+
+  #forKeeper(mount: Mount): Mount {
+    if (mount.type !== "data") return mount;
+    const { content, ...rest } = mount;
+    return { ...rest, type: "bind", source: this.#storage.fileWith(content), writable: false };
+  }
+
+  /** Returns whether all is attached. */
+  async #attach(trees: Mount[][], readOnly: string[], mayReplace: boolean): Promise<boolean> {
+    if (trees.length + readOnly.length === 0) return true;
+    // A job whose working folder is about to be pinned stays on the old mount, so that one is restricted too.
+    const early = trees.flatMap(([top, ...below]) =>
+      !mayReplace && top?.reason === "pin" ? below.filter(isRestriction).map((mount) => [mount]) : [],
+    );
+    const outcomes = await this.#keeper.attach({
+      sandbox: this.#first,
+      trees: [...early, ...trees].map((tree) => tree.map((mount) => this.#forKeeper(mount))),
+      readOnly,
+      stage: this.#storage.ownFolder("stage"),
+    });
+    const attached = outcomes.slice(early.length);
+    for (const tree of trees.filter((_, index) => attached[index])) this.#record(tree);
+    return trees.every(([top], index) => attached[index] || top?.reason === "socket");
+  }
+
+  async #holdPlaceholders(plan: MountPlan, wanted: readonly Placeholder[]): Promise<Mount[]> {
+    makeMountPoints(plan);
+    const impossible = await this.#placeholders.hold(wanted);
+    return plan.mounts.filter(({ path }) => !impossible.includes(path));
+  }
+
+  async prepare(policy: Policy, disk: DiskSnapshot, { unixSockets }: Needs, mayReplace: boolean): Promise<Fit> {
+    this.#masksSockets = unixSockets === "own";
+    const plan = this.#plan(policy, disk, mayReplace);
+    if (mayReplace && this.#hasLeftovers(plan)) return "unfit";
+    try {
+      const mounts = await this.#holdPlaceholders(plan, plan.placeholders);
+      const trees = missingMounts(mounts, (mount) => this.#holds(mount));
+      return (await this.#attach(trees, this.#newHostMounts(policy, disk), mayReplace)) ? "ready" : "outdated";
+    } catch (error) {
+      if (error instanceof OutdatedPlan) return "outdated";
+      throw error;
+    }
+  }
+
+  async tighten(policy: Policy, disk: DiskSnapshot): Promise<void> {
+    const plan = this.#plan(policy, disk, false);
+    // A protected name that a job is just making, as a scaffolder does, is left to it until the next command.
+    const canWait = ({ reason, path }: Mount): boolean =>
+      reason === "pin" || (reason === "protected" && !this.#mounted.has(path));
+    const due = missingMounts(plan.mounts, (mount) => this.#holds(mount)).filter((tree) => !tree.every(canWait));
+    const paths = new Set(due.flat().map(({ path }) => path));
+    const wanted = plan.placeholders.filter(({ path }) => paths.has(path));
+    try {
+      const possible = new Set(await this.#holdPlaceholders(plan, wanted));
+      const trees = due.map((tree) => tree.filter((mount) => possible.has(mount))).filter((tree) => tree.length > 0);
+      await this.#attach(trees, this.#newHostMounts(policy, disk), false);
+    } catch (error) {
+      // The change that outdated the plan brings another call.
+      if (!(error instanceof OutdatedPlan)) throw error;
+    }
+  }
+
+  rest(): void {
+    // The init says that it is alone. Removing a placeholder drops its mount, so the kernel is asked too.
+    if (listProcesses(`/proc/self/fd/${this.#root}/proc`).length <= 1) this.#placeholders.release();
+  }
+
+  close(): void {
+    this.#placeholders.release();
+    closeSync(this.#root);
+  }
+}

@@ -1,0 +1,206 @@
+// Gives the policy as it is now. It keeps no answer: each is worked out afresh, from the disk and from what scans of the
+// writable roots have found so far, which only grows.
+import { basename, dirname, join } from "node:path";
+import { Queue } from "../../base/async.ts";
+import { fromBytes, toBytes } from "../../base/bytes.ts";
+import { messageOf } from "../../base/errors.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { FolderWatch } from "../../os/folder-watch.ts";
+import { isWithin } from "../../os/paths.ts";
+import { sameGrant, type Grant } from "../../protocol/grants.ts";
+import { gitFoldersOf, isInGitFolder } from "../policy/git.ts";
+import { PROFILES } from "../policy/profiles.ts";
+import { Protections, type Arrival } from "../policy/protections.ts";
+import {
+  configuredRoots,
+  isTooBroad,
+  resolvePolicy,
+  type HostFacts,
+  type Policy,
+  type PolicyInput,
+} from "../policy/resolve.ts";
+import type { Settings } from "../policy/settings.ts";
+import type { Layout } from "./storage.ts";
+import { TreeScan } from "./tree-scan.ts";
+import { deniedMatchVisitor, protectedNameVisitor, type ScanContext } from "./visitors.ts";
+
+// Changes come in bursts, and one look serves them all.
+const SETTLE_MS = 10;
+
+export interface PolicySourceOptions {
+  settings: Settings;
+  host: HostFacts;
+  /** Without these the disk is scanned once, and not watched. */
+  events?: {
+    warn(text: string): void;
+    /** Something that programs outside the sandbox run or trust has appeared. */
+    flag(path: string, what: string): void;
+    /** The policy may be another one now. */
+    changed(): void;
+  };
+}
+
+export class PolicySource {
+  /** Where private storage appears. That depends on the backend. */
+  layout: Layout = { areas: [], hidden: [], variables: {}, hasMounts: false };
+  /** Whether a process of the agent's may have run since the last look. */
+  agentIsRunning = false;
+  readonly #options: PolicySourceOptions;
+  readonly #protections: Protections;
+  readonly #deniedMatches = new Set<string>();
+  readonly #rootScans = new Map<string, TreeScan>();
+  readonly #globScans: TreeScan[];
+  readonly #watch: FolderWatch | undefined;
+  readonly #queue = new Queue();
+  /** The grants whose roots have been scanned. No other is ever in a policy. */
+  #grants: readonly Grant[] = [];
+  #arrival: Arrival = "at_start";
+  /** What the last watched policy was made from. */
+  #lookedUp = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+  #hasWarned = false;
+
+  constructor(options: PolicySourceOptions) {
+    const { settings, host, events } = options;
+    this.#options = options;
+    this.#protections = new Protections(PROFILES[settings.profile], host);
+    this.#watch = events && new FolderWatch(() => this.#lookSoon());
+    this.#globScans = [...new Set(settings.denyGlobs.map(({ base }) => base))].map((base) => {
+      const globs = settings.denyGlobs.filter((glob) => glob.base === base);
+      return new TreeScan(base, deniedMatchVisitor(globs, this.#deniedMatches, this.#context), this.#watch);
+    });
+  }
+
+  readonly #context: ScanContext = {
+    arrival: () => this.#arrival,
+    flag: (path, what) => this.#options.events?.flag(path, what),
+  };
+
+  get grants(): readonly Grant[] {
+    return this.#grants;
+  }
+
+  get newRepositories(): readonly string[] {
+    return [...this.#protections.newRepositories];
+  }
+
+  writableRoots(grants: readonly Grant[] = this.#grants): string[] {
+    const { settings, host } = this.#options;
+    const granted = grants.filter(({ kind }) => kind === "write").map(({ target }) => target);
+    return [...new Set([...configuredRoots(settings, host.workspace, host.home), ...granted])];
+  }
+
+  async #addRoot(root: string): Promise<void> {
+    const { settings, host } = this.#options;
+    const disk = new DiskSnapshot();
+    if (disk.entry(root).kind !== "directory" || isWithin(root, "/dev")) return;
+    this.#protections.addRoot(disk, root);
+    const isScanned = [...this.#rootScans.keys()].some((other) => isWithin(root, other));
+    // Who opens their whole home folder has opened every start-up file, and is told so.
+    if (isInGitFolder(disk, root, host.workspace) || isTooBroad(root, host.home)) return;
+    const visitor = protectedNameVisitor(root, PROFILES[settings.profile], this.#protections, this.#context);
+    const scan = new TreeScan(root, visitor, this.#watch);
+    // What the agent has made in a folder that it could write already must not pass for the person's.
+    if (!isScanned) this.#arrival = "at_start";
+    await scan.update(undefined);
+    this.#rootScans.set(root, scan);
+  }
+
+  /** Scans the roots that are new, and only then puts the grants into force. */
+  setGrants(grants: readonly Grant[]): Promise<void> {
+    // What is taken back goes at once, however long a scan takes, and even if it fails.
+    this.#grants = this.#grants.filter((held) => grants.some((grant) => sameGrant(grant, held)));
+    return this.#queue.run(async () => {
+      const roots = this.writableRoots(grants);
+      for (const root of this.#rootScans.keys()) if (!roots.includes(root)) this.#rootScans.delete(root);
+      for (const root of roots.filter((path) => !this.#rootScans.has(path))) {
+        this.#arrival = this.agentIsRunning ? "maybe_by_agent" : "by_person";
+        await this.#addRoot(root);
+      }
+      this.#grants = grants;
+    });
+  }
+
+  /** Takes in what has changed on the disk. Resolves with whether the policy may be another one for it. */
+  look(): Promise<boolean> {
+    return this.#queue.run(async () => {
+      const changes = this.#watch?.take();
+      const known = this.#deniedMatches.size + this.#protections.newRepositories.size;
+      this.#arrival = this.agentIsRunning ? "maybe_by_agent" : "by_person";
+      if (this.#watch) for (const scan of this.#rootScans.values()) await scan.update(changes);
+      for (const scan of this.#globScans) await scan.update(changes);
+      this.#warnIfUnwatched();
+      if (!changes || known !== this.#deniedMatches.size + this.#protections.newRepositories.size) return true;
+      return [...changes.keys()].some((bytes) => this.#matters(fromBytes(bytes)));
+    });
+  }
+
+  #matters(path: string): boolean {
+    const isHook = basename(dirname(path)) === "hooks" && this.#lookedUp.has(dirname(path));
+    if (!isHook && !this.#lookedUp.has(path)) return false;
+    // Placeholders come and go with commands. One that goes while a job runs has to be put back.
+    const disk = new DiskSnapshot();
+    return disk.stats(path) ? !disk.isPlaceholder(path) : this.agentIsRunning;
+  }
+
+  #warnIfUnwatched(): void {
+    if (!this.#watch?.failure || this.#hasWarned || process.platform !== "linux") return;
+    this.#hasWarned = true;
+    this.#options.events?.warn(
+      `Paddock cannot watch every folder (${this.#watch.failure}), so it walks the project before and after each command, and a secret file that is replaced may show in commands already running. Raise fs.inotify.max_user_instances and max_user_watches.`,
+    );
+  }
+
+  #lookSoon(): void {
+    // An incomplete watch would have each change start a walk of the whole project.
+    if (this.#watch?.failure) return;
+    const { events } = this.#options;
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.look().then(
+        (mayDiffer) => mayDiffer && events?.changed(),
+        (error: unknown) => events?.warn(messageOf(error)),
+      );
+    }, SETTLE_MS).unref();
+  }
+
+  /** The policy for the disk as `disk` sees it. */
+  resolve(disk: DiskSnapshot = new DiskSnapshot()): Policy {
+    const { settings, host } = this.#options;
+    const protections = this.#protections.update(disk, this.writableRoots());
+    const input: PolicyInput = {
+      settings,
+      host: { ...host, runtimeFolders: [...host.runtimeFolders, ...this.layout.hidden] },
+      privateAreas: this.layout.areas,
+      grants: this.#grants,
+      protections,
+      deniedMatches: [...this.#deniedMatches],
+      // With no mounts such a file could only be hidden, and git does not start without it.
+      repositoryConfigs: this.layout.hasMounts ? this.#protections.gitConfigs() : [],
+    };
+    return resolvePolicy(input, disk);
+  }
+
+  /** From now on, a change to anything that `disk` was asked about counts as one that matters. */
+  watch(disk: DiskSnapshot): void {
+    if (!this.#watch) return;
+    for (const { base } of this.#options.settings.denyGlobs) disk.realPath(base);
+    const hooks = this.newRepositories.flatMap((top) =>
+      [top, ...gitFoldersOf(disk, top)].map((folder) => disk.realPath(join(folder, "hooks"))),
+    );
+    for (const path of hooks) disk.stats(join(dirname(path), "config"));
+    this.#lookedUp = new Set(disk.lookedUp());
+    let isAnyNew = false;
+    for (const folder of new Set([...hooks, ...disk.lookedUp().map((path) => dirname(path))])) {
+      if (disk.stats(folder)?.isDirectory() && !disk.isPlaceholder(folder))
+        isAnyNew = this.#watch.add(toBytes(folder), "names_and_contents") || isAnyNew;
+    }
+    // That folder may have changed between the look-up and the watch.
+    if (isAnyNew) setImmediate(() => this.#options.events?.changed());
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.#watch?.close();
+  }
+}

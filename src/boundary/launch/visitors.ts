@@ -1,0 +1,82 @@
+// What a scan looks for: protected names and repositories in a writable root, and what the wildcards in `deny` match.
+import { basename, dirname } from "node:path";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { pathKey } from "../../os/paths.ts";
+import { lookUpFailed } from "../policy/disk.ts";
+import { isGitFolder } from "../policy/git.ts";
+import { matchesGlob, mayHoldMatches, type Glob } from "../policy/globs.ts";
+import { hasProtectedName, type Profile } from "../policy/profiles.ts";
+import type { Arrival, Protections } from "../policy/protections.ts";
+import type { Found, Visitor } from "./tree-scan.ts";
+
+export interface ScanContext {
+  arrival: () => Arrival;
+  /** Tells the person of something that was not there when its root became writable. */
+  flag: (path: string, what: string) => void;
+}
+
+export function protectedNameVisitor(
+  root: string,
+  profile: Profile,
+  protections: Protections,
+  { arrival, flag }: ScanContext,
+): Visitor {
+  function found({ path, isExact }: Found, what: string): void {
+    const isNews = !isExact || protections.addName(root, path, arrival());
+    if (!isExact) flag(path, "cannot be protected, since its name is not UTF-8");
+    else if (isNews && arrival() !== "at_start") flag(path, what);
+  }
+
+  function visitProtected(entry: Found): boolean {
+    const disk = new DiskSnapshot();
+    // Another session's placeholder is no news until something is put into it.
+    if (entry.kind === "directory" && disk.isPlaceholder(entry.path)) return true;
+    if (pathKey(basename(entry.path)) !== ".git" || !entry.isExact) found(entry, "has appeared");
+    else protections.addRepository(disk, dirname(entry.path), "worktree", arrival());
+    return false;
+  }
+
+  return {
+    visit(entry) {
+      const folder = dirname(entry.path);
+      const name = basename(entry.path);
+      if (folder !== root && hasProtectedName(profile, folder)) {
+        visitProtected({ ...entry, path: folder, kind: "directory" });
+        return false;
+      }
+      if (hasProtectedName(profile, entry.path)) return visitProtected(entry);
+      // git takes any folder for a repository once it holds the parts of one.
+      if (["HEAD", "config", "refs", "objects", "commondir"].includes(name) && entry.isExact) {
+        const disk = new DiskSnapshot();
+        if (isGitFolder(disk, folder)) protections.addRepository(disk, folder, "bare", arrival());
+      }
+      // Packages ship such names, and must stay removable. Nothing on the host looks for them there.
+      return name !== "node_modules";
+    },
+    unlistable: (entry) => found(entry, "cannot be listed, so it may hide a protected name"),
+  };
+}
+
+export function deniedMatchVisitor(globs: readonly Glob[], matches: Set<string>, { arrival }: ScanContext): Visitor {
+  function add({ path, kind, isExact }: Found): void {
+    const mayBeAgents = arrival() === "maybe_by_agent";
+    if (!isExact && !mayBeAgents) throw lookUpFailed(path, "it is denied, and its name is not UTF-8");
+    const disk = new DiskSnapshot();
+    const target = disk.realPath(path);
+    // A link of the agent's must not hide a whole folder, such as /usr.
+    if (kind === "symlink" && mayBeAgents && disk.entry(target).kind !== "file") return;
+    matches.add(target);
+  }
+
+  return {
+    visit(entry) {
+      if (["/proc", "/sys", "/dev"].includes(entry.path)) return false;
+      if (!globs.some((glob) => matchesGlob(glob, entry.path)))
+        return globs.some((glob) => mayHoldMatches(glob, entry.path));
+      add(entry);
+      return false;
+    },
+    // The agent must be able to unlock a folder that it has just locked. It is scanned then.
+    unlistable: (entry) => (arrival() === "maybe_by_agent" ? undefined : add(entry)),
+  };
+}

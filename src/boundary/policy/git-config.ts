@@ -1,0 +1,121 @@
+// Reads git's configuration files. Paddock does not ask git, which may be missing or slow, and would run unconfined.
+import { dirname } from "node:path";
+import { MIB } from "../../base/limits.ts";
+import { anchorPath, type Origin } from "../../os/paths.ts";
+import { lookUpFailed, type Disk } from "./disk.ts";
+
+export interface GitSetting {
+  /** In lower case, as are the keys. */
+  section: string;
+  subsection: string | undefined;
+  key: string;
+  value: string;
+}
+
+const HEADER = /\[([\w.-]*)(?:\s+"((?:[^"\\\n]|\\.)*)")?\]/y;
+const KEY = /([a-z][a-z0-9-]*)[ \t]*=?/iy;
+const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
+const MAX_INCLUDED_FILES = 200;
+
+function endOfLine(text: string, from: number): number {
+  const end = text.indexOf("\n", from);
+  return end === -1 ? text.length : end;
+}
+
+function readValue(text: string, from: number): { value: string; end: number } {
+  let value = "";
+  let spaces = "";
+  let quoted = false;
+  let at = from;
+  for (; at < text.length && text[at] !== "\n"; at++) {
+    const character = text.charAt(at);
+    if (!quoted && (character === "#" || character === ";")) return { value, end: endOfLine(text, at) };
+    if (!quoted && " \t\r".includes(character)) {
+      if (value !== "") spaces += character;
+      continue;
+    }
+    value += spaces;
+    spaces = "";
+    if (character === '"') quoted = !quoted;
+    else if (character === "\\") value += ESCAPES[text.charAt(++at)] ?? text.charAt(at);
+    else value += character;
+  }
+  return { value, end: at };
+}
+
+/** Where git would stop at a syntax error, this reads on, so it finds all that git finds. */
+export function parseGitConfig(source: string): GitSetting[] {
+  const text = source.replaceAll("\r\n", "\n");
+  const settings: GitSetting[] = [];
+  let section = "";
+  let subsection: string | undefined;
+  for (let at = 0; at < text.length;) {
+    HEADER.lastIndex = KEY.lastIndex = at;
+    const header = HEADER.exec(text);
+    const key = KEY.exec(text)?.[1];
+    if (header) {
+      const [name = "", ...dotted] = (header[1] ?? "").toLowerCase().split(".");
+      section = name;
+      subsection = header[2] ?? (dotted.length > 0 ? dotted.join(".") : undefined);
+      at = HEADER.lastIndex;
+    } else if (key) {
+      const { value, end } = readValue(text, KEY.lastIndex);
+      settings.push({ section, subsection, key: key.toLowerCase(), value });
+      at = end;
+    } else {
+      at = /\s/.test(text.charAt(at)) ? at + 1 : endOfLine(text, at);
+    }
+  }
+  return settings;
+}
+
+/** A path in a setting. It is undefined when there can be no such file. */
+export function settingPath(value: string, origin: Origin): string | undefined {
+  return value === "" || value.includes("\0") ? undefined : anchorPath(value, origin);
+}
+
+export interface GitConfig {
+  /** The files that were asked for and all that they include, present or not. */
+  files: string[];
+  settings: GitSetting[];
+}
+
+/** Every include is followed whatever its condition, since the agent may be able to change the branch. */
+export function readGitConfig(disk: Disk, names: readonly string[], home: string): GitConfig {
+  const files = new Set(names);
+  const settings: GitSetting[] = [];
+  const read = new Set<string>();
+  for (const file of files) {
+    const path = disk.realPath(file);
+    if (read.has(path)) continue;
+    read.add(path);
+    for (const setting of parseGitConfig(disk.readWhole(path, 4 * MIB)?.toString() ?? "")) {
+      settings.push(setting);
+      const isInclude = setting.key === "path" && ["include", "includeif"].includes(setting.section);
+      const included = isInclude ? settingPath(setting.value, { cwd: dirname(file), home }) : undefined;
+      if (included) files.add(included);
+    }
+    if (files.size > MAX_INCLUDED_FILES) throw lookUpFailed(file, `it includes over ${MAX_INCLUDED_FILES} files`);
+  }
+  return { files: [...files], settings };
+}
+
+// prettier-ignore
+const HARMLESS: Record<string, RegExp> = {
+  core: /^(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|safecrlf|eol|quotepath|longpaths|sparsecheckout(cone)?|compression|untrackedcache|worktree)$/,
+  remote: /^(url|pushurl|fetch|push|tagopt|mirror|prune|promisor|partialclonefilter)$/,
+  branch: /^(remote|pushremote|merge|rebase|description)$/,
+  submodule: /^(url|active|branch|ignore)$/,
+  lfs: /^(repositoryformatversion|access)$/,
+  pull: /^(rebase|ff)$/,
+  commit: /^gpgsign$/,
+  user: /./, push: /./, fetch: /./, advice: /./, color: /./, extensions: /./, index: /./, rerere: /./,
+  init: /^defaultbranch$/,
+  gc: /^auto(detach)?$/,
+};
+
+/** Whether a setting is known to run no program. One that is not known counts as one that does. */
+export function isHarmless({ section, key, value }: GitSetting): boolean {
+  // An `ext::` URL is a command line.
+  return Object.hasOwn(HARMLESS, section) && HARMLESS[section]?.test(key) === true && !/^\w+::/.test(value);
+}
