@@ -66,8 +66,9 @@ const config = program.command("config").description("inspect and trust the conf
 withConfigOptions(config.command("resolve"))
   .description("show the effective policy, with the source of each value")
   .option("--session", "a session's paths, not those of `paddock sandbox`")
+  .option("--plan", "the mounts or the profile that would really be used")
   .option("--json", "as JSON")
-  .action(async (options: Json & { session?: boolean }, command: Command) =>
+  .action(async (options: Json & { session?: boolean; plan?: boolean }, command: Command) =>
     exit(await (await import("./config/commands.ts")).resolveConfig(configFlagsOf(command), options)),
   );
 config
