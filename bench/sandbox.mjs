@@ -2,16 +2,26 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { codex, srt } from "./peers.mjs";
-import { BARE_NODE, median, memoryOf, openAgent, PADDOCK, race, ratioRow, row } from "./support.mjs";
+import { BARE_NODE, furnish, median, memoryOf, openAgent, PADDOCK, race, ratioRow, row } from "./support.mjs";
 
 const SANDBOX = [process.execPath, PADDOCK, "sandbox"];
 
 export async function startUp(world) {
-  const peer = [...srt(world), "true"];
-  const [own, node, other] = await race(
-    30,
-    ...[[...SANDBOX, "--", "true"], BARE_NODE, peer].map((argv) => () => world.run(argv)),
+  await furnish(world);
+  const [own, other] = await race(
+    60,
+    ...[
+      [...SANDBOX, "--", "true"],
+      [...codex(world), "true"],
+    ].map((argv) => () => world.run(argv)),
   );
+  ratioRow("`paddock sandbox -- true`", own, "`codex sandbox`", other, 1.5);
+}
+
+export async function besideSrt(world) {
+  await furnish(world);
+  const commands = [[...SANDBOX, "--", "true"], BARE_NODE, [...srt(world), "true"]];
+  const [own, node, other] = await race(30, ...commands.map((argv) => () => world.run(argv)));
   ratioRow("`paddock sandbox -- true`", own, "`node -e 0`", node, 3);
   ratioRow("`paddock sandbox -- true`", own, "`srt`", other, 0.5);
 }
@@ -27,22 +37,6 @@ export async function besideCodex(world) {
     () => world.run(peer, { cwd }),
   );
   ratioRow('`execute ["true"]` over MCP', own, "`codex sandbox`", other, 0.33);
-}
-
-export async function landlock(world) {
-  const agent = await openAgent(
-    world,
-    "-c",
-    "sandbox.backend=landlock",
-    "-c",
-    "sandbox.accept_gaps=[protected_paths,file_metadata]",
-  );
-  const [own, node] = await race(
-    60,
-    () => agent.call("execute", { command: ["true"] }),
-    () => world.run(BARE_NODE),
-  );
-  ratioRow('`execute ["true"]` on Landlock', own, "`node -e 0`", node, 2);
 }
 
 export async function proxy(world) {

@@ -6,6 +6,7 @@ import {
   BARE_BWRAP,
   BARE_NODE,
   connect,
+  furnish,
   memoryOf,
   openAgent,
   PADDOCK,
@@ -17,26 +18,36 @@ import {
 
 const FILESYSTEM_SERVER = fileURLToPath(import.meta.resolve("@modelcontextprotocol/server-filesystem/dist/index.js"));
 
-export async function execute(world) {
-  await world.run(["git", "init", "-q"]);
-  const agent = await openAgent(world);
-  const [own, bare] = await race(
-    300,
-    () => agent.call("execute", { command: ["true"] }),
-    () => world.run(BARE_BWRAP),
-  );
-  ratioRow('`execute ["true"]` over MCP', own, "bare bubblewrap", bare, 1.5);
-
+async function executeOn(world, backend, ...options) {
+  await furnish(world);
+  const agent = await openAgent(world, ...options);
+  const input = { command: ["true"], cwd: "src", env: { MODE: "test" }, stdin: "input" };
+  const execute = async () => {
+    const { exit_code } = await agent.call("execute", input);
+    if (exit_code !== 0) throw new Error(`true ended with ${exit_code}`);
+  };
   const tenOf = (action) => async () => {
     for (let call = 0; call < 10; call++) await action();
   };
   const [burst, bareBurst] = await race(
-    30,
-    tenOf(() => agent.call("execute", { command: ["true"] })),
+    50,
+    tenOf(execute),
     tenOf(() => world.run(BARE_BWRAP)),
   );
-  ratioRow("the same with no pause between calls", burst / 10, "bare bubblewrap", bareBurst / 10, 1.5);
+  ratioRow(`\`execute\` on ${backend}, back to back`, burst / 10, "bare bubblewrap", bareBurst / 10, 1);
 }
+
+export const execute = (world) => executeOn(world, "bubblewrap");
+
+export const landlock = (world) =>
+  executeOn(
+    world,
+    "Landlock",
+    "-c",
+    "sandbox.backend=landlock",
+    "-c",
+    "sandbox.accept_gaps=[protected_paths,file_metadata]",
+  );
 
 export async function readFile(world) {
   const path = join(world.project, "file.txt");

@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
@@ -49,6 +49,23 @@ export async function inWorld(use) {
       force: true,
     });
   }
+}
+
+// prettier-ignore
+const SECRET_PATHS = [
+  ".ssh/id_ed25519", ".gnupg/pubring.kbx", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
+  ".git-credentials", ".config/gh/hosts.yml", ".config/gcloud/credentials.db", ".cargo/credentials.toml", ".pypirc",
+  ".bash_history", ".zsh_history", ".claude.json", ".mozilla/profiles.ini",
+];
+
+/** Makes the home folder one that is lived in, with 15 secret paths, and the project a repository. */
+export async function furnish(world) {
+  for (const name of SECRET_PATHS) {
+    mkdirSync(dirname(join(world.home, name)), { recursive: true });
+    writeFileSync(join(world.home, name), "made up\n");
+  }
+  mkdirSync(join(world.project, "src"));
+  await world.run(["git", "init", "-q"]);
 }
 
 const GONE = { error: "the front is gone" };
