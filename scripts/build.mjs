@@ -1,11 +1,9 @@
 // Bundles the source into dist/. Start-up time counts, so everything but native code is bundled, as CommonJS, which
-// Node loads faster than modules, and compiled ahead.
+// Node loads faster than modules.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
-import { join, resolve } from "node:path";
+import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { setFlagsFromString } from "node:v8";
 import { build } from "rolldown";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -53,20 +51,12 @@ async function bundle([name, input]) {
       strict: true,
       comments: false,
       dynamicImportInCjs: false,
-      entryFileNames: `${name}.main.js`,
+      entryFileNames: `${name}.js`,
+      postBanner: (chunk) => (chunk.isEntry && name === "paddock" ? "#!/usr/bin/env node" : ""),
       chunkFileNames: `${name}.[name].js`,
     },
   });
   return output;
-}
-
-function compileAhead(chunks) {
-  const { compile, bytecodeOf } = createRequire(import.meta.url)("../dist/load.js");
-  const files = chunks.map(({ fileName }) => resolve("dist", fileName));
-  setFlagsFromString("--no-lazy");
-  const scripts = files.map((file) => compile(file));
-  setFlagsFromString("--lazy");
-  for (const [index, script] of scripts.entries()) writeFileSync(bytecodeOf(files[index]), script.createCachedData());
 }
 
 rmSync("dist", { recursive: true, force: true });
@@ -74,17 +64,9 @@ const chunks = (
   await Promise.all(Object.entries({ ...PROGRAMS, library: "src/fronts/library/library.ts" }).map(bundle))
 ).flat();
 writeFileSync("dist/package.json", '{ "type": "commonjs" }\n');
-copyFileSync("scripts/load.cjs", "dist/load.js");
-for (const name of Object.keys(PROGRAMS))
-  writeFileSync(`dist/${name}.js`, `#!/usr/bin/env node\nrequire("./load.js").load("./${name}.main.js");\n`, {
-    mode: 0o755,
-  });
-compileAhead(chunks);
+chmodSync("dist/paddock.js", 0o755);
 
-writeFileSync(
-  "dist/index.mjs",
-  'import loader from "./load.js";\nexport const { sandbox } = loader.load("./library.main.js");\n',
-);
+writeFileSync("dist/index.mjs", 'import library from "./library.js";\nexport const { sandbox } = library;\n');
 const types = readFileSync("src/fronts/library/api.ts", "utf8").replace(/^.*\n/, "");
 writeFileSync("dist/index.d.mts", `${types}\nexport declare const sandbox: OpenSandbox;\n`);
 

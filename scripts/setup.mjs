@@ -85,5 +85,5 @@ if (
 }
 
 const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
-const inputs = ["src", ...sources, "package.json", "package-lock.json", "scripts/build.mjs", "scripts/load.cjs"];
+const inputs = ["src", ...sources, "package.json", "package-lock.json", "scripts/build.mjs"];
 if (inputs.some((path) => modified(path) >= modified("dist/THIRD-PARTY-NOTICES.txt"))) run("node scripts/build.mjs");
