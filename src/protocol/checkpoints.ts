@@ -55,6 +55,7 @@ export interface Denies {
 
 export type CheckpointRequest =
   | { operation: "track"; root: string; exclude: string[]; objects: string; denies: Denies }
+  | { operation: "is_unchanged" }
   | { operation: "snapshot"; denies: Denies }
   | { operation: "next_page" }
   | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean }
@@ -65,6 +66,7 @@ export type CheckpointRequest =
 
 export const CHECKPOINT_REPLIES = {
   track: pageSchema,
+  is_unchanged: z.boolean(),
   snapshot: pageSchema,
   next_page: pageSchema,
   restore: z.array(treeChangeSchema),

@@ -14,6 +14,8 @@ const MAX_READS = 64;
 export class DirtyPaths {
   #fd: number | undefined;
   #budget = 0;
+  #dirty = new Map<string, boolean>();
+  #overflowed = false;
   readonly #folders = new Map<number, string>();
   readonly #buffer = Buffer.allocUnsafeSlow(256 * 1024);
 
@@ -36,23 +38,34 @@ export class DirtyPaths {
     this.#fd = undefined;
   }
 
-  /** Each path, and whether all below it is in doubt too. Undefined when only a full walk can tell. */
-  take(): Map<string, boolean> | undefined {
-    if (this.#fd === undefined) return undefined;
-    const dirty = new Map<string, boolean>();
-    let overflowed = false;
+  #readQueue(fd: number): void {
     for (let read = 0; read < MAX_READS; read++) {
-      const events = inotify.readEvents(this.#fd, this.#buffer);
-      if (events.length === 0) return overflowed ? undefined : dirty;
+      const events = inotify.readEvents(fd, this.#buffer);
+      if (events.length === 0) return;
       for (const { watch, mask, name } of events) {
         const folder = this.#folders.get(watch);
-        if (mask & inotify.IN_Q_OVERFLOW) overflowed = true;
+        if (mask & inotify.IN_Q_OVERFLOW) this.#overflowed = true;
         if (mask & inotify.IN_IGNORED) this.#folders.delete(watch);
         if (folder === undefined) continue;
         const path = name === "" ? folder : `${folder}/${name}`;
-        dirty.set(path, dirty.get(path) === true || (mask & DEEP) !== 0);
+        this.#dirty.set(path, this.#dirty.get(path) === true || (mask & DEEP) !== 0);
       }
     }
-    return undefined;
+    this.#overflowed = true;
+  }
+
+  /** Each path, and whether all below it is in doubt too. Undefined when only a full walk can tell. */
+  peek(): Map<string, boolean> | undefined {
+    if (this.#fd === undefined) return undefined;
+    this.#readQueue(this.#fd);
+    return this.#overflowed ? undefined : this.#dirty;
+  }
+
+  /** As `peek`, and starts afresh. */
+  take(): Map<string, boolean> | undefined {
+    const dirty = this.peek();
+    this.#dirty = new Map();
+    this.#overflowed = false;
+    return dirty;
   }
 }

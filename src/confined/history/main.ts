@@ -45,6 +45,8 @@ function answer(request: CheckpointRequest): CheckpointReplies[CheckpointRequest
     case "track":
       tracker = new Tracker(request.root, request.exclude, request.objects, request.denies);
       return snapshot(request.denies);
+    case "is_unchanged":
+      return tracker?.isUnchanged() ?? false;
     case "snapshot":
       return snapshot(request.denies);
     case "next_page":

@@ -161,6 +161,20 @@ export class Tracker {
     if (names && (deep || isNew)) this.#visitFolder(path, names);
   }
 
+  /** Whether a snapshot would surely find nothing. Placeholders come and go with every command, and are no change. */
+  isUnchanged(): boolean {
+    const dirty = this.#known.get(this.#root)?.names && this.#dirty.peek();
+    if (!dirty) return false;
+    for (const path of dirty.keys()) {
+      if (this.#known.has(path)) return false;
+      const stats = unless(["EACCES"], () => statOf(path) ?? null);
+      if (stats !== null && !(stats && isMarked(stats) && new DiskSnapshot().isPlaceholder(fromBytes(path))))
+        return false;
+      dirty.delete(path);
+    }
+    return true;
+  }
+
   snapshot(denies: Denies): { changes: TreeChange[]; notes: string[] } {
     this.#updateDenies(denies);
     const changes: TreeChange[] = (this.#changes = []);

@@ -80,7 +80,7 @@ export class TrackedRoots {
   }
 
   async #takeNext(root: string, { worker, denies }: Tracked, receive: (page: SnapshotPage) => void): Promise<void> {
-    if (!worker) return;
+    if (!worker || (await worker.request({ operation: "is_unchanged" }))) return;
     addHidden(denies, this.#sandbox.policy().rules, root);
     let page = await worker.request({ operation: "snapshot", denies });
     this.#tellNotes(page);
