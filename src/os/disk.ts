@@ -14,7 +14,7 @@ import {
 } from "node:fs";
 import { basename, dirname, isAbsolute, join, parse, sep } from "node:path";
 import { errnoOf, messageOf, unless } from "../base/errors.ts";
-import { MIB } from "../base/limits.ts";
+import { KIB, MIB } from "../base/limits.ts";
 import { byteSize } from "../base/text.ts";
 import {
   lookUpFailed,
@@ -96,6 +96,8 @@ export interface DiskOptions {
 export class DiskSnapshot implements Disk {
   readonly #locate: NonNullable<DiskOptions["locate"]>;
   readonly #stats = new Map<string, Stats | undefined>();
+  readonly #children = new Map<string, Child[] | undefined>();
+  readonly #absent = new Set<string>();
   readonly #refused = new Set<string>();
   readonly #realPaths = new Map<string, string>();
   #mounts: HostMount[] | undefined;
@@ -106,12 +108,16 @@ export class DiskSnapshot implements Disk {
 
   stats(path: string): Stats | undefined {
     const known = this.#stats.get(path);
-    if (known || this.#stats.has(path)) return known;
+    if (known || this.#absent.has(path)) return known;
     const found = this.#locate(path);
     // Nothing lies below what is absent.
-    if (found === path && this.#isKnownAbsent(dirname(path))) return undefined;
+    if (found === path && this.#absent.has(dirname(path))) {
+      this.#absent.add(path);
+      return undefined;
+    }
     const stats = found ? this.#lookUp(path, found) : undefined;
     this.#stats.set(path, stats);
+    if (!stats) this.#absent.add(path);
     return stats;
   }
 
@@ -123,11 +129,6 @@ export class DiskSnapshot implements Disk {
       if (errnoOf(error) === "EACCES") this.#refused.add(path);
       return undefined;
     }
-  }
-
-  #isKnownAbsent(path: string): boolean {
-    if (this.#stats.has(path)) return this.#stats.get(path) === undefined;
-    return dirname(path) !== path && this.#isKnownAbsent(dirname(path));
   }
 
   lockedFolderAbove(path: string): string | undefined {
@@ -178,13 +179,14 @@ export class DiskSnapshot implements Disk {
   }
 
   realPath(path: string): string {
-    // A path that is not normal yet, or has a link in it, takes the long way.
-    const parent = dirname(path);
     const known = this.#realPaths.get(path);
     if (known !== undefined) return known;
+    // A path that is very long, is not normal yet, or has a link in it, is walked name by name.
+    const parent = dirname(path);
     const isPlain =
       process.platform !== "win32" &&
       parent !== path &&
+      path.length < 4 * KIB &&
       !UNNORMAL.test(path) &&
       this.realPath(parent) === parent &&
       !this.stats(path)?.isSymbolicLink();
@@ -203,19 +205,33 @@ export class DiskSnapshot implements Disk {
     return this.stats(path)?.isFile() ? readSmallFile(this.#locate(path) ?? path)?.toString() : undefined;
   }
 
-  list(folder: string): string[] {
-    return unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder)) ?? [];
+  /** The folders that were listed. */
+  listed(): string[] {
+    return [...this.#children.keys()];
+  }
+
+  #childrenOf(folder: string): Child[] | undefined {
+    if (!this.#children.has(folder)) {
+      const entries = unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder, { withFileTypes: true }));
+      this.#children.set(
+        folder,
+        entries?.map((entry) => ({ name: entry.name, kind: kindOf(entry) })),
+      );
+    }
+    return this.#children.get(folder);
   }
 
   children(folder: string): Child[] {
-    const entries = unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder, { withFileTypes: true }));
-    return (entries ?? []).map((entry) => ({ name: entry.name, kind: kindOf(entry) }));
+    return this.#childrenOf(folder) ?? [];
+  }
+
+  list(folder: string): string[] {
+    return this.children(folder).map(({ name }) => name);
   }
 
   /** A folder that cannot be listed may hold anything. */
   isEmpty(folder: string): boolean {
-    const names = unless(UNREACHABLE, () => readdirSync(this.#locate(folder) ?? folder));
-    return names?.every((name) => this.isPlaceholder(join(folder, name))) ?? false;
+    return this.#childrenOf(folder)?.every(({ name }) => this.isPlaceholder(join(folder, name))) ?? false;
   }
 
   readWhole(path: string, maxBytes: number): Buffer | undefined {

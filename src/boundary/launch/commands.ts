@@ -114,7 +114,7 @@ export class Commands {
     return this.#queue.run(async () => {
       try {
         const init = await this.#sandboxFor(needs(), options.apart ?? false);
-        this.#options.source.agentIsRunning = true;
+        this.#options.source.setAgentRunning(true);
         return await init.spawn(program, options.onRevoked);
       } catch (error) {
         this.#restIfIdle();
@@ -133,17 +133,17 @@ export class Commands {
       if (running === kept) running.init.sandbox.rest?.();
       else void running.init.close("it was no longer needed");
     }
-    this.#options.source.agentIsRunning = this.#running.some(({ init }) => !init.isIdle);
+    this.#options.source.setAgentRunning(this.#running.some(({ init }) => !init.isIdle));
   }
 
   #afterJob(): Promise<void> {
     return this.#queue.run(async () => {
+      this.#restIfIdle();
       try {
         if (!this.#closed && (await this.#options.source.look())) await this.#tighten();
       } catch (error) {
         this.#options.warn(messageOf(error));
       }
-      this.#restIfIdle();
     });
   }
 

@@ -1,6 +1,6 @@
 // Gives the policy as it is now. It keeps no answer: each is worked out afresh, from the disk and from what scans of the
 // writable roots have found so far, which only grows.
-import { basename, dirname, join } from "node:path";
+import { dirname, join } from "node:path";
 import { Queue } from "../../base/async.ts";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { messageOf } from "../../base/errors.ts";
@@ -43,8 +43,6 @@ export interface PolicySourceOptions {
 export class PolicySource {
   /** Where private storage appears. That depends on the backend. */
   layout: Layout = { areas: [], hidden: [], variables: {}, hasMounts: false };
-  /** Whether a process of the agent's may have run since the last look. */
-  agentIsRunning = false;
   readonly #options: PolicySourceOptions;
   readonly #protections: Protections;
   readonly #deniedMatches = new Set<string>();
@@ -55,8 +53,11 @@ export class PolicySource {
   /** The grants whose roots have been scanned. No other is ever in a policy. */
   #grants: readonly Grant[] = [];
   #arrival: Arrival = "at_start";
+  /** `ended`: no process of the agent's is left, but the next look may still find what one did. */
+  #agent: "idle" | "running" | "ended" = "idle";
   /** What the last watched policy was made from. */
   #lookedUp = new Set<string>();
+  #listed = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
   #hasWarned = false;
 
@@ -82,6 +83,11 @@ export class PolicySource {
 
   get newRepositories(): readonly string[] {
     return [...this.#protections.newRepositories];
+  }
+
+  setAgentRunning(isRunning: boolean): void {
+    if (isRunning) this.#agent = "running";
+    else if (this.#agent === "running") this.#agent = "ended";
   }
 
   writableRoots(grants: readonly Grant[] = this.#grants): string[] {
@@ -114,7 +120,7 @@ export class PolicySource {
       const roots = this.writableRoots(grants);
       for (const root of this.#rootScans.keys()) if (!roots.includes(root)) this.#rootScans.delete(root);
       for (const root of roots.filter((path) => !this.#rootScans.has(path))) {
-        this.#arrival = this.agentIsRunning ? "maybe_by_agent" : "by_person";
+        this.#arrival = this.#agent === "idle" ? "by_person" : "maybe_by_agent";
         await this.#addRoot(root);
       }
       this.#grants = grants;
@@ -124,9 +130,12 @@ export class PolicySource {
   /** Takes in what has changed on the disk. Resolves with whether the policy may be another one for it. */
   look(): Promise<boolean> {
     return this.#queue.run(async () => {
+      clearTimeout(this.#timer);
+      this.#timer = undefined;
       const changes = this.#watch?.take();
       const known = this.#deniedMatches.size + this.#protections.newRepositories.size;
-      this.#arrival = this.agentIsRunning ? "maybe_by_agent" : "by_person";
+      this.#arrival = this.#agent === "idle" ? "by_person" : "maybe_by_agent";
+      if (this.#agent === "ended") this.#agent = "idle";
       if (this.#watch) for (const scan of this.#rootScans.values()) await scan.update(changes);
       for (const scan of this.#globScans) await scan.update(changes);
       this.#warnIfUnwatched();
@@ -136,11 +145,10 @@ export class PolicySource {
   }
 
   #matters(path: string): boolean {
-    const isHook = basename(dirname(path)) === "hooks" && this.#lookedUp.has(dirname(path));
-    if (!isHook && !this.#lookedUp.has(path)) return false;
+    if (!this.#lookedUp.has(path) && !this.#listed.has(dirname(path))) return false;
     // Placeholders come and go with commands. One that goes while a job runs has to be put back.
     const disk = new DiskSnapshot();
-    return disk.stats(path) ? !disk.isPlaceholder(path) : this.agentIsRunning;
+    return disk.stats(path) ? !disk.isPlaceholder(path) : this.#agent === "running";
   }
 
   #warnIfUnwatched(): void {
@@ -156,7 +164,6 @@ export class PolicySource {
     if (this.#watch?.failure) return;
     const { events } = this.#options;
     this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
       this.look().then(
         (mayDiffer) => mayDiffer && events?.changed(),
         (error: unknown) => events?.warn(messageOf(error)),
@@ -175,8 +182,8 @@ export class PolicySource {
       grants: this.#grants,
       protections,
       deniedMatches: [...this.#deniedMatches],
-      // With no mounts such a file could only be hidden, and git does not start without it.
-      repositoryConfigs: this.layout.hasMounts ? this.#protections.gitConfigs() : [],
+      repositoryConfigs: this.#protections.gitConfigs(),
+      hasMounts: this.layout.hasMounts,
     };
     return resolvePolicy(input, disk);
   }
@@ -185,13 +192,16 @@ export class PolicySource {
   watch(disk: DiskSnapshot): void {
     if (!this.#watch) return;
     for (const { base } of this.#options.settings.denyGlobs) disk.realPath(base);
-    const hooks = this.newRepositories.flatMap((top) =>
-      [top, ...gitFoldersOf(disk, top)].map((folder) => disk.realPath(join(folder, "hooks"))),
-    );
-    for (const path of hooks) disk.stats(join(dirname(path), "config"));
+    for (const top of this.newRepositories) {
+      for (const folder of [top, ...gitFoldersOf(disk, top)]) {
+        disk.realPath(join(folder, "config"));
+        disk.list(disk.realPath(join(folder, "hooks")));
+      }
+    }
     this.#lookedUp = new Set(disk.lookedUp());
+    this.#listed = new Set(disk.listed());
     let isAnyNew = false;
-    for (const folder of new Set([...hooks, ...disk.lookedUp().map((path) => dirname(path))])) {
+    for (const folder of new Set([...this.#listed, ...disk.lookedUp().map((path) => dirname(path))])) {
       if (disk.stats(folder)?.isDirectory() && !disk.isPlaceholder(folder))
         isAnyNew = this.#watch.add(toBytes(folder), "names_and_contents") || isAnyNew;
     }

@@ -39,10 +39,15 @@ function statsOf(bytes: string): Stats | undefined {
   );
 }
 
-function isOutOfReach(bytes: string): boolean {
-  const stats = statsOf(bytes);
-  const isSearchable = unless(["EACCES", "ENOENT"], () => accessSync(onDisk(bytes), constants.X_OK) ?? true);
-  return !stats || (stats.uid !== process.getuid?.() && !isSearchable);
+function isSearchable(folder: string): boolean {
+  return (
+    unless(["EACCES", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(onDisk(folder), constants.X_OK) ?? true) ?? false
+  );
+}
+
+function isOutOfReach(folder: string): boolean {
+  const stats = statsOf(folder);
+  return !stats || (stats.uid !== process.getuid?.() && !isSearchable(folder));
 }
 
 export class TreeScan {
@@ -100,7 +105,7 @@ export class TreeScan {
     const stats = statsOf(path);
     if (!stats) this.#listed.delete(path);
     // The folder above may have been locked just after the entry was made.
-    if (!stats && isNew) this.#list(dirname(path));
+    if (!stats && isNew && !isSearchable(dirname(path))) this.#list(dirname(path));
     const enters = stats && this.#visitor.visit(describe(path, kindOf(stats))) && stats.isDirectory();
     if (enters && (isNew || !this.#listed.has(path))) await this.#walk(path);
   }

@@ -14,10 +14,12 @@ export interface Alias {
 
 /** Returns the function that gives the other names of a real path. */
 export function aliasFinder(disk: Disk): (path: string) => Alias[] {
-  const mounts = disk.mounts();
-  const byPath = new Map(mounts.map((mount) => [mount.path, mount]));
+  const byPath = new Map<string, HostMount>();
   const byDevice = new Map<string, HostMount[]>();
-  for (const mount of mounts) byDevice.set(mount.device, [...(byDevice.get(mount.device) ?? []), mount]);
+  for (const mount of disk.mounts()) {
+    byPath.set(mount.path, mount);
+    if (!byDevice.get(mount.device)?.push(mount)) byDevice.set(mount.device, [mount]);
+  }
 
   function mountOf(path: string): HostMount | undefined {
     let folder = path;

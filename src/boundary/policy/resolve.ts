@@ -7,7 +7,7 @@ import type { Disk, Entry, Link } from "./disk.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
-import { findSecretFiles } from "./secret-files.ts";
+import { findSecretFiles, type SecretContext } from "./secret-files.ts";
 import { possibleSecretPaths, type SecretLocations } from "./secrets.ts";
 import { denyingEntry, type Settings } from "./settings.ts";
 
@@ -46,6 +46,8 @@ export interface PolicyInput {
   deniedMatches: readonly string[];
   /** Repositories' configuration files, to show without their tokens. */
   repositoryConfigs: readonly string[];
+  /** Whether the backend can mount, and so can show a file with other content, and hide one later. */
+  hasMounts: boolean;
 }
 
 export interface Policy {
@@ -153,13 +155,25 @@ function addGrants(builder: RuleBuilder, { settings, host, grants, deniedMatches
   }
 }
 
+function addSecrets(builder: RuleBuilder, { host, repositoryConfigs, hasMounts }: PolicyInput): void {
+  const roots = builder.rules.sorted().filter(writesHost);
+  const context: SecretContext = {
+    // With no mounts such a file could only be hidden, and git does not start without it.
+    gitConfigs: hasMounts ? repositoryConfigs : [],
+    // A mount is made when a secret appears. Until then its rule only keeps the file tools from making it.
+    mattersWhenAbsent: (path) => !hasMounts || roots.some((root) => isWithin(path, root.path)),
+  };
+  for (const { path, redacted } of findSecretFiles(host.secrets, builder.disk, context)) {
+    builder.hide(path, "secret", redacted);
+  }
+}
+
 /** Nothing here can widen access: a protected name may be the agent's own symlink to a secret. */
 function addProtections(
   builder: RuleBuilder,
   protections: readonly Protection[],
 ): Omit<Policy, "rules" | "neededLinks"> {
   const { rules, disk } = builder;
-  const inRoots = protections.filter(({ path }) => writesHost(rules.ruleFor(disk.realPath(dirname(path)))));
   const targets = protections.map((protection) => ({ ...protection, target: disk.realPath(protection.path) }));
   // A rule at the very path is the person's own choice.
   const isChosen = (path: string): boolean => ["grant", "config", "workspace"].includes(rules.at(path)?.reason ?? "");
@@ -174,7 +188,7 @@ function addProtections(
   const links = targets.flatMap(({ path, target }) => (path === target ? [] : disk.linksOn(path)));
   const isInRoot = (path: string): boolean => writesHost(rules.ruleFor(dirname(path)));
   return {
-    protectedNames: inRoots.map(({ path }) => path).filter((path) => !isChosen(path) && isInRoot(path)),
+    protectedNames: protections.map(({ path }) => path).filter((path) => !isChosen(path) && isInRoot(path)),
     protectedLinks: [...new Set(links.map(({ path }) => path).filter(isInRoot))],
   };
 }
@@ -222,10 +236,7 @@ export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
   }
   addConfigured(builder, input);
   addGrants(builder, input);
-  if (PROFILES[settings.profile].hidesSecrets) {
-    const secrets = findSecretFiles(host.secrets, disk, { gitConfigs: input.repositoryConfigs });
-    for (const { path, redacted } of secrets) builder.hide(path, "secret", redacted);
-  }
+  if (PROFILES[settings.profile].hidesSecrets) addSecrets(builder, input);
   const protectedPaths = addProtections(builder, input.protections);
   addPaddocksOwn(builder, input);
   addAliases(builder);

@@ -19,6 +19,8 @@ export interface SecretContext {
    * a file, and git does not run without it.
    */
   gitConfigs: readonly string[];
+  /** Whether a listed location needs a rule even while it is absent. By default each does. */
+  mattersWhenAbsent?: (path: string) => boolean;
 }
 
 const WITHHELD_WHOLE = "# Paddock withholds this file: it could not be read whole and checked for secrets.\n";
@@ -142,7 +144,8 @@ export function findSecretFiles(locations: SecretLocations, disk: Disk, context:
     const real = disk.realPath(path);
     return !hiddenTargets.some((target) => isWithin(real, target));
   };
-  const names = new Set([...locations.credentials, ...locations.appData, ...hidden]);
+  const listed = [...locations.credentials, ...locations.appData].filter(context.mattersWhenAbsent ?? (() => true));
+  const names = new Set([...listed, ...hidden]);
   return [...Array.from(names, (path) => ({ path })), ...found.filter(isShown)];
 }
 

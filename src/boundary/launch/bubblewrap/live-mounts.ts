@@ -128,7 +128,9 @@ export class LiveMounts implements SharedSandbox {
     if (mayReplace && this.#hasLeftovers(plan)) return "unfit";
     try {
       const mounts = await this.#holdPlaceholders(plan, plan.placeholders);
-      const trees = missingMounts(mounts, (mount) => this.#holds(mount));
+      const missing = missingMounts(mounts, (mount) => this.#holds(mount));
+      // With no process to see the steps, a folder and what lies below it need not arrive together.
+      const trees = mayReplace ? missing.flat().map((mount) => [mount]) : missing;
       return (await this.#attach(trees, this.#newHostMounts(policy, disk), mayReplace)) ? "ready" : "outdated";
     } catch (error) {
       if (error instanceof OutdatedPlan) return "outdated";

@@ -110,9 +110,9 @@ function removeIfUnused(path: string, { fd, wasMade }: Held): void {
       if (new DiskSnapshot().isPlaceholder(path)) unlinkSync(pinned);
       return;
     }
-    unless(["ENOTEMPTY", "ENOENT", "EBUSY"], () => rmdirSync(pinned));
+    const isRemoved = unless(["ENOTEMPTY", "ENOENT", "EBUSY"], () => rmdirSync(pinned) ?? true);
     // Someone has put something into it, so it is an ordinary folder now.
-    if (fstatSync(fd).nlink > 0 && !new DiskSnapshot().isEmpty(path)) fchmodSync(fd, stats.mode & 0o777);
+    if (!isRemoved && !new DiskSnapshot().isEmpty(path)) fchmodSync(fd, stats.mode & 0o777);
   });
 }
 
