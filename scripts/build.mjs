@@ -10,7 +10,7 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 const PROGRAMS = {
-  paddock: "src/fronts/cli/main.ts",
+  paddock: "src/fronts/cli/commands.ts",
   "own-session": "src/fronts/cli/own-session-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   init: "src/confined/init/main.ts",
