@@ -10,8 +10,9 @@ process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 
 const PROGRAMS = {
-  paddock: "src/fronts/cli/commands.ts",
+  paddock: "src/fronts/cli/main.ts",
   "own-session": "src/fronts/cli/own-session-main.ts",
+  sandbox: "src/fronts/cli/sandbox-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   init: "src/confined/init/main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
@@ -44,12 +45,19 @@ async function bundle([name, input]) {
   const { output } = await build({
     input,
     platform: "node",
+    // A static import of what should load late costs every start.
+    onLog(level, log, handle) {
+      handle(log.code === "INEFFECTIVE_DYNAMIC_IMPORT" ? "error" : level, log);
+    },
     external: Object.keys(manifest.dependencies).map((dependency) => new RegExp(`^${dependency}(/|$)`)),
     output: {
       dir: "dist",
       format: "cjs",
       strict: true,
       comments: false,
+      // Less text is less to parse at each start. The maps lead back to the source.
+      minify: { compress: false, mangle: { keepNames: true, toplevel: false } },
+      sourcemap: true,
       dynamicImportInCjs: false,
       entryFileNames: `${name}.js`,
       postBanner: (chunk) => (chunk.isEntry && name === "paddock" ? "#!/usr/bin/env node" : ""),

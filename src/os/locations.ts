@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
@@ -11,7 +10,9 @@ export interface Locations {
   config: string;
   state: string;
   /** The sessions' sockets. */
-  runtime: string;
+  readonly runtime: string;
+  /** That folder or one above it, which holds nothing but Paddock's own. */
+  runtimeRoot: string;
   /** Holds the private temporary folders. Its path is short, since sockets are made below it. */
   temporary: string;
   /** The usual places, which another Paddock of this user may be using. */
@@ -19,6 +20,8 @@ export interface Locations {
 }
 
 export function shortHash(text: string): string {
+  // `paddock sandbox` needs no hash, and starts sooner without this module.
+  const { createHash } = process.getBuiltinModule("node:crypto");
   return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
@@ -33,10 +36,20 @@ export function findLocations(variables: NodeJS.ProcessEnv = process.env): Locat
     process.platform === "win32" ? join(home, "AppData/Local/Temp/paddock") : `/tmp/paddock-${process.getuid?.()}`;
   if (variables.PADDOCK_HOME) {
     const config = resolve(variables.PADDOCK_HOME);
-    return { home, config, state: join(config, "state"), runtime: join(config, "run"), temporary, usual };
+    const runtime = join(config, "run");
+    return { home, config, state: join(config, "state"), runtime, runtimeRoot: runtime, temporary, usual };
   }
-  // HOME alone decides, since clients strip the rest of a front's environment.
-  return { home, ...usual, runtime: join(temporary, `run-${shortHash(home)}`), temporary, usual };
+  return {
+    home,
+    ...usual,
+    // HOME alone decides, since clients strip the rest of a front's environment.
+    get runtime() {
+      return join(temporary, `run-${shortHash(home)}`);
+    },
+    runtimeRoot: temporary,
+    temporary,
+    usual,
+  };
 }
 
 /** Makes a folder that only this user can enter, and refuses one that somebody else prepared. Returns its real path. */

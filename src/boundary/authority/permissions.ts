@@ -9,12 +9,13 @@ import { messageOf, PaddockError } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { absolutePath, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
-import { type Grant, type GrantKind, isPathGrant, sameGrant } from "../../protocol/grants.ts";
+import { isPathGrant, sameGrant, type Grant, type GrantKind } from "../../protocol/grants.ts";
 import { dangersOf } from "../policy/dangers.ts";
 import type { Variables } from "../policy/environment.ts";
+import { secretLocations } from "../policy/secrets.ts";
 import type { Approvals, PendingRequest } from "./approvals.ts";
 import type { EventSink } from "./events.ts";
-import { checkGrantable, grantNamed, type GrantScope, isAllowedAlready } from "./grant-checks.ts";
+import { checkGrantable, grantNamed, isAllowedAlready, type GrantScope } from "./grant-checks.ts";
 import type { SessionNetwork } from "./network.ts";
 import { readProject, updateProject } from "./projects.ts";
 
@@ -76,7 +77,8 @@ export class Permissions {
   dangers(grant: Grant): string[] {
     const { sandbox, inherited } = this.#options;
     const searchPath = (inherited.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
-    return dangersOf(grant, { ...sandbox.host, searchPath, inherited }, new DiskSnapshot());
+    const secrets = secretLocations(this.#options.locations.home, inherited);
+    return dangersOf(grant, { ...sandbox.host, secrets, searchPath, inherited }, new DiskSnapshot());
   }
 
   question(title: string, grants: readonly Grant[], reason: string): Question {

@@ -5,11 +5,14 @@ import { installFolder, packageFolder, type Locations } from "../../os/locations
 import { isWithin } from "../../os/paths.ts";
 import type { Variables } from "../policy/environment.ts";
 import { enclosingWorktree, gitFoldersOf } from "../policy/git.ts";
+import { PROFILES } from "../policy/profiles.ts";
 import type { HostFacts } from "../policy/resolve.ts";
 import { expandLocation, secretLocations } from "../policy/secrets.ts";
 import type { Settings } from "../policy/settings.ts";
 
 const SYSTEM_NEEDS = ["/etc/resolv.conf", "/run/media", "/run/current-system", "/run/opengl-driver"];
+
+const NO_SECRETS = { credentials: [], appData: [], settingsFiles: [], windowsUsers: [] };
 
 /** Paddock's own code, and the native package that it loads unconfined, wherever the package manager put that. */
 function ownCode(disk: DiskSnapshot): string[] {
@@ -35,6 +38,7 @@ export function findHostFacts(
 ): HostFacts {
   const disk = new DiskSnapshot();
   const real = (paths: string[]): string[] => [...new Set(paths.map((path) => disk.realPath(path)))];
+  const { home } = locations;
   const worktree = enclosingWorktree(disk, workspace);
   const searchPath = (inherited.PATH ?? "").split(delimiter).filter((folder) => isAbsolute(folder));
   const isOwnCheckout = disk.realPath(packageFolder()) === workspace;
@@ -46,9 +50,9 @@ export function findHostFacts(
   return {
     workspace,
     home: disk.realPath(locations.home),
-    secrets: secretLocations(locations.home, inherited),
+    secrets: PROFILES[settings.profile].hidesSecrets ? secretLocations(home, inherited) : { ...NO_SECRETS, home },
     gitConfigs: gitConfigsOf(locations.home, inherited),
-    stateFolders: real([locations.temporary, locations.runtime, state, usualState, otherState]),
+    stateFolders: real([locations.temporary, locations.runtimeRoot, state, usualState, otherState]),
     configFolders: real([locations.config, locations.usual.config]),
     runtimeFolders: process.platform === "linux" ? ["/run", "/var/run"] : [],
     trusted: [

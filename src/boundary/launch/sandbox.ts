@@ -3,7 +3,7 @@ import { parse } from "node:path";
 import { failureOf, PaddockError, sessionClosed } from "../../base/errors.ts";
 import { realPath } from "../../os/disk.ts";
 import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
-import { ensureRuntimeFolder, type Locations } from "../../os/locations.ts";
+import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
 import { isPathGrant, sameGrant, type Grant } from "../../protocol/grants.ts";
@@ -138,7 +138,7 @@ export class Sandbox {
     await this.#closeBackend();
     try {
       // A mask needs its folder to be there, before any session puts sockets into it.
-      ensureRuntimeFolder(locations);
+      ensurePrivateFolder(locations.runtimeRoot);
       await this.#source.setGrants(this.#source.grants);
       await this.#source.look();
       this.#storage ??= new Storage({ ...this.#options, find: this.launchers.find });
@@ -179,8 +179,8 @@ export class Sandbox {
     }
     this.#commands = undefined;
     if (oneShot || !backend.launchShared) return;
-    const { Commands } = await import("./commands.ts");
-    this.#commands = new Commands({
+    const shared = await import("./commands.ts");
+    this.#commands = new shared.Commands({
       source,
       launchShared: backend.launchShared.bind(backend),
       onPolicy: (policy) => onPolicy?.(policy, source.newRepositories),
@@ -241,13 +241,16 @@ export class Sandbox {
     if (this.#commands) return this.#spawnShared(this.#commands, program);
 
     if (!this.#options.oneShot) await this.#source.look();
-    const { rules } = this.policy();
+    const first = this.policy();
+    const { rules } = first;
     const view = sandboxView(rules);
     const cwd = checkFolder(view, this.#checkVisible(rules, request.cwd));
     const env = { PWD: cwd, ...program.env };
     const file = findProgram(view, program.argv[0] ?? "", cwd, env);
     const command: Command = { ...program, ...this.#needs(request), role: "program", cwd, env, file };
-    return this.#launch(backend, () => this.policy(), command, { ...request, endsWithGrants: true });
+    // Only a second plan needs a second look at the disk.
+    const policies = [first];
+    return this.#launch(backend, () => policies.pop() ?? this.policy(), command, { ...request, endsWithGrants: true });
   }
 
   async #spawnShared(commands: Commands, program: Program & SpawnOptions): Promise<ProcessTree> {
