@@ -2,7 +2,7 @@
 // whether it was blocked, so an ordinary failure is never blamed on the sandbox.
 import { basename, dirname } from "node:path";
 import type { AccessRequest, Denial } from "../protocol/grants.ts";
-import type { Disk } from "../boundary/policy/disk.ts";
+import type { Disk } from "../os/disk-view.ts";
 import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
 import { isAddress, normalizeHost } from "../boundary/policy/hosts.ts";
 import { ancestorsOf, anchorPath, isWithin, type Origin } from "../os/paths.ts";

@@ -24,7 +24,7 @@ import {
   type EntryKind,
   type HostMount,
   type Link,
-} from "../boundary/policy/disk.ts";
+} from "./disk-view.ts";
 import { ancestorsOf } from "./paths.ts";
 
 const UNREACHABLE = [

@@ -7,7 +7,7 @@ import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { errnoOf, messageOf, unless } from "../../base/errors.ts";
 import { identityOf, kindOf } from "../../os/disk.ts";
 import type { FolderWatch } from "../../os/folder-watch.ts";
-import { lookUpFailed, type EntryKind } from "../policy/disk.ts";
+import { lookUpFailed, type EntryKind } from "../../os/disk-view.ts";
 
 const SLICE_MS = 10;
 

@@ -2,7 +2,7 @@
 import { basename, dirname } from "node:path";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { pathKey } from "../../os/paths.ts";
-import { lookUpFailed } from "../policy/disk.ts";
+import { lookUpFailed } from "../../os/disk-view.ts";
 import { isGitFolder } from "../policy/git.ts";
 import { matchesGlob, mayHoldMatches, type Glob } from "../policy/globs.ts";
 import { hasProtectedName, type Profile } from "../policy/profiles.ts";

@@ -2,7 +2,7 @@
 // that holds for one of its paths must hold for all.
 import { dirname, join } from "node:path";
 import { isWithin } from "../../os/paths.ts";
-import type { Disk, HostMount } from "./disk.ts";
+import type { Disk, HostMount } from "../../os/disk-view.ts";
 
 const rebase = (path: string, from: string, to: string): string => join(to, path.slice(from.length));
 

@@ -1,7 +1,7 @@
 // What the person is told before a grant that is worth more than it looks.
 import { isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk } from "../../os/disk-view.ts";
 import { isAddress, isLocalName, splitPort } from "./hosts.ts";
 import { findSecretFiles } from "./secret-files.ts";
 import { cautionOfWriting, dangerOfWriting, NO_SANDBOX, type Surroundings } from "./write-dangers.ts";

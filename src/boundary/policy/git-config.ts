@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { MIB } from "../../base/limits.ts";
 import { anchorPath, type Origin } from "../../os/paths.ts";
-import { lookUpFailed, type Disk } from "./disk.ts";
+import { lookUpFailed, type Disk } from "../../os/disk-view.ts";
 
 export interface GitSetting {
   /** In lower case, as are the keys. */

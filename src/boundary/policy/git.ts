@@ -1,7 +1,7 @@
 // Where a repository keeps its parts, and which of them can make git run a program.
 import { basename, dirname, isAbsolute, join, sep } from "node:path";
 import { ancestorsOf, isWithin, pathKey } from "../../os/paths.ts";
-import type { Disk, EntryKind } from "./disk.ts";
+import type { Disk, EntryKind } from "../../os/disk-view.ts";
 
 const MAX_MODULE_DEPTH = 16;
 

@@ -7,7 +7,7 @@
 import { basename, dirname, join } from "node:path";
 import { MIB } from "../../base/limits.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
-import { lookUpFailed, type Disk } from "./disk.ts";
+import { lookUpFailed, type Disk } from "../../os/disk-view.ts";
 import { readGitConfig, settingPath, type GitConfig } from "./git-config.ts";
 import { submodulesIn } from "./git-index.ts";
 import { GIT_HOOKS, gitFileTarget, gitFoldersOf, gitProgramPaths, isGitFolder, isInGitFolder } from "./git.ts";

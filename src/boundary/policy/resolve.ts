@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
-import type { Disk, Entry, Link } from "./disk.ts";
+import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";

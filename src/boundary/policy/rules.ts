@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import type { Entry } from "./disk.ts";
+import type { Entry } from "../../os/disk-view.ts";
 import { isWithin, pathKey } from "../../os/paths.ts";
 
 export type Access = "read_write" | "read_only" | "deny";

@@ -1,7 +1,7 @@
 // Which files hold secrets at this moment. Nothing is remembered from one call to the next.
 import { basename, dirname, join, sep } from "node:path";
 import { absolutePath, isWithin } from "../../os/paths.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk } from "../../os/disk-view.ts";
 import { redact } from "./redact/index.ts";
 import { findLinkTargets } from "./secret-links.ts";
 import { type SecretLocations, secretLocations, type SettingsFile } from "./secrets.ts";

@@ -2,7 +2,7 @@
 // only the links.
 import { basename, dirname, join } from "node:path";
 import { isWithin } from "../../os/paths.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk } from "../../os/disk-view.ts";
 
 /** A search runs before every command, so it lists only this many folders of a location, the shallowest first. */
 const MAX_FOLDERS = 64;

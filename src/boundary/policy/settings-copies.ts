@@ -2,7 +2,7 @@
 // elsewhere, the program gets a redacted copy.
 import { dirname, join } from "node:path";
 import { absolutePath } from "../../os/paths.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk } from "../../os/disk-view.ts";
 import type { Variables } from "./environment.ts";
 import { type Format, redact } from "./redact/index.ts";
 

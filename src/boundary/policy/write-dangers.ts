@@ -2,7 +2,7 @@
 import { basename, dirname, join, relative, sep } from "node:path";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { knownCaches } from "./caches.ts";
-import type { Disk } from "./disk.ts";
+import type { Disk } from "../../os/disk-view.ts";
 import type { Variables } from "./environment.ts";
 import { isGitFolder } from "./git.ts";
 import { PROFILES } from "./profiles.ts";

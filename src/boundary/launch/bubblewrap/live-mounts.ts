@@ -9,7 +9,7 @@ import type { DiskSnapshot } from "../../../os/disk.ts";
 import { listProcesses, O_PATH } from "../../../os/linux.ts";
 import { isMountPoint } from "../../../os/mounts.ts";
 import { isWithin } from "../../../os/paths.ts";
-import type { HostMount } from "../../policy/disk.ts";
+import type { HostMount } from "../../../os/disk-view.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import type { Fit, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
 import type { Storage } from "../storage.ts";

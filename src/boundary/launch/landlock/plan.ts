@@ -5,7 +5,7 @@
 import { dirname, join } from "node:path";
 import type { LandlockPath } from "../../../os/landlock.ts";
 import { isWithin } from "../../../os/paths.ts";
-import type { Disk } from "../../policy/disk.ts";
+import type { Disk } from "../../../os/disk-view.ts";
 import { hides, type RuleSet } from "../../policy/rules.ts";
 
 const DEVICES = ["null", "zero", "full", "random", "urandom", "tty"].map((name) => `/dev/${name}`);

@@ -2,7 +2,7 @@
 // would otherwise be accepted and protect nothing.
 import { PaddockError } from "../../../base/errors.ts";
 import { anchorPath, type Origin } from "../../../os/paths.ts";
-import type { Disk } from "../disk.ts";
+import type { Disk } from "../../../os/disk-view.ts";
 import type { Glob } from "../globs.ts";
 
 export interface PathEntry {

@@ -1,6 +1,6 @@
 import { PaddockError } from "../../../base/errors.ts";
 import { isDangerousToWrite } from "../dangers.ts";
-import type { Disk } from "../disk.ts";
+import type { Disk } from "../../../os/disk-view.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
 import { isWithin, type Origin } from "../../../os/paths.ts";

@@ -1,4 +1,4 @@
-import { PaddockError } from "../../base/errors.ts";
+import { PaddockError } from "../base/errors.ts";
 
 export type EntryKind = "absent" | "directory" | "file" | "socket" | "device" | "symlink";
 
