@@ -22,7 +22,8 @@ import { onTestFinished } from "vitest";
 import { findLocations } from "../../src/os/locations.ts";
 import { removeTree } from "../../src/os/scratch.ts";
 
-export const PADDOCK = fileURLToPath(new URL("../../dist/paddock.js", import.meta.url));
+/** PADDOCK_TEST_BIN runs the tests on another build, to show that a new test fails on an older one. */
+export const PADDOCK = process.env.PADDOCK_TEST_BIN ?? fileURLToPath(new URL("../../dist/paddock.js", import.meta.url));
 
 export function put(path, content, mode?) {
   mkdirSync(dirname(path), { recursive: true });
