@@ -206,7 +206,7 @@ function addPaddocksOwn(builder: RuleBuilder, { host }: PolicyInput): void {
 }
 
 /** Gives each restriction to the other names of its path. */
-function addAliases(builder: RuleBuilder): void {
+function addAliases(builder: RuleBuilder, { host }: PolicyInput): void {
   const { rules, disk } = builder;
   const aliasesOf = aliasFinder(disk);
   for (const rule of rules.sorted()) {
@@ -221,6 +221,10 @@ function addAliases(builder: RuleBuilder): void {
       if (!isHidden && writesHost(current) && rule.reason !== "needed") builder.set(path, "read_only", rule.reason);
       if (isHidden && showsHost(current)) builder.set(path, "deny", isRuntime ? "host" : rule.reason);
     }
+  }
+  // Paddock's sockets have no rule of their own where the private /tmp covers them.
+  for (const { path } of host.stateFolders.flatMap(aliasesOf)) {
+    if (showsHost(rules.ruleFor(path))) builder.set(path, "deny", "paddock");
   }
 }
 
@@ -239,7 +243,7 @@ export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
   if (PROFILES[settings.profile].hidesSecrets) addSecrets(builder, input);
   const protectedPaths = addProtections(builder, input.protections);
   addPaddocksOwn(builder, input);
-  addAliases(builder);
+  addAliases(builder, input);
   for (const area of privateAreas) if (isInState(area)) builder.addPrivate(area);
 
   const links = host.needed.filter((name) => disk.realPath(name) !== name).flatMap((name) => disk.linksOn(name));
