@@ -54,7 +54,7 @@ export interface Policy {
   rules: RuleSet;
   /** Symlinks that lie in a hidden folder, and that programs need. */
   neededLinks: Link[];
-  /** The protected paths in writable roots as they are named, before symlinks are followed. */
+  /** The protected paths in writable roots as they are named, and as symlinks resolve them. */
   protectedNames: string[];
   /** The symlinks in writable roots that lead to protected paths. */
   protectedLinks: string[];
@@ -187,8 +187,10 @@ function addProtections(
 
   const links = targets.flatMap(({ path, target }) => (path === target ? [] : disk.linksOn(path)));
   const isInRoot = (path: string): boolean => writesHost(rules.ruleFor(dirname(path)));
+  // A link may lead to a file that is not there yet, which is news when it appears.
+  const names = new Set(targets.flatMap(({ path, target }) => [path, target]));
   return {
-    protectedNames: protections.map(({ path }) => path).filter((path) => !isChosen(path) && isInRoot(path)),
+    protectedNames: [...names].filter((path) => !isChosen(path) && isInRoot(path)),
     protectedLinks: [...new Set(links.map(({ path }) => path).filter(isInRoot))],
   };
 }
