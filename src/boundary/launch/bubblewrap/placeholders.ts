@@ -33,7 +33,7 @@ import type { Placeholder } from "./plan.ts";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 // Where this user cannot make an entry, neither can the sandbox.
-const CANNOT_CREATE = ["EACCES", "EPERM", "EROFS", "ENOTDIR"];
+const CANNOT_CREATE = ["EACCES", "EPERM", "EROFS", "ENOTDIR", "ENAMETOOLONG"];
 const MAX_ATTEMPTS = 50;
 const OWNER_WRITE = 0o200;
 
@@ -45,7 +45,7 @@ interface Held {
 
 /** Runs `action` on a spelling of `path` that no symlink can redirect. Undefined when its folder is not there. */
 function inParent<Result>(path: string, action: (pinned: string) => Result): Result | undefined {
-  const parent = unless(["ENOENT", "ENOTDIR", "EACCES"], () => openSync(dirname(path), O_PATH | O_DIRECTORY));
+  const parent = unless(["ENOENT", ...CANNOT_CREATE], () => openSync(dirname(path), O_PATH | O_DIRECTORY));
   if (parent === undefined) return undefined;
   const folder = `/proc/self/fd/${parent}`;
   const { mode, uid } = fstatSync(parent);
@@ -73,8 +73,8 @@ function createFile(path: string, content: string): void {
 }
 
 function create(path: string, content: string | undefined): "made" | "present" | "impossible" {
-  if (lstatSync(path, { throwIfNoEntry: false })) return "present";
   try {
+    if (lstatSync(path, { throwIfNoEntry: false })) return "present";
     if (content === undefined) mkdirSync(path, PLACEHOLDER_MARK | 0o755);
     else createFile(path, content);
     return "made";
