@@ -35,7 +35,7 @@ const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
 // Where this user cannot make an entry, neither can the sandbox.
 const CANNOT_CREATE = ["EACCES", "EPERM", "EROFS", "ENOTDIR", "ENAMETOOLONG"];
 const MAX_ATTEMPTS = 50;
-const OWNER_WRITE = 0o200;
+const OWNER_WRITE_AND_SEARCH = 0o300;
 
 interface Held {
   fd: number;
@@ -49,11 +49,11 @@ function inParent<Result>(path: string, action: (pinned: string) => Result): Res
   if (parent === undefined) return undefined;
   const folder = `/proc/self/fd/${parent}`;
   const { mode, uid } = fstatSync(parent);
-  // The agent can take the write permission off a folder, and put it back once no placeholder could be made.
-  const isLocked = uid === process.getuid?.() && (mode & OWNER_WRITE) === 0;
+  // The agent can take the permissions off a folder, and put it back once no placeholder could be made.
+  const isLocked = uid === process.getuid?.() && (mode & OWNER_WRITE_AND_SEARCH) !== OWNER_WRITE_AND_SEARCH;
   try {
     if (pathOf(parent) !== dirname(path)) throw new OutdatedPlan(path);
-    if (isLocked) unless(CANNOT_CREATE, () => chmodSync(folder, mode | OWNER_WRITE));
+    if (isLocked) unless(CANNOT_CREATE, () => chmodSync(folder, mode | OWNER_WRITE_AND_SEARCH));
     return action(`${folder}/${basename(path)}`);
   } finally {
     if (isLocked) unless(CANNOT_CREATE, () => chmodSync(folder, mode));
