@@ -95,7 +95,9 @@ export class Flags {
   /** Call when the session ends. */
   remind(): void {
     if (this.flagged.size === 0) return;
-    const paths = [...this.flagged.keys()].map((path) => displayPath(path, this.#origin));
+    // The flag on the session's folder only carries the count of the unlisted.
+    const listable = [...this.flagged.keys()].filter((path) => this.#unlisted.size === 0 || path !== this.#origin.cwd);
+    const paths = listable.map((path) => displayPath(path, this.#origin));
     const more = Math.max(0, paths.length - MAX_LISTED_AT_END) + this.#unlisted.size;
     const listed = [...paths.slice(0, MAX_LISTED_AT_END), ...(more > 0 ? [`and ${more} more`] : [])];
     this.#timeline.warn(`Check these before you run git, an editor or an agent here: ${listed.join(", ")}.`);
