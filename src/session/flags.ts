@@ -1,6 +1,7 @@
 // Tells the person of what programs outside the sandbox may run, and the sandbox could not keep from being written.
 // A flag is shown at once, heads `/diff`, and is listed again when the session ends.
 import { basename } from "node:path";
+import { messageOf } from "../base/errors.ts";
 import { count, visible } from "../base/text.ts";
 import type { Policy } from "../boundary/policy/resolve.ts";
 import { programsIn, protectedStamps } from "../explain/programs.ts";
@@ -79,7 +80,7 @@ export class Flags {
   /** For a backend that cannot keep them read-only. Returns the function that flags what has changed since its last call. */
   observe(policy: Policy): () => void {
     let before = protectedStamps(policy);
-    return () => {
+    const flagChanges = (): void => {
       const now = protectedStamps(policy);
       const changed = [...new Set([...now.keys(), ...before.keys()])].filter(
         (path) => before.get(path) !== now.get(path),
@@ -89,6 +90,13 @@ export class Flags {
         this.flag(path, `was ${before.has(path) ? "changed" : "made"}, which this backend cannot prevent`);
       }
       before = now;
+    };
+    return () => {
+      try {
+        flagChanges();
+      } catch (error) {
+        this.flag(this.#origin.cwd, `could not be checked for changes to protected paths (${messageOf(error)})`);
+      }
     };
   }
 

@@ -6,6 +6,8 @@ import type { JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
 import { startEmulator } from "./workers/terminal-emulator.ts";
 
+const FLAG_INTERVAL_MS = 1000;
+
 /** What jobs get of their session. None of it can start a program of the agent's, approve or grant. */
 export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobServices {
   const { flags, jobs, sandbox, startup, timeline } = parts;
@@ -14,7 +16,10 @@ export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobS
     const canWriteProtected = job.sandboxCwd !== undefined && sandbox.backend?.gaps.includes("protected_paths");
     const flagProtected = canWriteProtected ? flags.observe(sandbox.policy()) : undefined;
     await checkpoints.begin(job);
+    // A job may run for hours with nobody polling it.
+    const timer = flagProtected && setInterval(flagProtected, FLAG_INTERVAL_MS).unref();
     return async (final) => {
+      if (final) clearInterval(timer);
       flagProtected?.();
       await checkpoints.collect(job, final);
     };
