@@ -36,6 +36,8 @@ export class Protections {
   readonly #emptyRoots = new Set<string>();
   readonly #worktrees = new Set<string>();
   readonly #submodules = new Set<string>();
+  /** The submodules of an index that the agent could not write. They are never its own, whoever checks them out. */
+  readonly #personsSubmodules = new Set<string>();
   /** The version of each index whose submodules are known already. */
   readonly #indexes = new Map<string, string>();
   readonly #gitFolders = new Set<string>();
@@ -61,7 +63,7 @@ export class Protections {
   }
 
   #isAgents(path: string): boolean {
-    return this.#agentRepositories.has(path);
+    return this.#agentRepositories.has(path) && !this.#personsSubmodules.has(path);
   }
 
   /** Call before a folder becomes writable. */
@@ -106,7 +108,7 @@ export class Protections {
     return true;
   }
 
-  #readSubmodules(disk: Disk, worktree: string, gitFolder: string, hashBytes: number): void {
+  #readSubmodules(disk: Disk, worktree: string, gitFolder: string, hashBytes: number, isGranted: boolean): void {
     const version = disk.version(join(gitFolder, "index"));
     if (version === undefined || version === this.#indexes.get(gitFolder)) return;
     // A split index keeps most of its entries in a second file.
@@ -114,7 +116,10 @@ export class Protections {
       const file = join(gitFolder, name);
       const paths = submodulesIn(disk.readWhole(file, MAX_INDEX_BYTES) ?? Buffer.alloc(0), hashBytes);
       if (!paths) throw lookUpFailed(file, "its format is newer than this Paddock");
-      for (const path of paths) this.#submodules.add(join(worktree, path));
+      for (const path of paths) {
+        this.#submodules.add(join(worktree, path));
+        if (!isGranted) this.#personsSubmodules.add(join(worktree, path));
+      }
     }
     this.#indexes.set(gitFolder, version);
   }
@@ -149,7 +154,8 @@ export class Protections {
     const names = [...this.#host.gitConfigs, join(shared, "config"), join(own, "config.worktree")];
     const config = readGitConfig(disk, names, this.#host.home);
     const usesSha256 = config.settings.some(({ key, value }) => key === "objectformat" && value === "sha256");
-    this.#readSubmodules(disk, worktree, own, usesSha256 ? 32 : 20);
+    const isGranted = roots.some((root) => gitFolders.includes(root));
+    this.#readSubmodules(disk, worktree, own, usesSha256 ? 32 : 20, isGranted);
     if (!this.#profile.protectsGitHooksPath) return;
     this.#hold(join(shared, "hooks"));
     this.#holdHooksAndIncludes(disk, worktree, config);
