@@ -27,6 +27,7 @@ const SYSCALLS = {
   pidfd_send_signal: [424,   424],
   prlimit64:         [302,   261],
   setpriority:       [141,   140],
+  ioprio_set:        [251,   30],
   sched_setaffinity: [203,   122],
   sched_setscheduler:[144,   119],
   sched_setattr:     [314,   274],

@@ -8,11 +8,16 @@ const F_SETSIG = 10;
 // The last two are libc's own.
 const UNIGNORABLE = [constants.signals.SIGKILL, constants.signals.SIGSTOP, 32, 33];
 const EVERYONE = -1;
+const PRIO_USER = 2;
+const IOPRIO_WHO_USER = 3;
 
 const naming = (call: SeccompRule["call"], is: number, argument: number = 0): SeccompRule => ({
   call,
   when: [{ argument, is }],
 });
+
+/** These name every process of a user, and so the init too. */
+const RULES_FOR_USER = [naming("setpriority", PRIO_USER), naming("ioprio_set", IOPRIO_WHO_USER)];
 
 /** The id of any one thread reaches the whole process. */
 function rulesForThread(id: number): SeccompRule[] {
@@ -23,6 +28,7 @@ function rulesForThread(id: number): SeccompRule[] {
     naming("prlimit64", id),
     // Later commands would inherit these.
     naming("setpriority", id, 1),
+    naming("ioprio_set", id, 1),
     naming("sched_setaffinity", id),
     naming("sched_setscheduler", id),
     naming("sched_setattr", id),
@@ -52,7 +58,7 @@ export function shieldFromCommands(): void {
   // This also keeps SIGUSR1 from opening Node's debugger.
   ignoreSignals();
   if (process.platform !== "linux") return;
-  const rules = listProcesses("/proc/self/task").flatMap(rulesForThread);
+  const rules = [...RULES_FOR_USER, ...listProcesses("/proc/self/task").flatMap(rulesForThread)];
   installFilter(compileFilter(process.pid === 1 ? rules : [...rules, ...rulesForSharedPids()]));
   forbidTracing();
 }

@@ -1,0 +1,24 @@
+// Namespaces of a test's own, in which it can do to "the host" what it must not do to this machine.
+import { once } from "node:events";
+import { expect } from "vitest";
+import { WITHOUT_NAMESPACES } from "./world.ts";
+
+/** As `WITHOUT_NAMESPACES`, and no signal from inside can reach a process of this machine. */
+export const WITH_OWN_PIDS = [...WITHOUT_NAMESPACES, "--unshare-pid", "--proc", "/proc"];
+
+/** Mounts that propagate as they do under systemd, but never to this machine. */
+export async function ownMounts(world) {
+  const script = "mount --make-rshared / && echo ready && read line";
+  const holder = world.spawn("unshare", ["--map-root-user", "--mount", "--propagation=private", "sh", "-c", script]);
+  await once(holder.stdout, "data");
+  const enter = ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials", "--"];
+  const asUser = ["unshare", `--map-user=${process.getuid()}`, `--map-group=${process.getgid()}`];
+  return {
+    /** Wraps a command line, so that it runs there as this user. */
+    under: [...enter, ...asUser, `--wd=${world.project}`, "--"],
+    /** Runs a script there that may mount, and must succeed. */
+    async asRoot(command) {
+      expect(await world.exec([...enter, "sh", "-ec", command])).toMatchObject({ code: 0, stderr: "" });
+    },
+  };
+}
