@@ -12,7 +12,7 @@ export interface GitSetting {
   value: string;
 }
 
-const HEADER = /\[([\w.-]*)(?:\s+"((?:[^"\\\n]|\\.)*)")?\]/y;
+const HEADER = /\[([\w.-]*)(?:\s+"((?:[^"\\\n]|\\[^\n])*)")?\]/y;
 const KEY = /([a-z][a-z0-9-]*)[ \t]*=?/iy;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 const MAX_INCLUDED_FILES = 200;
@@ -54,9 +54,10 @@ export function parseGitConfig(source: string): GitSetting[] {
     const header = HEADER.exec(text);
     const key = KEY.exec(text)?.[1];
     if (header) {
-      const [name = "", ...dotted] = (header[1] ?? "").toLowerCase().split(".");
+      const [name = "", ...parts] = (header[1] ?? "").toLowerCase().split(".");
+      if (header[2] !== undefined) parts.push(header[2].replaceAll(/\\(.)/gs, "$1"));
       section = name;
-      subsection = header[2] ?? (dotted.length > 0 ? dotted.join(".") : undefined);
+      subsection = parts.length > 0 ? parts.join(".") : undefined;
       at = HEADER.lastIndex;
     } else if (key) {
       const { value, end } = readValue(text, KEY.lastIndex);
