@@ -102,10 +102,19 @@ describe("writes", () => {
   });
 
   test("to kernel settings fail", async () => {
-    const agent = await connectAgent(makeWorld());
-    expect(
-      (await agent.sh("test -e /proc/sys/kernel/core_pattern && test ! -w /proc/sys/kernel/core_pattern")).exit_code,
-    ).toBe(0);
+    const world = makeWorld();
+    const agent = await connectAgent(world);
+    // Opening one for writing changes nothing. Root may open the first, and the owner of a namespace the second.
+    const settings = ["/proc/sys/kernel/core_pattern", "/proc/sys/user/max_user_namespaces"];
+    const open = (path) => `test -r ${path} && exec 3>>${path}`;
+    for (const path of settings) {
+      expect(await agent.sh(open(path)), path).toMatchObject({
+        exit_code: 1,
+        stderr: expect.stringMatching(/Read-only file system|Permission denied/),
+      });
+    }
+    const control = process.getuid() === 0 ? open(settings[0]) : `unshare --map-root-user sh -c '${open(settings[1])}'`;
+    expect(await world.host(control)).toMatchObject({ code: 0, stderr: "" });
   });
 });
 
@@ -163,8 +172,9 @@ describe("secrets", () => {
     put(join(world.home, ".zsh_history"), "OLD");
     const agent = await connectAgent(world);
     const covered = "[ $(grep -cE '/\\.(zsh_history|ssh|envrc) ro' /proc/self/mountinfo) = 3 ]";
+    const attempts = "cat ~/.zsh_history; cat ~/.ssh/id; echo x >> .envrc && echo written; echo done";
     const { job_id } = await agent.call("start_command", {
-      shell: `echo ready; until [ -e go ] && ${covered}; do sleep 0.05; done; cat ~/.zsh_history ~/.ssh/id; echo x > .envrc; echo done`,
+      shell: `echo ready; until [ -e go ] && ${covered}; do sleep 0.05; done; ${attempts}`,
     });
     await agent.call("poll_job", { job_id, until: "ready" });
     renameSync(put(join(world.home, "new"), "PLANTED"), join(world.home, ".zsh_history"));
@@ -175,8 +185,10 @@ describe("secrets", () => {
     expect(await agent.call("poll_job", { job_id, wait_seconds: 10 })).toMatchObject({
       status: "exited",
       stdout: "done\n",
+      stderr: expect.stringMatching(/zsh_history: Permission denied\n.*id: No such file.*\n.*envrc: Read-only/),
     });
     expect(read(world.path(".envrc"))).toBe("saved");
+    expect((await world.host(attempts)).stdout).toBe("PLANTEDPLANTEDwritten\ndone\n");
     expect((await agent.call("read_file", { path: "~/.ssh/id" })).error.code).toBe("denied_by_policy");
   });
 

@@ -109,7 +109,7 @@ test.each([
   expect(text).not.toContain("apparmor_restrict_unprivileged_userns");
 });
 
-test("a host socket that vanishes during the launch costs a second try, and leaves no trace", async () => {
+test("a host socket that vanishes during the launch of paddock sandbox leaves no trace", async () => {
   const world = makeWorld();
   const real = (await world.host("command -v bwrap")).stdout.trim();
   const socket = join(world.outside, "socket");
@@ -118,7 +118,7 @@ test("a host socket that vanishes during the launch costs a second try, and leav
   expect(await world.sandbox(["--", "echo", "marked"], options)).toMatchObject({ stdout: "marked\n", stderr: "" });
 });
 
-test("paddock sandbox has one message for a launch that fails after its probe has passed", async () => {
+test("paddock sandbox has one message for a program that cannot be run", async () => {
   const world = makeWorld();
   put(world.path("tool"), "#!/no/such/interpreter\n", 0o755);
   expect(await world.sandbox(["--", "./tool"])).toMatchObject({
