@@ -50,7 +50,18 @@ describe("parseGitConfig", () => {
     const header = fc.constantFrom("[core]", "[CORE] ", '[a "B c"]', "[a.B]", '[a\t"]#"]', "", "", "", "# ", ";");
     const key = fc.constantFrom("path=", "hooksPath = ", "\tk-1\t=", "flag\nk =");
     // git's versions differ on a tab inside a value.
-    const piece = fc.constantFrom(..."a/ #;=[]é", '" "', '""', '"#"', "\\n", "\\\\", '\\"', "\\\n", "\\\r\n", "[x]");
+    const piece = fc.constantFrom(
+      ..."a/ #;=[]é".split(""),
+      '" "',
+      '""',
+      '"#"',
+      "\\n",
+      "\\\\",
+      '\\"',
+      "\\\n",
+      "\\\r\n",
+      "[x]",
+    );
     const value = fc.array(piece, { maxLength: 6 }).map((pieces) => pieces.join(""));
     const line = fc.tuple(header, key, value, fc.constantFrom("\n", "\r\n", " \n\n")).map((parts) => parts.join(""));
     let compared = 0;
@@ -74,7 +85,7 @@ describe.each([
 ])("submodulesIn, with %s", (format, hashBytes) => {
   // Names of every length up to the padding's, with shared beginnings, and one too long for an entry's length field.
   const long = `${"long/".repeat(900)}er`;
-  const paths = [..."abcdefghi"].flatMap((letter, index) => [letter.repeat(index + 1), `lib/shared/${letter}`]);
+  const paths = "abcdefghi".split("").flatMap((letter, index) => [letter.repeat(index + 1), `lib/shared/${letter}`]);
   paths.push("with space/é\nü", `${long}/a`, `${long}/b`, "m", "zz");
 
   function repository() {

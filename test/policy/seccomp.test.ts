@@ -121,7 +121,7 @@ describe.each(PROCESSORS)("on $name", ({ name, audit, numbers }) => {
     for (const [call, args, expected] of CASES) {
       const widened = args.map((argument) => BigInt(argument) | (0xffffffffn << 32n));
       for (const given of [args, widened])
-        expect(verdicts(numbers[call], given), `${call}(${given.join()})`).toBe(expected.replaceAll(/ +/g, " "));
+        expect(verdicts(numbers[call], given), [call, ...given].join(" ")).toBe(expected.replaceAll(/ +/g, " "));
     }
   });
 

@@ -4,7 +4,7 @@ import { basename, dirname, join, resolve } from "node:path";
  * A disk made of a table, for the policy's pure functions. A path that ends in `/` is a folder, `{ link }` is a symlink,
  * and text is a file.
  */
-export function memoryDisk(table, { mounts = [], locked = [] } = {}) {
+export function memoryDisk(table, { mounts = [], locked = [] as string[] } = {}) {
   const entries = new Map([["/", { kind: "directory" }]]);
   for (const [name, value] of Object.entries(table)) {
     const path = resolve(name);

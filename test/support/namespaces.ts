@@ -17,7 +17,7 @@ export async function ownMounts(world) {
     /** Wraps a command line, so that it runs there as this user. */
     under: [...enter, ...asUser, `--wd=${world.project}`, "--"],
     /** Runs a script there that may mount, and must succeed. */
-    async asRoot(command) {
+    asRoot: async (command) => {
       expect(await world.exec([...enter, "sh", "-ec", command])).toMatchObject({ code: 0, stderr: "" });
     },
   };
