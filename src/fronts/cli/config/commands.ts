@@ -41,12 +41,18 @@ function printTable(rows: string[][]): void {
 }
 
 /** Starts the sandbox for real, since only that tells which backend runs here, and what it can mount. */
-async function planFor(settings: Settings, grants: readonly Grant[]): Promise<{ backend: string; plan: PlanStep[] }> {
+async function planFor(
+  use: Use,
+  settings: Settings,
+  grants: readonly Grant[],
+): Promise<{ backend: string; plan: PlanStep[] }> {
   const options = { workspace: process.cwd(), locations: findLocations(), inherited: process.env, warn: printNote };
   const { sandbox, close } = await confine({ settings, ...options });
   try {
     await sandbox.setGrants(grants.filter(isPathGrant));
-    return { backend: (await sandbox.ready()).name, plan: await sandbox.describe() };
+    // Only a session's keeper can mount on a symlink.
+    const plan = (await sandbox.describe()).filter(({ type }) => use === "session" || type !== "pin_link");
+    return { backend: (await sandbox.ready()).name, plan };
   } finally {
     await close();
   }
@@ -71,7 +77,7 @@ export async function resolveConfig(
   );
   const keys = [...builtIn, ...configured].toSorted((a, b) => (a.key < b.key ? -1 : 1));
   const grants = options.session ? readProject(locations, cwd).grants : [];
-  const planned = options.plan ? await planFor(settings, grants) : undefined;
+  const planned = options.plan ? await planFor(use, settings, grants) : undefined;
   const source = new PolicySource({ settings, host: findHostFacts(settings, cwd, locations, process.env) });
   await source.setGrants(grants.filter(isPathGrant));
   await source.look();
