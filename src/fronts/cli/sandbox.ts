@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
+import { ignoreErrors } from "../../base/channel.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
@@ -15,6 +16,7 @@ import { isForeground } from "../../os/pty.ts";
 import type { Denial } from "../../protocol/grants.ts";
 import { confine, type Confinement } from "../../session/standalone.ts";
 import { printFailure, printNote } from "./exit.ts";
+import { outliveTerminal } from "./outlive-terminal.ts";
 import { passStreams } from "./streams.ts";
 
 const FORWARDED: NodeJS.Signals[] = [
@@ -94,6 +96,8 @@ async function run(
   await tree.stop();
   if (!exit.started) streams.hush();
   const stderr = await streams.finish();
+  // The terminal may have been closed, and the status must still be the program's.
+  ignoreErrors(process.stderr);
   if (!exit.started) {
     const error = exit.explain(stderr);
     throw error.code === "command_not_found" ? new ProgramError(126, error.message, error.hint) : error;
@@ -137,6 +141,7 @@ export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<
       "No program was given.",
       "Usage: paddock sandbox [options] -- PROGRAM ARGS…",
     );
+  outliveTerminal();
   const [locations, cwd] = [findLocations(), process.cwd()];
   const { settings, warnings } = await loadConfig({ flags, use: "sandbox", cwd, locations });
   warnings.forEach(printNote);
