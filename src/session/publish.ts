@@ -25,7 +25,11 @@ export async function publish(session: Session, claim: Claim, locations: Locatio
 
   const stopKeeping = keepRuntimeFiles(
     locations,
-    () => claim.listen(servers),
+    async () => {
+      // The record holds the session's secrets, and a folder that is made anew has lost its mask.
+      await session.tightenSandbox();
+      await claim.listen(servers);
+    },
     (error) => session.timeline.warn(`New clients and screens may not find this session: ${messageOf(error)}`),
   );
   void session.closed.then(() => {

@@ -118,6 +118,11 @@ export class Session {
     return { ...facts, timeline, approvals, permissions, sandbox, startup, network, jobs, flags, screens: new Set() };
   }
 
+  /** Resolves when running jobs are held to the disk as it is now. */
+  tightenSandbox(): Promise<void> {
+    return this.#parts.sandbox.tighten();
+  }
+
   #adoptStrays(tree: ProcessTree): void {
     // The sandbox's own end takes care of those that are found while the session closes.
     if (!this.closing.aborted) adoptProcesses(tree, "(processes that left their job)", this.cwd, this.#services);

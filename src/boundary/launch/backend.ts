@@ -76,6 +76,8 @@ export interface SharedSandbox {
   prepare(policy: Policy, disk: DiskSnapshot, needs: Needs, mayReplace: boolean): Promise<Fit>;
   /** Applies to running commands what has fallen off, and what is newly hidden. */
   tighten?: (policy: Policy, disk: DiskSnapshot) => Promise<void>;
+  /** `tighten` is to be called whenever the host has mounted something. */
+  onHostMount?(tighten: () => unknown): void;
   /** Called when no command is left. */
   rest?(): void;
   /** Called when its last process has gone. */

@@ -68,6 +68,7 @@ export class Commands {
       onJobGone: () => this.#afterJob(),
       onStrays: (tree) => this.#options.onStrays(tree),
     });
+    init.sandbox.onHostMount?.(() => this.tighten().catch((error: unknown) => this.#options.warn(messageOf(error))));
     const running = { init, grants, isApart };
     this.#running = [...this.#running.filter((old) => old.init.isAlive || !old.init.isIdle), running];
     return running;
@@ -163,10 +164,8 @@ export class Commands {
   }
 
   /** Call when the disk has changed under running jobs. */
-  tighten(): void {
-    this.#queue
-      .run(async () => (this.#closed ? undefined : this.#tighten()))
-      .catch((error: unknown) => this.#options.warn(messageOf(error)));
+  tighten(): Promise<void> {
+    return this.#queue.run(async () => (this.#closed ? undefined : this.#tighten()));
   }
 
   /** Ends each sandbox that has had a grant which is no longer in force, and gives the others the new ones. */

@@ -1,6 +1,6 @@
 // One policy in force: its backend, its private storage, and the processes that run under it.
 import { parse } from "node:path";
-import { failureOf, PaddockError, sessionClosed } from "../../base/errors.ts";
+import { failureOf, messageOf, PaddockError, sessionClosed } from "../../base/errors.ts";
 import { realPath } from "../../os/disk.ts";
 import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
@@ -89,7 +89,8 @@ export class Sandbox {
     this.#acceptedGaps = settings.acceptGaps;
     this.host = findHostFacts(settings, workspace, locations, inherited);
     this.launchers = new Launchers(inherited.PATH, () => this.writableRoots(), this.#trust);
-    const events = { warn, flag: onFlag ?? (() => {}), changed: () => this.#commands?.tighten() };
+    const changed = (): void => void this.tighten().catch((error: unknown) => warn(messageOf(error)));
+    const events = { warn, flag: onFlag ?? (() => {}), changed };
     this.#source = new PolicySource({ settings, host: this.host, events: oneShot ? undefined : events });
     if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {
       warn(
@@ -201,6 +202,17 @@ export class Sandbox {
     const ending = revoked && this.#endTrees(`its access to ${revoked.target} was revoked`);
     await Promise.all([scanning, ending, revoked && this.#commands?.applyGrants(this.#needs())]);
     await this.#commands?.applyGrants(this.#needs());
+  }
+
+  /** Resolves when running jobs are held to the disk as it is now. */
+  async tighten(): Promise<void> {
+    if (this.#closed) return;
+    try {
+      // If the host has removed it, its mask has gone too, and must be back before any session fills it again.
+      ensurePrivateFolder(this.#options.locations.runtimeRoot);
+    } finally {
+      await this.#commands?.tighten();
+    }
   }
 
   /** What commands inherit. */

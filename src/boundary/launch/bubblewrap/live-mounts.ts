@@ -7,6 +7,7 @@ import { closeSync, openSync } from "node:fs";
 import { unless } from "../../../base/errors.ts";
 import type { DiskSnapshot } from "../../../os/disk.ts";
 import { listProcesses, O_PATH } from "../../../os/linux.ts";
+import { watchMounts } from "../../../os/mount-watch.ts";
 import { isMountPoint } from "../../../os/mounts.ts";
 import { isWithin } from "../../../os/paths.ts";
 import type { HostMount } from "../../../os/disk-view.ts";
@@ -38,6 +39,7 @@ export class LiveMounts implements SharedSandbox {
   /** The host's mounts that are known to be read-only inside, unless a rule says otherwise. */
   #hostMounts: Set<string>;
   #masksSockets = true;
+  #stopWatching: (() => void) | undefined;
 
   constructor(launched: Launched & { first: FirstProcess }, hostMounts: HostMount[], keeper: Keeper, storage: Storage) {
     this.tree = launched.tree;
@@ -90,6 +92,14 @@ export class LiveMounts implements SharedSandbox {
     this.#hostMounts = new Set(disk.mounts().map(({ id, path }) => `${id} ${path}`));
     const isOwn = (path: string): boolean => isWithin(path, "/dev") || isWithin(path, "/proc");
     return added.map(({ path }) => path).filter((path) => !isOwn(path) && rules.ruleFor(path).access === "read_only");
+  }
+
+  onHostMount(tighten: () => unknown): void {
+    this.#stopWatching = watchMounts(() => {
+      // A drive that is mounted again may have the same number as before.
+      this.#hostMounts.clear();
+      tighten();
+    });
   }
 
   #forKeeper(mount: Mount): Mount {
@@ -162,6 +172,7 @@ export class LiveMounts implements SharedSandbox {
   }
 
   close(): void {
+    this.#stopWatching?.();
     this.#placeholders.release();
     closeSync(this.#root);
   }
