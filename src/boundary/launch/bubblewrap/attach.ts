@@ -6,7 +6,6 @@
 // - No path is followed through a symlink, and each is opened once and then used by its descriptor.
 // - Mount points are made only in folders that the sandbox alone sees.
 import { closeSync, fstatSync, openSync } from "node:fs";
-import { constants } from "node:os";
 import { basename, dirname, relative } from "node:path";
 import { unless } from "../../../base/errors.ts";
 import {
@@ -25,7 +24,6 @@ import {
   newTmpfs,
   openEntry,
 } from "../../../os/mounts.ts";
-import { errnoError } from "../../../os/native.ts";
 import { ancestorsOf } from "../../../os/paths.ts";
 import type { AttachOrder } from "./keeper.ts";
 import type { Mount } from "./plan.ts";
@@ -93,7 +91,8 @@ function attachAt(mount: Mount, source: number | undefined, path: string): void 
   if (source === undefined) return;
   const target = keep(openEntry(path));
   // A mount on a link that the agent has swapped in would leave the real entry open.
-  if (fstatSync(target).isSymbolicLink() !== (mount.type === "pin_link")) throw errnoError(constants.errno.ELOOP, path);
+  if (fstatSync(target).isSymbolicLink() !== (mount.type === "pin_link"))
+    throw Object.assign(new Error(`${path} is not what was planned.`), { code: "ELOOP" });
   attachMount(source, target);
 }
 
