@@ -9,6 +9,7 @@ import { writesHost } from "../boundary/policy/rules.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 
 const MAX_STAMPS_A_RULE = 5000;
+const MAX_OTHER_HOOKS = 50;
 const MAX_NAMED_SETTINGS = 5;
 
 export interface Finding {
@@ -33,7 +34,10 @@ function settingsThatRun(disk: DiskSnapshot, path: string, home: string): Findin
 function hooksIn(disk: DiskSnapshot, folder: string): Finding[] {
   const hooks = GIT_HOOKS.map((name) => join(folder, name));
   // The hooks of a server run when the person pushes to a local repository.
-  const others = disk.list(folder).filter((name) => !name.endsWith(".sample"));
+  const others = disk
+    .list(folder)
+    .filter((name) => !name.endsWith(".sample"))
+    .slice(0, MAX_OTHER_HOOKS);
   return [...new Set([...hooks, ...others.map((name) => join(folder, name))])]
     .filter((path) => disk.entry(disk.realPath(path)).kind !== "absent")
     .map((path) => ({ path, what: "is a hook that git runs" }));

@@ -27,12 +27,17 @@ export function protectedNameVisitor(
     else if (isNews && arrival() !== "at_start") flag(path, what);
   }
 
+  function foundRepository(disk: DiskSnapshot, top: string, kind: "worktree" | "bare"): void {
+    if (!protections.addRepository(disk, top, kind, arrival()))
+      flag(top, "is one new repository too many to look into");
+  }
+
   function visitProtected(entry: Found): boolean {
     const disk = new DiskSnapshot();
     // Another session's placeholder is no news until something is put into it.
     if (entry.kind === "directory" && disk.isPlaceholder(entry.path)) return true;
     if (pathKey(basename(entry.path)) !== ".git" || !entry.isExact) found(entry, "has appeared");
-    else protections.addRepository(disk, dirname(entry.path), "worktree", arrival());
+    else foundRepository(disk, dirname(entry.path), "worktree");
     return false;
   }
 
@@ -48,7 +53,7 @@ export function protectedNameVisitor(
       // git takes any folder for a repository once it holds the parts of one.
       if (["HEAD", "config", "refs", "objects", "commondir"].includes(name) && entry.isExact) {
         const disk = new DiskSnapshot();
-        if (isGitFolder(disk, folder)) protections.addRepository(disk, folder, "bare", arrival());
+        if (isGitFolder(disk, folder)) foundRepository(disk, folder, "bare");
       }
       // Packages ship such names, and must stay removable. Nothing on the host looks for them there.
       return name !== "node_modules";

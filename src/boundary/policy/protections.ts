@@ -5,9 +5,10 @@
 // - What a root is, a project or a git folder, is decided once, before the agent can write to it.
 // - A repository that the agent makes is its own, and stays writable. The session flags what it could run.
 import { basename, dirname, join } from "node:path";
+import { unless } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
-import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { lookUpFailed, type Disk } from "../../os/disk-view.ts";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { readGitConfig, settingPath, type GitConfig } from "./git-config.ts";
 import { submodulesIn } from "./git-index.ts";
 import { GIT_HOOKS, gitFileTarget, gitFoldersOf, gitProgramPaths, isGitFolder, isInGitFolder } from "./git.ts";
@@ -26,7 +27,12 @@ export type Arrival = "at_start" | "by_person" | "maybe_by_agent";
 
 // Each takes a mount, and so does every folder on the way. Past this, what the agent makes is flagged and not locked.
 const MAX_MOUNTS_FOR_NEW_NAMES = 500;
+// Each is looked into before every command. Past this, a new one is flagged unseen.
+const MAX_NEW_REPOSITORIES = 200;
 const MAX_INDEX_BYTES = 256 * MIB;
+const [SHA1_BYTES, SHA256_BYTES] = [20, 32];
+
+const hasGit = (disk: Disk, folder: string): boolean => disk.entry(join(folder, ".git")).kind !== "absent";
 
 export class Protections {
   readonly #profile: Profile;
@@ -41,11 +47,14 @@ export class Protections {
   /** The version of each index whose submodules are known already. */
   readonly #indexes = new Map<string, string>();
   readonly #gitFolders = new Set<string>();
-  /** The worktrees and bare repositories that are the agent's own, each with its identity. */
-  readonly #agentRepositories = new Map<string, string | undefined>();
+  /** The `.git` entries and bare repositories that are the agent's own, each with its identity. */
+  readonly #agentsOwn = new Map<string, string | undefined>();
+  /** Where the agent's own repositories have submodules. git looks into those, even in `node_modules`. */
+  readonly #agentSubmodules = new Set<string>();
   #mountsForNewNames = 0;
   /** The repositories that appeared in a root after it became writable, whoever made them. */
   readonly newRepositories = new Set<string>();
+  repositoriesAdded = 0;
 
   constructor(profile: Profile, host: Pick<HostFacts, "workspace" | "home" | "gitConfigs">) {
     this.#profile = profile;
@@ -62,13 +71,13 @@ export class Protections {
     }
   }
 
-  #isAgents(path: string): boolean {
-    return this.#agentRepositories.has(path) && !this.#personsSubmodules.has(path);
+  #isAgentsWorktree(folder: string): boolean {
+    return this.#agentsOwn.has(join(folder, ".git")) && !this.#personsSubmodules.has(folder);
   }
 
   /** Call before a folder becomes writable. */
   addRoot(disk: Disk, root: string): void {
-    const folders = [root, ...ancestorsOf(root)].filter((folder) => !this.#isAgents(folder));
+    const folders = [root, ...ancestorsOf(root)].filter((folder) => !this.#isAgentsWorktree(folder));
     const gitFolders = folders.filter((folder) => isGitFolder(disk, folder));
     for (const folder of gitFolders) this.#holdProgramPaths(disk, folder, true);
     for (const folder of folders) if (gitFoldersOf(disk, folder).length > 0) this.#worktrees.add(folder);
@@ -80,18 +89,40 @@ export class Protections {
     this.#emptyRoots.add(root);
   }
 
-  /** Takes note of a worktree, or of a bare repository. */
-  addRepository(disk: Disk, top: string, kind: "worktree" | "bare", arrival: Arrival): void {
-    const wasProtected = this.#worktrees.has(top) || this.#held.has(join(top, "hooks"));
-    if (arrival !== "at_start" && !this.#worktrees.has(top)) this.newRepositories.add(top);
-    const { identity } = disk.entry(kind === "worktree" ? join(top, ".git") : top);
-    if (arrival === "maybe_by_agent" && !wasProtected) this.#agentRepositories.set(top, identity);
+  #noteNew(top: string): boolean {
+    if (this.newRepositories.has(top)) return true;
+    if (this.newRepositories.size >= MAX_NEW_REPOSITORIES) return false;
+    this.newRepositories.add(top);
+    this.repositoriesAdded++;
+    return true;
+  }
+
+  /** Takes note of a worktree, or of a bare repository. Returns false for a new one that nobody will look into. */
+  addRepository(disk: Disk, top: string, kind: "worktree" | "bare", arrival: Arrival): boolean {
+    const path = kind === "worktree" ? join(top, ".git") : top;
+    if (kind === "worktree" ? this.#worktrees.has(top) : this.#held.has(join(top, "hooks"))) return true;
+    const { identity } = disk.entry(path);
+    if (arrival === "maybe_by_agent") this.#agentsOwn.set(path, identity);
     // The person may have put a repository of their own in the place of the agent's.
-    if (this.#agentRepositories.get(top) !== identity) this.#agentRepositories.delete(top);
-    if (this.#isAgents(top)) return;
-    if (kind === "worktree") this.#worktrees.add(top);
-    // It may be a test's fixture, where placeholders would show as new files.
-    else this.#holdProgramPaths(disk, top, false);
+    if (this.#agentsOwn.get(path) !== identity) this.#agentsOwn.delete(path);
+    if (kind === "worktree" && !this.#isAgentsWorktree(top)) this.#worktrees.add(top);
+    // A bare one may be a test's fixture, where placeholders would show as new files.
+    if (kind === "bare" && !this.#agentsOwn.has(top)) this.#holdProgramPaths(disk, top, false);
+    return arrival === "at_start" || this.#noteNew(top);
+  }
+
+  /** Forgets the agent's repositories that are gone, and finds the submodules of the others. */
+  #followAgentsOwn(disk: Disk): void {
+    for (const top of this.newRepositories) {
+      const [gitFolder] = this.#worktrees.has(top) ? [] : gitFoldersOf(disk, top);
+      // The hash's length is not known here, and an index that cannot be read must not stop the session.
+      const read = (): string[] => this.#newSubmodules(disk, top, gitFolder ?? "", [SHA1_BYTES, SHA256_BYTES]);
+      const found = gitFolder === undefined ? [] : (unless(["sandbox_setup_failed"], read) ?? []);
+      for (const folder of found.slice(0, MAX_NEW_REPOSITORIES)) this.#agentSubmodules.add(folder);
+      if (disk.entry(top).kind === "absent") this.newRepositories.delete(top);
+    }
+    // An index can name any folder, so this never makes one the agent's own.
+    for (const folder of this.#agentSubmodules) if (hasGit(disk, folder)) this.#noteNew(folder);
   }
 
   /** Takes note of a protected name, or of a folder that may hide one. Returns whether it is news. */
@@ -100,7 +131,7 @@ export class Protections {
     if (arrival === "maybe_by_agent") {
       const way = ancestorsOf(path).filter((folder) => folder !== root && isWithin(folder, root));
       // The agent must be able to check out and delete what it has cloned.
-      if (way.some((folder) => this.#isAgents(folder))) return true;
+      if (way.some((folder) => this.#isAgentsWorktree(folder))) return true;
       if (this.#mountsForNewNames + way.length >= MAX_MOUNTS_FOR_NEW_NAMES) return true;
       this.#mountsForNewNames += way.length + 1;
     }
@@ -108,20 +139,23 @@ export class Protections {
     return true;
   }
 
-  #readSubmodules(disk: Disk, worktree: string, gitFolder: string, hashBytes: number, isGranted: boolean): void {
+  /** The submodules in a worktree's index, unless this version of it has been read before. */
+  #newSubmodules(disk: Disk, worktree: string, gitFolder: string, hashLengths: readonly number[]): string[] {
     const version = disk.version(join(gitFolder, "index"));
-    if (version === undefined || version === this.#indexes.get(gitFolder)) return;
+    const key = `${worktree}\0${gitFolder}`;
+    if (version === undefined || version === this.#indexes.get(key)) return [];
     // A split index keeps most of its entries in a second file.
-    for (const name of disk.list(gitFolder).filter((file) => /^(index|sharedindex\.\w+)$/.test(file))) {
-      const file = join(gitFolder, name);
-      const paths = submodulesIn(disk.readWhole(file, MAX_INDEX_BYTES) ?? Buffer.alloc(0), hashBytes);
-      if (!paths) throw lookUpFailed(file, "its format is newer than this Paddock");
-      for (const path of paths) {
-        this.#submodules.add(join(worktree, path));
-        if (!isGranted) this.#personsSubmodules.add(join(worktree, path));
-      }
-    }
-    this.#indexes.set(gitFolder, version);
+    const names = disk.list(gitFolder).filter((file) => /^(index|sharedindex\.\w+)$/.test(file));
+    const found = names.flatMap((name) => {
+      const index = disk.readWhole(join(gitFolder, name), MAX_INDEX_BYTES) ?? Buffer.alloc(0);
+      return hashLengths.flatMap((hashBytes) => {
+        const paths = submodulesIn(index, hashBytes);
+        if (!paths) throw lookUpFailed(join(gitFolder, name), "its format is newer than this Paddock");
+        return paths.filter((path) => !path.includes("\0")).map((path) => join(worktree, path));
+      });
+    });
+    this.#indexes.set(key, version);
+    return found;
   }
 
   #holdHooksAndIncludes(disk: Disk, worktree: string, { files, settings }: GitConfig): void {
@@ -154,8 +188,12 @@ export class Protections {
     const names = [...this.#host.gitConfigs, join(shared, "config"), join(own, "config.worktree")];
     const config = readGitConfig(disk, names, this.#host.home);
     const usesSha256 = config.settings.some(({ key, value }) => key === "objectformat" && value === "sha256");
+    const submodules = this.#newSubmodules(disk, worktree, own, [usesSha256 ? SHA256_BYTES : SHA1_BYTES]);
     const isGranted = roots.some((root) => gitFolders.includes(root));
-    this.#readSubmodules(disk, worktree, own, usesSha256 ? 32 : 20, isGranted);
+    for (const folder of submodules) {
+      this.#submodules.add(folder);
+      if (!isGranted) this.#personsSubmodules.add(folder);
+    }
     if (!this.#profile.protectsGitHooksPath) return;
     this.#hold(join(shared, "hooks"));
     this.#holdHooksAndIncludes(disk, worktree, config);
@@ -181,25 +219,30 @@ export class Protections {
       this.#emptyRoots.delete(root);
     }
 
-    const isCheckedOut = (folder: string): boolean => disk.entry(join(folder, ".git")).kind !== "absent";
+    this.#followAgentsOwn(disk);
     // A set's loop also visits what is added meanwhile, so this reaches the submodules of submodules.
     for (const worktree of this.#worktrees) {
       this.#readRepository(disk, worktree, roots);
       for (const folder of this.#submodules) {
-        if (!this.#isAgents(folder) && isCheckedOut(folder)) this.#worktrees.add(folder);
+        if (this.#worktrees.has(folder) || this.#isAgentsWorktree(folder) || !hasGit(disk, folder)) continue;
+        // The scan has not seen it, so it lies in `node_modules`, where the agent may have made it.
+        this.#worktrees.add(folder);
+        if (roots.some((root) => isWithin(folder, root))) this.#noteNew(folder);
       }
     }
     this.#holdLinkedFiles(disk);
 
     // git fails on an empty `.git`, so a submodule that is not checked out is protected whole.
-    const vacant = [...this.#submodules].filter((folder) => !this.#isAgents(folder) && !isCheckedOut(folder));
-    const isAgentsGit = (path: string): boolean => basename(path) === ".git" && this.#isAgents(dirname(path));
+    const vacant = [...this.#submodules].filter((folder) => !this.#isAgentsWorktree(folder) && !hasGit(disk, folder));
     // The git folders of linked worktrees and submodules lie in the shared one, and are granted with it.
     const granted = roots.filter((root) => this.#gitFolders.has(root));
     const isGranted = (path: string): boolean =>
       this.#gitFolders.has(path) && granted.some((root) => isWithin(path, root));
     return [
-      ...[...this.#held.values()].filter(({ path }) => !isAgentsGit(path) && !isGranted(disk.realPath(path))),
+      ...[...this.#held.values()].filter(
+        ({ path }) =>
+          !(basename(path) === ".git" && this.#isAgentsWorktree(dirname(path))) && !isGranted(disk.realPath(path)),
+      ),
       ...vacant.map((path) => ({ path, placeholder: {} })),
     ];
   }
