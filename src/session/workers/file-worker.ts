@@ -9,6 +9,8 @@ import { entryPoint } from "../../os/locations.ts";
 import { FILE_OUTPUTS, type FileInputs, type FileOperation, type FileOutput } from "../../protocol/file-operations.ts";
 import { HelperProcess } from "./worker-process.ts";
 
+const WRITES: FileOperation[] = ["write", "edit", "patch"];
+
 /** The session's side of the file worker: starts it on demand, and again whenever the policy has changed. */
 export class FileWorker {
   readonly #sandbox: Sandbox;
@@ -53,7 +55,8 @@ export class FileWorker {
     input: FileInputs[Operation],
   ): Promise<FileOutput<Operation>> {
     await this.#sandbox.ready();
-    const policy = await this.#sandbox.scannedPolicy();
+    // A read need not wait for a scan, since the worker matches the wildcards in `deny` itself.
+    const policy = WRITES.includes(operation) ? await this.#sandbox.scannedPolicy() : this.#sandbox.policy();
     try {
       const output = await this.#request(policy, { operation, input });
       // The checker cannot tie the schema that `operation` picks to its output type.
