@@ -24,6 +24,8 @@ import { pollReadable } from "./native.ts";
 
 const NAMES = IN_CREATE | IN_DELETE | IN_MOVED_FROM | IN_MOVED_TO | IN_ATTRIB;
 const IN_MASK_ADD = 0x20000000;
+// Changes come in bursts, and one look serves them all.
+const SETTLE_MS = 10;
 // A job that changes files without end must not keep this process reading.
 const MAX_READS = 16;
 
@@ -35,9 +37,10 @@ export class FolderWatch {
   readonly #buffer = Buffer.allocUnsafeSlow(64 * KIB);
   #fd: number | undefined;
   #maxFolders = 0;
+  #timer: NodeJS.Timeout | undefined;
   #stopPolling: (() => void) | undefined;
 
-  /** `onChange` is called once when there is something to take, and then not until after the next `take`. */
+  /** `onChange` is called shortly after there is something to take, and then not until after the next `take`. */
   constructor(onChange: () => void) {
     this.#onChange = onChange;
     try {
@@ -55,7 +58,7 @@ export class FolderWatch {
     return pollReadable(fd, () => {
       this.#stopPolling?.();
       this.#stopPolling = undefined;
-      this.#onChange();
+      this.#timer = setTimeout(this.#onChange, SETTLE_MS).unref();
     });
   }
 
@@ -79,6 +82,7 @@ export class FolderWatch {
   /** Each changed path as a byte string, with whether the entry is new. Undefined when anything may have changed. */
   take(): Map<string, boolean> | undefined {
     if (this.#fd === undefined) return undefined;
+    clearTimeout(this.#timer);
     this.#stopPolling ??= this.#poll(this.#fd);
     const changes = new Map<string, boolean>();
     let isComplete = this.failure === undefined;
@@ -98,6 +102,7 @@ export class FolderWatch {
   }
 
   close(): void {
+    clearTimeout(this.#timer);
     this.#stopPolling?.();
     this.#stopPolling = undefined;
     if (this.#fd !== undefined) closeSync(this.#fd);

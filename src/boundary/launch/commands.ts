@@ -36,6 +36,7 @@ export class Commands {
   readonly #options: CommandsOptions;
   readonly #queue = new Queue();
   #running: Running[] = [];
+  #isTightenDue = false;
   #closed = false;
 
   constructor(options: CommandsOptions) {
@@ -149,6 +150,7 @@ export class Commands {
   }
 
   async #tighten(): Promise<void> {
+    this.#isTightenDue = false;
     const busy = this.#live().filter(({ init }) => !init.isIdle);
     try {
       const { policy, disk } = this.#freshPolicy();
@@ -165,7 +167,8 @@ export class Commands {
 
   /** Call when the disk has changed under running jobs. */
   tighten(): Promise<void> {
-    return this.#queue.run(async () => (this.#closed ? undefined : this.#tighten()));
+    this.#isTightenDue = true;
+    return this.#queue.run(async () => (this.#isTightenDue && !this.#closed ? this.#tighten() : undefined));
   }
 
   /** Ends each sandbox that has had a grant which is no longer in force, and gives the others the new ones. */

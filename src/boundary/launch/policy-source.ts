@@ -1,8 +1,7 @@
 // Gives the policy as it is now. It keeps no answer: each is worked out afresh, from the disk and from what scans of the
 // writable roots have found so far, which only grows.
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { Queue } from "../../base/async.ts";
-import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { messageOf } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { FolderWatch } from "../../os/folder-watch.ts";
@@ -19,13 +18,12 @@ import {
   type Policy,
   type PolicyInput,
 } from "../policy/resolve.ts";
+import { writesHost } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
+import { LookUpWatch } from "./look-up-watch.ts";
 import type { Layout } from "./storage.ts";
 import { TreeScan } from "./tree-scan.ts";
 import { deniedMatchVisitor, protectedNameVisitor, type ScanContext } from "./visitors.ts";
-
-// Changes come in bursts, and one look serves them all.
-const SETTLE_MS = 10;
 
 export interface PolicySourceOptions {
   settings: Settings;
@@ -48,27 +46,25 @@ export class PolicySource {
   readonly #deniedMatches = new Set<string>();
   readonly #rootScans = new Map<string, TreeScan>();
   readonly #globScans: TreeScan[];
-  readonly #watch: FolderWatch | undefined;
+  readonly #scanWatch: FolderWatch | undefined;
+  readonly #lookUpWatch: LookUpWatch | undefined;
   readonly #queue = new Queue();
   /** The grants whose roots have been scanned. No other is ever in a policy. */
   #grants: readonly Grant[] = [];
   #arrival: Arrival = "at_start";
   /** `ended`: no process of the agent's is left, but the next look may still find what one did. */
   #agent: "idle" | "running" | "ended" = "idle";
-  /** What the last watched policy was made from. */
-  #lookedUp = new Set<string>();
-  #listed = new Set<string>();
-  #timer: NodeJS.Timeout | undefined;
   #hasWarned = false;
 
   constructor(options: PolicySourceOptions) {
     const { settings, host, events } = options;
     this.#options = options;
     this.#protections = new Protections(PROFILES[settings.profile], host);
-    this.#watch = events && new FolderWatch(() => this.#lookSoon());
+    this.#scanWatch = events && new FolderWatch(() => this.#onScanEvent());
+    this.#lookUpWatch = events && new LookUpWatch(() => this.#guarded(async () => this.#checkLookUps()));
     this.#globScans = [...new Set(settings.denyGlobs.map(({ base }) => base))].map((base) => {
       const globs = settings.denyGlobs.filter((glob) => glob.base === base);
-      return new TreeScan(base, deniedMatchVisitor(globs, this.#deniedMatches, this.#context), this.#watch);
+      return new TreeScan(base, deniedMatchVisitor(globs, this.#deniedMatches, this.#context), this.#scanWatch);
     });
   }
 
@@ -96,20 +92,38 @@ export class PolicySource {
     return [...new Set([...configuredRoots(settings, host.workspace, host.home), ...granted])];
   }
 
+  get #arrivalNow(): Arrival {
+    return this.#agent === "idle" ? "by_person" : "maybe_by_agent";
+  }
+
   async #addRoot(root: string): Promise<void> {
     const { settings, host } = this.#options;
     const disk = new DiskSnapshot();
     if (disk.entry(root).kind !== "directory" || isWithin(root, "/dev")) return;
+    // What the agent has made in a folder that it could write already must not pass for the person's.
+    const isInside = [...this.#rootScans.keys()].some((other) => isWithin(root, other));
+    const wasWritable =
+      isInside && !this.writableRoots().includes(root) && writesHost(this.resolve().rules.ruleFor(root));
+    this.#arrival = wasWritable ? this.#arrivalNow : "at_start";
     this.#protections.addRoot(disk, root);
-    const isScanned = [...this.#rootScans.keys()].some((other) => isWithin(root, other));
     // Who opens their whole home folder has opened every start-up file, and is told so.
     if (isInGitFolder(disk, root, host.workspace) || isTooBroad(root, host.home)) return;
     const visitor = protectedNameVisitor(root, PROFILES[settings.profile], this.#protections, this.#context);
-    const scan = new TreeScan(root, visitor, this.#watch);
-    // What the agent has made in a folder that it could write already must not pass for the person's.
-    if (!isScanned) this.#arrival = "at_start";
+    const scan = new TreeScan(root, visitor, this.#scanWatch);
     await scan.update(undefined);
     this.#rootScans.set(root, scan);
+  }
+
+  async #scanRoots(grants: readonly Grant[]): Promise<void> {
+    const roots = this.writableRoots(grants);
+    for (const root of this.#rootScans.keys()) if (!roots.includes(root)) this.#rootScans.delete(root);
+    for (const root of roots) if (!this.#rootScans.has(root)) await this.#addRoot(root);
+  }
+
+  /** Call before the first policy. */
+  async start(): Promise<void> {
+    await this.#queue.run(() => this.#scanRoots(this.#grants));
+    await this.look();
   }
 
   /** Scans the roots that are new, and only then puts the grants into force. */
@@ -117,12 +131,7 @@ export class PolicySource {
     // What is taken back goes at once, however long a scan takes, and even if it fails.
     this.#grants = this.#grants.filter((held) => grants.some((grant) => sameGrant(grant, held)));
     return this.#queue.run(async () => {
-      const roots = this.writableRoots(grants);
-      for (const root of this.#rootScans.keys()) if (!roots.includes(root)) this.#rootScans.delete(root);
-      for (const root of roots.filter((path) => !this.#rootScans.has(path))) {
-        this.#arrival = this.#agent === "idle" ? "by_person" : "maybe_by_agent";
-        await this.#addRoot(root);
-      }
+      await this.#scanRoots(grants);
       this.#grants = grants;
     });
   }
@@ -130,45 +139,41 @@ export class PolicySource {
   /** Takes in what has changed on the disk. Resolves with whether the policy may be another one for it. */
   look(): Promise<boolean> {
     return this.#queue.run(async () => {
-      clearTimeout(this.#timer);
-      this.#timer = undefined;
-      const changes = this.#watch?.take();
-      const known = this.#deniedMatches.size + this.#protections.newRepositories.size;
-      this.#arrival = this.#agent === "idle" ? "by_person" : "maybe_by_agent";
+      const changes = this.#scanWatch?.take();
+      const finds = this.#deniedMatches.size + this.#protections.repositoriesAdded;
+      this.#arrival = this.#arrivalNow;
       if (this.#agent === "ended") this.#agent = "idle";
-      if (this.#watch) for (const scan of this.#rootScans.values()) await scan.update(changes);
+      if (this.#scanWatch) for (const scan of this.#rootScans.values()) await scan.update(changes);
       for (const scan of this.#globScans) await scan.update(changes);
       this.#warnIfUnwatched();
-      if (!changes || known !== this.#deniedMatches.size + this.#protections.newRepositories.size) return true;
-      return [...changes.keys()].some((bytes) => this.#matters(fromBytes(bytes)));
+      const hasFound = finds !== this.#deniedMatches.size + this.#protections.repositoriesAdded;
+      if (hasFound) this.#options.events?.changed();
+      return this.#checkLookUps() || hasFound;
     });
   }
 
-  #matters(path: string): boolean {
-    if (!this.#lookedUp.has(path) && !this.#listed.has(dirname(path))) return false;
-    // Placeholders come and go with commands. One that goes while a job runs has to be put back.
-    const disk = new DiskSnapshot();
-    return disk.stats(path) ? !disk.isPlaceholder(path) : this.#agent === "running";
+  #checkLookUps(): boolean {
+    const hasChanged = this.#lookUpWatch?.hasChanged(this.#agent === "running") ?? false;
+    if (hasChanged) this.#options.events?.changed();
+    return hasChanged;
+  }
+
+  #guarded(action: () => Promise<unknown>): void {
+    action().catch((error: unknown) => this.#options.events?.warn(messageOf(error)));
+  }
+
+  #onScanEvent(): void {
+    // With an incomplete watch, each change would start a walk of the whole project.
+    if (!this.#scanWatch?.failure) this.#guarded(() => this.look());
   }
 
   #warnIfUnwatched(): void {
-    if (!this.#watch?.failure || this.#hasWarned || process.platform !== "linux") return;
+    const failure = this.#scanWatch?.failure ?? this.#lookUpWatch?.failure;
+    if (!failure || this.#hasWarned || process.platform !== "linux") return;
     this.#hasWarned = true;
     this.#options.events?.warn(
-      `Paddock cannot watch every folder (${this.#watch.failure}), so it walks the project before and after each command, and a secret file that is replaced may show in commands already running. Raise fs.inotify.max_user_instances and max_user_watches.`,
+      `Paddock cannot watch every folder (${failure}), so it walks the project before and after each command, and what is newly hidden may show in commands already running. Raise fs.inotify.max_user_instances and max_user_watches.`,
     );
-  }
-
-  #lookSoon(): void {
-    // An incomplete watch would have each change start a walk of the whole project.
-    if (this.#watch?.failure) return;
-    const { events } = this.#options;
-    this.#timer ??= setTimeout(() => {
-      this.look().then(
-        (mayDiffer) => mayDiffer && events?.changed(),
-        (error: unknown) => events?.warn(messageOf(error)),
-      );
-    }, SETTLE_MS).unref();
   }
 
   /** The policy for the disk as `disk` sees it. */
@@ -188,9 +193,8 @@ export class PolicySource {
     return resolvePolicy(input, disk);
   }
 
-  /** From now on, a change to anything that `disk` was asked about counts as one that matters. */
+  /** From now on, a change to anything that `disk` was asked about is told. */
   watch(disk: DiskSnapshot): void {
-    if (!this.#watch) return;
     for (const { base } of this.#options.settings.denyGlobs) disk.realPath(base);
     for (const top of this.newRepositories) {
       for (const folder of [top, ...gitFoldersOf(disk, top)]) {
@@ -198,19 +202,11 @@ export class PolicySource {
         disk.list(disk.realPath(join(folder, "hooks")));
       }
     }
-    this.#lookedUp = new Set(disk.lookedUp());
-    this.#listed = new Set(disk.listed());
-    let isAnyNew = false;
-    for (const folder of new Set([...this.#listed, ...disk.lookedUp().map((path) => dirname(path))])) {
-      if (disk.stats(folder)?.isDirectory() && !disk.isPlaceholder(folder))
-        isAnyNew = this.#watch.add(toBytes(folder), "names_and_contents") || isAnyNew;
-    }
-    // That folder may have changed between the look-up and the watch.
-    if (isAnyNew) setImmediate(() => this.#options.events?.changed());
+    if (this.#lookUpWatch?.follow(disk)) this.#options.events?.changed();
   }
 
   close(): void {
-    clearTimeout(this.#timer);
-    this.#watch?.close();
+    this.#scanWatch?.close();
+    this.#lookUpWatch?.close();
   }
 }

@@ -140,8 +140,7 @@ export class Sandbox {
     try {
       // A mask needs its folder to be there, before any session puts sockets into it.
       ensurePrivateFolder(locations.runtimeRoot);
-      await this.#source.setGrants(this.#source.grants);
-      await this.#source.look();
+      await this.#source.start();
       this.#storage ??= new Storage({ ...this.#options, find: this.launchers.find });
       const context: BackendContext = {
         settings,
