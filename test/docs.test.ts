@@ -49,7 +49,7 @@ test.each([
 });
 
 test("no link leads nowhere", () => {
-  const pages = ["README.md", ...readdirSync("docs").map((name) => join("docs", name))];
+  const pages = ["README.md", "src/boundary/README.md", ...readdirSync("docs").map((name) => join("docs", name))];
   const links = pages.flatMap((page) =>
     Array.from(read(page).matchAll(/\]\((?!http)([^)#]+)/g), ([, target]) => join(dirname(page), target)),
   );
