@@ -4,8 +4,7 @@ import { PaddockError } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import { isHarmless, readGitConfig } from "../boundary/policy/git-config.ts";
 import { GIT_HOOKS, gitFoldersOf, gitProgramPaths, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
-import type { Policy } from "../boundary/policy/resolve.ts";
-import { writesHost } from "../boundary/policy/rules.ts";
+import { writesHost, type RuleSet } from "../boundary/policy/rules.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 
 const MAX_STAMPS_A_RULE = 5000;
@@ -56,7 +55,7 @@ export function programsIn(disk: DiskSnapshot, top: string, home: string): Findi
 }
 
 /** The state of all under the read-only paths that lie inside writable roots. Of a repository: what runs programs. */
-export function protectedStamps({ rules }: Policy): Map<string, string> {
+export function protectedStamps(rules: RuleSet): Map<string, string> {
   const disk = new DiskSnapshot();
   const stamps = new Map<string, string>();
   const inRoots = rules

@@ -4,6 +4,7 @@ import { basename } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { count, visible } from "../base/text.ts";
 import type { Policy } from "../boundary/policy/resolve.ts";
+import { RuleSet } from "../boundary/policy/rules.ts";
 import { programsIn, protectedStamps } from "../explain/programs.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 import { displayPath, type Origin } from "../os/paths.ts";
@@ -33,6 +34,8 @@ export class Flags {
   /** Where each protected name led when it was last seen. Undefined for one that was absent. */
   readonly #targets = new Map<string, string | undefined>();
   readonly #unlisted = new Set<string>();
+  /** The rules that commands were last held to. */
+  #rules = new RuleSet();
   #isCountDue = false;
 
   constructor(timeline: Timeline, origin: Origin) {
@@ -59,6 +62,7 @@ export class Flags {
 
   /** Flags each protected name that has appeared or leads elsewhere, and what a new repository could run. */
   compare({ protectedNames, rules }: Policy, newRepositories: readonly string[]): void {
+    this.#rules = rules;
     const disk = new DiskSnapshot();
     for (const path of protectedNames) {
       // A name with a rule of its own is no symlink.
@@ -78,10 +82,11 @@ export class Flags {
   }
 
   /** For a backend that cannot keep them read-only. Returns the function that flags what has changed since its last call. */
-  observe(policy: Policy): () => void {
-    let before = protectedStamps(policy);
+  observe(): () => void {
+    const rules = this.#rules;
+    let before = protectedStamps(rules);
     const flagChanges = (): void => {
-      const now = protectedStamps(policy);
+      const now = protectedStamps(rules);
       const changed = [...new Set([...now.keys(), ...before.keys()])].filter(
         (path) => before.get(path) !== now.get(path),
       );

@@ -14,7 +14,7 @@ export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobS
 
   async function trackChanges(job: Job): Promise<CollectChanges> {
     const canWriteProtected = job.sandboxCwd !== undefined && sandbox.backend?.gaps.includes("protected_paths");
-    const flagProtected = canWriteProtected ? flags.observe(sandbox.policy()) : undefined;
+    const flagProtected = canWriteProtected ? flags.observe() : undefined;
     await checkpoints.begin(job);
     // A job may run for hours with nobody polling it.
     const timer = flagProtected && setInterval(flagProtected, FLAG_INTERVAL_MS).unref();

@@ -189,6 +189,7 @@ export class PolicySource {
       deniedMatches: [...this.#deniedMatches],
       repositoryConfigs: this.#protections.gitConfigs(),
       hasMounts: this.layout.hasMounts,
+      dividesFolders: this.layout.dividesFolders,
     };
     return resolvePolicy(input, disk);
   }

@@ -9,8 +9,8 @@ import { ScratchFolder } from "../../os/scratch.ts";
 import { knownCaches, type Cache } from "../policy/caches.ts";
 import type { Variables } from "../policy/environment.ts";
 import { PROFILES } from "../policy/profiles.ts";
+import { configuredRoots, type PolicyInput, type PrivateArea } from "../policy/resolve.ts";
 import { settingsCopies } from "../policy/settings-copies.ts";
-import { configuredRoots, type PrivateArea } from "../policy/resolve.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { FindLauncher } from "./launchers.ts";
 
@@ -24,11 +24,10 @@ export interface Overlay {
   merged: string;
 }
 
-export interface Layout {
+export interface Layout extends Pick<PolicyInput, "hasMounts" | "dividesFolders"> {
   areas: PrivateArea[];
   /** Host folders that are hidden, where nothing can stand in for them. */
   hidden: string[];
-  hasMounts: boolean;
   variables: Record<string, string>;
 }
 

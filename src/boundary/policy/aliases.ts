@@ -21,6 +21,8 @@ export function aliasFinder(disk: Disk): (path: string) => Alias[] {
     if (!byDevice.get(mount.device)?.push(mount)) byDevice.set(mount.device, [mount]);
   }
 
+  const repeated = disk.mounts().filter(({ device }) => (byDevice.get(device)?.length ?? 0) > 1);
+
   function mountOf(path: string): HostMount | undefined {
     let folder = path;
     while (!byPath.has(folder) && folder !== dirname(folder)) folder = dirname(folder);
@@ -28,6 +30,7 @@ export function aliasFinder(disk: Disk): (path: string) => Alias[] {
   }
 
   function aliasesOf(path: string): Alias[] {
+    if (!repeated.some((mount) => isWithin(path, mount.path))) return [];
     const own = mountOf(path);
     const others = own ? (byDevice.get(own.device) ?? []).filter((mount) => mount !== own) : [];
     if (!own || others.length === 0) return [];

@@ -1,9 +1,9 @@
 // Settings, grants and the disk become one set of path rules, by a pure function. On the same path, a later step wins.
-import { dirname } from "node:path";
+import { dirname, sep } from "node:path";
+import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
-import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
@@ -48,6 +48,8 @@ export interface PolicyInput {
   repositoryConfigs: readonly string[];
   /** Whether the backend can mount, and so can show a file with other content, and hide one later. */
   hasMounts: boolean;
+  /** Whether it allows the entries of a folder one by one as soon as one of them is hidden, as Landlock does. */
+  dividesFolders?: boolean;
 }
 
 export interface Policy {
@@ -155,13 +157,25 @@ function addGrants(builder: RuleBuilder, { settings, host, grants, deniedMatches
   }
 }
 
-function addSecrets(builder: RuleBuilder, { host, repositoryConfigs, hasMounts }: PolicyInput): void {
+function addSecrets(builder: RuleBuilder, { host, repositoryConfigs, hasMounts, dividesFolders }: PolicyInput): void {
   const roots = builder.rules.sorted().filter(writesHost);
+  const divided = new Set<string>();
+  function mattersWhenAbsent(path: string): boolean {
+    // The file tools must not make one.
+    if (roots.some((root) => isWithin(path, root.path))) return true;
+    // A mount is made when it appears.
+    if (hasMounts) return false;
+    if (!dividesFolders) return true;
+    // One hidden name closes its folder to every entry that appears later.
+    const folder = path.slice(0, path.lastIndexOf(sep));
+    if (divided.has(folder)) return false;
+    if (builder.disk.entry(path).kind === "absent") divided.add(folder);
+    return true;
+  }
   const context: SecretContext = {
     // With no mounts such a file could only be hidden, and git does not start without it.
     gitConfigs: hasMounts ? repositoryConfigs : [],
-    // A mount is made when a secret appears. Until then its rule only keeps the file tools from making it.
-    mattersWhenAbsent: (path) => !hasMounts || roots.some((root) => isWithin(path, root.path)),
+    mattersWhenAbsent,
   };
   for (const { path, redacted } of findSecretFiles(host.secrets, builder.disk, context)) {
     builder.hide(path, "secret", redacted);

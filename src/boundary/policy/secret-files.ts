@@ -33,6 +33,7 @@ const START_UP_FILE = /^[^.]+$|\.(sh|bash|bashrc|zsh|fish|conf|env|rc|local)$/;
  * costs far less than a look-up of each.
  */
 function existenceIn(home: string, disk: Disk): (path: string) => boolean {
+  const prefix = home + sep;
   const listings = new Map<string, Set<string> | undefined>();
   function namesIn(folder: string): Set<string> | undefined {
     if (folder !== home && !mayExist(folder)) return new Set();
@@ -41,12 +42,13 @@ function existenceIn(home: string, disk: Disk): (path: string) => boolean {
     return names.length === 0 ? undefined : new Set(names.map((name) => name.toLowerCase()));
   }
   function mayExist(path: string): boolean {
-    if (!path.startsWith(home + sep)) return true;
+    if (!path.startsWith(prefix)) return true;
     const folder = path.slice(0, path.lastIndexOf(sep));
     if (!listings.has(folder)) listings.set(folder, namesIn(folder));
-    const name = path.slice(folder.length + 1).toLowerCase();
     const names = listings.get(folder);
-    return names === undefined || names.has(name) || (name === "*" && names.size > 0);
+    if (names === undefined || names.size === 0) return names === undefined;
+    const name = path.slice(folder.length + 1).toLowerCase();
+    return names.has(name) || name === "*";
   }
   return mayExist;
 }

@@ -25,6 +25,10 @@ import type { FirstProcess } from "./tree.ts";
 const isRestriction = (mount: Mount): boolean =>
   mount.type !== "symlink" && mount.type !== "device" && (mount.type !== "bind" || !mount.writable);
 
+function isSameMount(old: Record<string, unknown> | undefined, now: Record<string, unknown>): boolean {
+  return old !== undefined && Object.keys(now).every((key) => old[key] === now[key]);
+}
+
 export class LiveMounts implements SharedSandbox {
   readonly tree: ProcessTree;
   readonly multiplexer: string;
@@ -62,7 +66,7 @@ export class LiveMounts implements SharedSandbox {
   }
 
   #holds(mount: Mount): boolean {
-    return JSON.stringify(this.#mounted.get(mount.path)) === JSON.stringify(mount) && this.#isThere(mount);
+    return isSameMount(this.#mounted.get(mount.path), mount) && this.#isThere(mount);
   }
 
   #plan({ rules, ...rest }: Policy, disk: DiskSnapshot, mayReplace: boolean): MountPlan {

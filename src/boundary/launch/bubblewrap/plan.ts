@@ -83,7 +83,7 @@ class Planner {
   add(rule: PathRule, isFolder: boolean, reason: Mount["reason"] = rule.reason): void {
     const { path, identity } = rule;
     const inPrivateFolder = this.isPrivate(path);
-    this.plan.mounts.push({ ...actionFor(rule, isFolder), path, reason, isFolder, identity, inPrivateFolder });
+    this.plan.mounts.push({ path, reason, isFolder, identity, inPrivateFolder, ...actionFor(rule, isFolder) });
     this.mounted.set(rule);
   }
 

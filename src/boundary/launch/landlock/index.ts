@@ -113,7 +113,7 @@ export function openLandlock(context: BackendContext): Backend {
     name: "landlock",
     gaps,
     notes: notesFor(context, network),
-    layout: storage.layout("none", ""),
+    layout: { ...storage.layout("none", ""), dividesFolders: true },
     closed: false,
     loopback: network === "none" ? undefined : OWN_LOOPBACK,
     whyNot: (grant) => whyNot(grant, network),
