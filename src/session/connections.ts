@@ -29,14 +29,14 @@ function reasonFor(endpoint: Endpoint, jobs: Job[]): string {
 
 export class Connections {
   readonly #session: SessionParts;
-  readonly #permissions: Permissions;
+  readonly #permissions: Pick<Permissions, "requestConnection">;
   /** The open prompts, by the pattern that each would grant. */
   readonly #prompts = new Map<string, Promise<void>>();
   /** A retrying client must not ask again what the person has denied. request_access still can. */
   readonly #denied = new Set<string>();
   readonly #reported = new Set<string>();
 
-  constructor(session: SessionParts, permissions: Permissions) {
+  constructor(session: SessionParts, permissions: Pick<Permissions, "requestConnection">) {
     this.#session = session;
     this.#permissions = permissions;
   }
@@ -63,17 +63,15 @@ export class Connections {
   }
 
   async #prompt(endpoint: Endpoint, pattern: string): Promise<void> {
-    const grants = grantsFor(endpoint);
     const jobs = this.#running();
-    const question = this.#permissions.question("Let the sandbox reach this host", grants, reasonFor(endpoint, jobs));
-    const request = this.#session.approvals.ask(question);
+    const request = this.#permissions.requestConnection(grantsFor(endpoint), reasonFor(endpoint, jobs));
     for (const job of jobs) job.waitingForHosts.add(pattern);
     if (jobs.length > 0) void Promise.all(jobs.map((job) => job.until(() => false))).then(() => request.withdraw());
 
-    const { decision, by, remember } = await request.resolution;
-    for (const job of jobs) job.waitingForHosts.delete(pattern);
-    if (decision === "allowed") await this.#permissions.grant(grants, by, remember);
-    else if (decision === "denied") this.#denied.add(pattern);
+    const decision = await request.decision.finally(() => {
+      for (const job of jobs) job.waitingForHosts.delete(pattern);
+    });
+    if (decision === "denied") this.#denied.add(pattern);
   }
 
   #isNew(key: string): boolean {

@@ -13,7 +13,7 @@ import { isPathGrant, sameGrant, type Grant, type GrantKind } from "../../protoc
 import { dangersOf } from "../policy/dangers.ts";
 import type { Variables } from "../policy/environment.ts";
 import { secretLocations } from "../policy/secrets.ts";
-import type { Approvals, PendingRequest } from "./approvals.ts";
+import type { Approvals, PendingRequest, Resolution } from "./approvals.ts";
 import type { EventSink } from "./events.ts";
 import { checkGrantable, grantNamed, isAllowedAlready, type GrantScope } from "./grant-checks.ts";
 import type { SessionNetwork } from "./network.ts";
@@ -81,7 +81,7 @@ export class Permissions {
     return dangersOf(grant, { ...sandbox.host, secrets, searchPath, inherited }, new DiskSnapshot());
   }
 
-  question(title: string, grants: readonly Grant[], reason: string): Question {
+  #question(title: string, grants: readonly Grant[], reason: string): Question {
     return {
       kind: "grant",
       title,
@@ -97,13 +97,27 @@ export class Permissions {
     // A granted port may have failed to open again after a restart of the sandbox.
     await this.#changes.run(() => network.openForwards(this.#grants.filter((held) => includes(grants, held))));
     if (missing.length === 0) return undefined;
-    const question = this.question("Widen the sandbox for this session", missing, reason);
+    const question = this.#question("Widen the sandbox for this session", missing, reason);
     return approvals.request(question, ({ by, remember }) =>
       this.grant(missing, by, remember).catch((error: unknown) => {
         this.#options.events.warn(`The request was allowed, but nothing was granted. ${messageOf(error)}`);
         throw error;
       }),
     );
+  }
+
+  /** Asks the person about a connection that is waiting, and gives `grants` after a yes. */
+  requestConnection(
+    grants: readonly Grant[],
+    reason: string,
+  ): { decision: Promise<Resolution["decision"]>; withdraw: () => void } {
+    const question = this.#question("Let the sandbox reach this host", grants, reason);
+    const { resolution, withdraw } = this.#options.approvals.ask(question);
+    const decision = resolution.then(async (answer) => {
+      if (answer.decision === "allowed") await this.grant(grants, answer.by, answer.remember);
+      return answer.decision;
+    });
+    return { decision, withdraw };
   }
 
   /** Gives all of `grants` or none. `remember` keeps them for this project's later sessions. */
