@@ -150,3 +150,5 @@ export function keepsChanging(what: string): PaddockError {
     "Run the command again, or stop the job that changes it.",
   );
 }
+
+export const revokedReason = ({ target }: Grant): string => `its access to ${target} was revoked`;

@@ -7,9 +7,9 @@ import { messageOf, sessionClosed } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { entryPoint } from "../../os/locations.ts";
 import { Pty, type TerminalSize } from "../../os/pty.ts";
-import { sameGrant, type Grant } from "../../protocol/grants.ts";
+import type { Grant } from "../../protocol/grants.ts";
 import type { Policy } from "../policy/resolve.ts";
-import { keepsChanging, type Backend, type Needs, type ProcessTree, type Program } from "./backend.ts";
+import { keepsChanging, revokedReason, type Backend, type Needs, type ProcessTree, type Program } from "./backend.ts";
 import { Init } from "./init.ts";
 import type { PolicySource } from "./policy-source.ts";
 
@@ -22,6 +22,13 @@ export interface CommandsOptions {
   onPolicy(policy: Policy): void;
   onStrays(tree: ProcessTree): void;
   warn(text: string): void;
+}
+
+export interface SpawnOptions {
+  /** It gets a sandbox of its own, which is kept up to date like the commands'. */
+  apart?: boolean;
+  /** Called before the sandbox stops the program, with the reason. */
+  onRevoked?: (reason: string) => void;
 }
 
 interface Running {
@@ -173,10 +180,8 @@ export class Commands {
 
   /** Ends each sandbox that has had a grant which is no longer in force, and gives the others the new ones. */
   async applyGrants(needs: Needs): Promise<void> {
-    // This does not wait its turn. It is done again in turn, for a sandbox that was being started.
-    await this.#endRevoked();
     await this.#queue.run(async () => {
-      await this.#endRevoked();
+      await this.endRevoked();
       for (const running of this.#live().filter(({ init }) => !init.isIdle && init.sandbox.tighten)) {
         await this.#bringUpToDate(running, needs, false).catch((error: unknown) =>
           this.#options.warn(messageOf(error)),
@@ -185,11 +190,11 @@ export class Commands {
     });
   }
 
-  async #endRevoked(): Promise<void> {
-    const inForce = this.#options.source.grants;
+  /** This does not wait its turn. `applyGrants` does it again, for a sandbox that was being started. */
+  async endRevoked(): Promise<void> {
     const ending = this.#running.flatMap(({ init, grants }) => {
-      const revoked = [...grants].find((grant) => !inForce.some((held) => sameGrant(grant, held)));
-      return revoked ? [init.close(`its access to ${revoked.target} was revoked`)] : [];
+      const revoked = this.#options.source.firstRevoked(grants);
+      return revoked ? [init.close(revokedReason(revoked))] : [];
     });
     await Promise.all(ending);
   }
@@ -203,11 +208,4 @@ export class Commands {
     await this.endAll(reason);
     await this.#queue.run(() => this.endAll(reason));
   }
-}
-
-export interface SpawnOptions {
-  /** It gets a sandbox of its own, which is kept up to date like the commands'. */
-  apart?: boolean;
-  /** Called before the sandbox stops the program, with the reason. */
-  onRevoked?: (reason: string) => void;
 }

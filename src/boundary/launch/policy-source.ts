@@ -81,6 +81,11 @@ export class PolicySource {
     return [...this.#protections.newRepositories];
   }
 
+  /** One of `grants` that is no longer in force, if there is one. */
+  firstRevoked(grants: Iterable<Grant>): Grant | undefined {
+    return [...grants].find((grant) => !this.#grants.some((held) => sameGrant(grant, held)));
+  }
+
   setAgentRunning(isRunning: boolean): void {
     if (isRunning) this.#agent = "running";
     else if (this.#agent === "running") this.#agent = "ended";

@@ -6,7 +6,7 @@ import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
-import { isPathGrant, sameGrant, type Grant } from "../../protocol/grants.ts";
+import { isPathGrant, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
 import { policyForHelper } from "../policy/helpers.ts";
@@ -15,12 +15,22 @@ import { refusal } from "../policy/refusal.ts";
 import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
 import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
-import type { Backend, BackendContext, Command, Needs, PlanStep, ProcessTree, Program } from "./backend.ts";
+import {
+  revokedReason,
+  type Backend,
+  type BackendContext,
+  type Command,
+  type Needs,
+  type PlanStep,
+  type ProcessTree,
+  type Program,
+} from "./backend.ts";
 import { remedyIfNested } from "./bubblewrap/diagnosis.ts";
 import { chooseBackend } from "./choose.ts";
 import type { Commands, SpawnOptions } from "./commands.ts";
 import { findHostFacts } from "./host-facts.ts";
 import { Launchers } from "./launchers.ts";
+import { LonePrograms } from "./lone-programs.ts";
 import { PolicySource } from "./policy-source.ts";
 import { Storage } from "./storage.ts";
 import { sandboxView } from "./view.ts";
@@ -74,8 +84,7 @@ export class Sandbox {
   readonly host: HostFacts;
   readonly #options: SandboxOptions;
   readonly #source: PolicySource;
-  /** The trees that have a sandbox to themselves, and whether a revoke ends them. */
-  readonly #trees = new Map<ProcessTree, { endsWithGrants: boolean; onRevoked?: (reason: string) => void }>();
+  readonly #lone: LonePrograms;
   #acceptedGaps: readonly GapName[];
   #storage: Storage | undefined;
   #backend: Backend | undefined;
@@ -92,6 +101,7 @@ export class Sandbox {
     const changed = (): void => void this.tighten().catch((error: unknown) => warn(messageOf(error)));
     const events = { warn, flag: onFlag ?? (() => {}), changed };
     this.#source = new PolicySource({ settings, host: this.host, events: oneShot ? undefined : events });
+    this.#lone = new LonePrograms(this.#source);
     if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {
       warn(
         `${workspace} is read-only: it holds your home folder, where a changed start-up file would run outside the sandbox. Start Paddock in a project folder.`,
@@ -196,10 +206,11 @@ export class Sandbox {
     const isInKernel = (grant: Grant): boolean =>
       isPathGrant(grant) || (grant.kind === "host_port" && this.backend?.loopback?.isPrivate !== true);
     const wanted = grants.filter(isInKernel);
-    const revoked = this.#source.grants.find((held) => !wanted.some((grant) => sameGrant(grant, held)));
+    const before = this.#source.grants;
     const scanning = this.#source.setGrants(wanted);
-    const ending = revoked && this.#endTrees(`its access to ${revoked.target} was revoked`);
-    await Promise.all([scanning, ending, revoked && this.#commands?.applyGrants(this.#needs())]);
+    const revoked = this.#source.firstRevoked(before);
+    const ending = revoked ? [this.#lone.revoke(revokedReason(revoked)), this.#commands?.endRevoked()] : [];
+    await Promise.all([scanning, ...ending]);
     await this.#commands?.applyGrants(this.#needs());
   }
 
@@ -224,11 +235,12 @@ export class Sandbox {
 
   #needs({ terminal, stdio }: Partial<Program> = {}): Needs {
     const { settings, egress } = this.#options;
-    const isHosts = terminal && !this.#source.layout.hasMounts && typeof stdio?.[0] === "number";
+    const input = stdio?.[0];
+    const isHostsTerminal = terminal && !this.#source.layout.hasMounts && typeof input === "number";
     return {
       unixSockets: settings.unixSockets,
       network: settings.network.enabled ? "open" : (egress?.ports() ?? []),
-      terminalDevice: isHosts ? nameOfTerminal(Number(stdio[0])) : undefined,
+      terminalDevice: isHostsTerminal ? nameOfTerminal(input) : undefined,
     };
   }
 
@@ -246,22 +258,28 @@ export class Sandbox {
   /** Starts a command. Its `cwd` decides where it starts, and nothing of what it may write. */
   async spawn(request: SpawnRequest): Promise<ProcessTree> {
     const backend = await this.ready();
+    // The command's own folder takes the place of Paddock's.
     const { PWD: _, ...inherited } = this.environment();
     const program = { ...request, env: { ...inherited, ...request.env } };
     checkSize(program.argv, program.env);
-    if (this.#commands) return this.#spawnShared(this.#commands, program);
+    return this.#commands ? this.#spawnShared(this.#commands, program) : this.#spawnAlone(backend, program);
+  }
 
+  async #spawnAlone(backend: Backend, program: Program & SpawnOptions): Promise<ProcessTree> {
     if (!this.#options.oneShot) await this.#source.look();
     const first = this.policy();
     const { rules } = first;
     const view = sandboxView(rules);
-    const cwd = checkFolder(view, this.#checkVisible(rules, request.cwd));
+    const cwd = checkFolder(view, this.#checkVisible(rules, program.cwd));
     const env = { PWD: cwd, ...program.env };
     const file = findProgram(view, program.argv[0] ?? "", cwd, env);
-    const command: Command = { ...program, ...this.#needs(request), role: "program", cwd, env, file };
+    const command: Command = { ...program, ...this.#needs(program), role: "program", cwd, env, file };
     // Only a second plan needs a second look at the disk.
     const policies = [first];
-    return this.#launch(backend, () => policies.pop() ?? this.policy(), command, { ...request, endsWithGrants: true });
+    return this.#lone.launch(backend, () => policies.pop() ?? this.policy(), command, {
+      onRevoked: program.onRevoked,
+      endsWithGrants: true,
+    });
   }
 
   async #spawnShared(commands: Commands, program: Program & SpawnOptions): Promise<ProcessTree> {
@@ -289,43 +307,21 @@ export class Sandbox {
     const command: Command = { role: "helper", argv, file, stdio, cwd, env: {}, unixSockets: "none", network: [] };
     await this.#source.look();
     const policy = (): Policy => policyForHelper(this.policy(), request, this.host);
-    return this.#launch(backend, policy, command, { endsWithGrants: !outlivesGrants });
-  }
-
-  async #launch(
-    backend: Backend,
-    policy: () => Policy,
-    command: Command,
-    owner: { endsWithGrants: boolean; onRevoked?: (reason: string) => void },
-  ): Promise<ProcessTree> {
-    const grants = this.#source.grants;
-    const tree = await backend.launch(policy, command);
-    this.#trees.set(tree, owner);
-    void tree.gone.then(() => this.#trees.delete(tree));
-    // The session may have moved on during the launch.
-    const isRevoked = grants.some((grant) => !this.#source.grants.some((held) => sameGrant(grant, held)));
-    if (this.#closed || (isRevoked && owner.endsWithGrants)) await tree.stop();
-    return tree;
-  }
-
-  async #endTrees(reason: string): Promise<void> {
-    const ending = [...this.#trees].filter(([, { endsWithGrants }]) => endsWithGrants);
-    for (const [, { onRevoked }] of ending) onRevoked?.(reason);
-    await Promise.all(ending.map(([tree]) => tree.stop()));
+    return this.#lone.launch(backend, policy, command, { endsWithGrants: !outlivesGrants });
   }
 
   async #endAll(reason: string): Promise<void> {
-    await Promise.all([this.#endTrees(reason), this.#commands?.endAll(reason)]);
+    await Promise.all([this.#lone.revoke(reason), this.#commands?.endAll(reason)]);
   }
 
   async #closeBackend(): Promise<void> {
-    const stopping = [...this.#trees.keys()].map((tree) => tree.stop());
-    await Promise.all([...stopping, this.#commands?.close("the sandbox was closed")]);
+    await Promise.all([this.#lone.stopAll(), this.#commands?.close("the sandbox was closed")]);
     await this.#backend?.close?.();
   }
 
   async close(): Promise<void> {
     this.#closed = true;
+    this.#lone.refuseMore();
     await this.#opening?.catch(() => {});
     await this.#closeBackend();
     this.#source.close();
