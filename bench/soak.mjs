@@ -60,7 +60,9 @@ class Slot {
       this.ready = this.session.closed.then(() => (this.openSession(), this.ready));
     } else {
       const pid = processes.find(
-        (candidate) => commandOf(candidate).startsWith(`${process.execPath}\0`) && commandOf(candidate).includes(what),
+        (candidate) =>
+          [`${process.execPath}\0`, "paddock-init"].some((start) => commandOf(candidate).startsWith(start)) &&
+          commandOf(candidate).includes(what),
       );
       if (pid) readOr(() => process.kill(pid, "SIGKILL"));
     }
@@ -108,7 +110,7 @@ async function soak(world, total) {
       // The first session is never killed, so that a leak has time to show.
       if (made % CALLS_A_KILL === 0)
         await slots[1 + random(SESSIONS - 1)].kill(
-          ["client", "front", "file-worker", "checkpoint-worker", "keeper", "session"][kills++ % 6],
+          ["client", "front", "file-worker", "checkpoint-worker", "keeper", "init", "session"][kills++ % 7],
         );
       const slot = slots[random(SESSIONS)];
       const call = slot.ready.then(async () => CALLS[random(CALLS.length)](await slot.agent, slot, random));
@@ -147,7 +149,10 @@ async function soak(world, total) {
   problems.push(
     ...readdirSync("/proc")
       .map(Number)
-      .filter((pid) => isOurs(pid) && /bwrap|dist\/|sleep/.test(commandOf(pid)) && !commandOf(pid).includes("\0mcp\0"))
+      .filter(
+        (pid) =>
+          isOurs(pid) && /bwrap|paddock-init|dist\/|sleep/.test(commandOf(pid)) && !commandOf(pid).includes("\0mcp\0"),
+      )
       .map((pid) => `${commandOf(pid)} lives on`),
   );
   problems.push(
