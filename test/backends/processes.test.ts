@@ -168,6 +168,12 @@ describe.each(onLinux)("$name", (backend) => {
 
     expect.soft((await agent.sh(`${eachThread("./reach")}; echo tried`)).stdout).toBe("tried\n");
     expect((await agent.sh("gdb -nx -batch -p $PPID -ex 'info registers'")).stderr).toContain("not permitted");
+    // On Landlock, Paddock's other processes can be listed too. None can be looked into.
+    const lookInto = `for pid in $(ls /proc | grep '^[0-9]'); do
+      (: </proc/$pid/environ || : </proc/$pid/mem || readlink /proc/$pid/fd/0) >/dev/null 2>&1 && cat /proc/$pid/comm
+    done`;
+    const opened = (await agent.sh(lookInto)).stdout.trim().split("\n");
+    expect(opened.filter((name) => !name.endsWith("sh"))).toEqual(["sleep"]);
     for (const script of [
       eachThread("./signals $PPID"),
       "kill -9 1; kill -9 $PPID; kill -STOP $PPID",

@@ -41,12 +41,13 @@ test("each kind of path grant reaches a job that is already running, and gives n
     [{ write: [".git"] }, "git commit -q --allow-empty -m inside", "touch .git/hooks/pre-commit"],
     [{ sockets: [socket] }, `${dial(socket)} | grep hello`, dial(otherSocket)],
     [{ write: [inTmp.outside] }, `touch ${inTmp.outside}/made`, `cat ${inTmp.path("README.md")}`],
-    [{ devices: [device] }, `test -e ${device}`, "touch /dev/shm/../made"],
+    [{ devices: [device] }, `grep ${device} /proc/self/mountinfo | grep -v nodev`, "touch /dev/made"],
   ]) {
     expect((await inJob(opened)).works, opened).toBe(false);
     expect((await asking("y", "request_access", { reason: "test", ...request })).result.status).toBe("granted");
     expect.soft((await inJob(opened)).works, opened).toBe(true);
     expect.soft((await inJob(closed)).works, closed).toBe(false);
+    // The machine's own /dev is left alone.
     if (!request.devices) expect((await world.host(closed)).code, closed).toBe(0);
   }
   expect([read(file), world.git("log", "-1", "--format=%s")]).toEqual(["x\n", "inside\n"]);
