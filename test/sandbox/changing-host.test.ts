@@ -3,8 +3,9 @@ import { chownSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findLocations } from "../../src/os/locations.ts";
-import { eventually, openSession } from "../support/agent.ts";
+import { connectAgent, eventually, openSession, startScreen } from "../support/agent.ts";
 import { backendsHere, startOptionsOf } from "../support/backends.ts";
+import { ownTmp } from "../support/namespaces.ts";
 import { inTerminal } from "../support/terminal.ts";
 import {
   descendantsOf,
@@ -116,6 +117,29 @@ test("the runtime folder stays hidden from a running job when it is made anew", 
   expect(await agent.call("poll_job", { job_id, wait_seconds: 10 })).toMatchObject({ stdout: "" });
   expect((await world.host(script)).stdout).toContain(world.project);
 });
+
+test.each(["agent", "workspace"])(
+  "when all of /tmp is cleaned, no job of the profile %s sees the session's secrets",
+  async (profile) => {
+    const world = makeWorld();
+    const { runtime, temporary } = findLocations(world.env);
+    const { under, asRoot } = await ownTmp(world);
+    const { id } = await startScreen(world, ["-c", `session.profile=${profile}`], { under });
+    const agent = await connectAgent(world, ["--session", id], { under });
+    const steal = `cat ${runtime}/*.json 2>/dev/null`;
+    const { job_id } = await agent.call("start_command", {
+      shell: `trap '' TERM; echo up; while :; do ${steal}; done`,
+    });
+    await agent.call("poll_job", { job_id, until: "up" });
+    expect(await agent.text("read_file", { path: "README.md" })).toBe("# project\n");
+
+    await asRoot(`grep -q ' /tmp .* tmpfs own ' /proc/self/mountinfo; rm -r ${temporary}`);
+    expect(await agent.text("read_file", { path: "README.md" })).toBe("# project\n");
+    await expect.poll(async () => (await world.exec([...under, "sh", "-c", steal])).stdout).toContain(id);
+    expect(await agent.call("poll_job", { job_id, wait_seconds: 10 })).toMatchObject({ status: "stopped", stdout: "" });
+    expect(await agent.sh(`echo kept > $TMPDIR/new; cat $TMPDIR/new; ${steal}`)).toMatchObject({ stdout: "kept\n" });
+  },
+);
 
 test("a bwrap that takes six seconds is waited for", async () => {
   const world = makeWorld();

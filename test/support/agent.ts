@@ -13,12 +13,13 @@ export const pastGuard = () => sleep(ANSWER_GUARD_MS + 50);
 export async function connectAgent(
   world,
   args = ["--root", world.project],
-  { env = {}, client: options = {}, bin = PADDOCK } = {},
+  { env = {}, client: options = {}, bin = PADDOCK, under = [] } = {},
 ) {
   const client = new Client({ name: "test", version: "1" }, options);
+  const [command, ...rest] = [...under, process.execPath, bin, "mcp", ...args];
   const transport = new StdioClientTransport({
-    command: process.execPath,
-    args: [bin, "mcp", ...args],
+    command,
+    args: rest,
     env: { ...world.env, ...env },
     cwd: world.root,
     stderr: "ignore",

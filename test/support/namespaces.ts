@@ -1,7 +1,8 @@
 // Namespaces of a test's own, in which it can do to "the host" what it must not do to this machine.
 import { once } from "node:events";
+import { dirname } from "node:path";
 import { expect } from "vitest";
-import { WITHOUT_NAMESPACES } from "./world.ts";
+import { PADDOCK, WITHOUT_NAMESPACES } from "./world.ts";
 
 /** As `WITHOUT_NAMESPACES`, and no signal from inside can reach a process of this machine. */
 export const WITH_OWN_PIDS = [...WITHOUT_NAMESPACES, "--unshare-pid", "--proc", "/proc"];
@@ -21,4 +22,16 @@ export async function ownMounts(world) {
       expect(await world.exec([...enter, "sh", "-ec", command])).toMatchObject({ code: 0, stderr: "" });
     },
   };
+}
+
+/** As `ownMounts`, with a /tmp that the test may clean. Paddock and Node stay in view, should they lie in the real one. */
+export async function ownTmp(world) {
+  const mounts = await ownMounts(world);
+  const stage = `${world.root}/tmp`;
+  await mounts.asRoot(`mkdir ${stage}; mount -t tmpfs own ${stage}`);
+  const needed = [PADDOCK, process.execPath].map((program) => dirname(dirname(program)));
+  for (const folder of needed.filter((path) => path.startsWith("/tmp/")))
+    await mounts.asRoot(`mkdir -p '${world.root}${folder}'; mount --rbind '${folder}' '${world.root}${folder}'`);
+  await mounts.asRoot(`mount --rbind ${stage} /tmp`);
+  return mounts;
 }

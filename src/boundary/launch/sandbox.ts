@@ -90,6 +90,7 @@ export class Sandbox {
   #backend: Backend | undefined;
   #commands: Commands | undefined;
   #opening: Promise<Backend> | undefined;
+  #restoring: Promise<void> = Promise.resolve();
   #closed = false;
 
   constructor(options: SandboxOptions) {
@@ -137,11 +138,19 @@ export class Sandbox {
 
   /** Starts the backend unless it is running. A failed start is tried afresh, so a fix needs no new session. */
   async ready(): Promise<Backend> {
+    await this.#restoreStorage();
     if (this.#closed) throw sessionClosed();
-    if (this.#storage?.restore()) await this.#endAll("its temporary folder was removed from the host");
     if (this.backend) return this.backend;
     this.#opening ??= this.#open().finally(() => (this.#opening = undefined));
     return this.#opening;
+  }
+
+  /** What still runs has lost its temporary folder, and is ended. Masks come first, since a job may be slow to end. */
+  #restoreStorage(): Promise<void> {
+    if (!this.#storage?.restore()) return this.#restoring;
+    const endAll = (): Promise<void> => this.#endAll("its temporary folder was removed from the host");
+    this.#restoring = Promise.allSettled([this.#restoring, this.#commands?.tighten()]).then(endAll);
+    return this.#restoring;
   }
 
   async #open(): Promise<Backend> {
@@ -220,6 +229,7 @@ export class Sandbox {
     try {
       // If the host has removed it, its mask has gone too, and must be back before any session fills it again.
       ensurePrivateFolder(this.#options.locations.runtimeRoot);
+      await this.#restoreStorage();
     } finally {
       await this.#commands?.tighten();
     }

@@ -40,7 +40,13 @@ export class HelperProcess {
     const stdio: [number, number, number] = [input.childFd, output.childFd, errors.childFd];
     this.#tree = start(stdio).finally(() => closeChildEnds([input, output, errors]));
     // `#watch` reports a failed start, once the streams have closed.
-    this.#tree.catch(() => {});
+    this.#tree
+      .then((tree) => tree.exited)
+      .then(
+        // Whoever has stopped it may ask again before the streams have closed.
+        () => (this.alive = false),
+        () => {},
+      );
     this.ended = this.#watch(output.closed, errors.closed);
   }
 
