@@ -5,7 +5,7 @@ import { describe, expect, test } from "vitest";
 import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, eventually, openSession, startScreen } from "../support/agent.ts";
 import { backendsHere, startOptionsOf } from "../support/backends.ts";
-import { ownTmp } from "../support/namespaces.ts";
+import { ownHost, ownTmp } from "../support/namespaces.ts";
 import { inTerminal } from "../support/terminal.ts";
 import {
   descendantsOf,
@@ -155,11 +155,12 @@ test("a bwrap that takes six seconds is waited for", async () => {
 });
 
 describe("a host socket", () => {
-  /** Runs `echo marked` with each kind of error stream, and returns all that could be seen of each. */
+  /** Runs a program that prints `marked` and fails, with each kind of error stream, and returns all that could be seen of each. */
   async function withEachStream(world, options, before = async () => {}) {
-    const args = ["sandbox", "--", "echo", "marked"];
+    const args = ["sandbox", "--", "sh", "-c", "echo $0; exit 3", "marked"];
+    const { under: outer = [] } = options;
     const file = join(world.outside, "errors");
-    const redirected = (redirection) => ["sh", "-c", `exec "$@" ${redirection}`, "sh"];
+    const redirected = (redirection) => [...outer, "sh", "-c", `exec "$@" ${redirection}`, "sh"];
     async function onTerminal(under) {
       const terminal = inTerminal(world, args, { ...options, under, cols: 300 });
       const { exitCode } = await terminal.exited;
@@ -172,7 +173,7 @@ describe("a host socket", () => {
         world
           .run(args, { ...options, under: redirected(`2>${file}`) })
           .then(({ code, stdout }) => [code, read(file) + stdout]),
-      terminal: () => onTerminal([]),
+      terminal: () => onTerminal(outer),
       // Here the program gets the person's own terminal, so nothing can hold back a line of bwrap's.
       terminalWithNoInput: () =>
         onTerminal(redirected("</dev/null")).then(([code, text]) => [code, text.replaceAll(/^bwrap: .*\n/gm, "")]),
@@ -184,7 +185,7 @@ describe("a host socket", () => {
     }
     return seen;
   }
-  const CLEAN = [0, "marked\n"];
+  const CLEAN = [3, "marked\n"];
   const ALL_CLEAN = { pipe: CLEAN, file: CLEAN, terminal: CLEAN, terminalWithNoInput: CLEAN };
 
   test("that goes during a launch does not stop it, and bwrap is not heard where errors are relayed", async () => {
@@ -202,19 +203,21 @@ describe("a host socket", () => {
 
   test("that comes and goes without pause disturbs no command, and a steady one stays masked", async () => {
     const world = makeWorld();
-    const steady = await world.greeter(join(world.outside, "steady"));
-    const churn = `let made = 0;
+    const { under } = await ownHost(world);
+    const steady = join(world.outside, "steady");
+    const churn = `net.createServer((socket) => socket.end("hello from the host")).listen("${steady}");
+      let made = 0;
       setInterval(() => {
         const folder = made++ % 2 ? process.argv[1] : process.argv[2];
         const server = net.createServer().listen(folder + "/" + made);
         setTimeout(() => server.close(), 20);
       }, 5);`;
     mkdirSync(world.path("run"));
-    world.spawn(process.execPath, ["-e", churn, world.outside, world.path("run")]);
+    world.spawn(under[0], [...under.slice(1), process.execPath, "-e", churn, world.outside, world.path("run")]);
     await eventually(() => names(world.path("run")).length > 0);
 
-    expect.soft(await withEachStream(world, {})).toEqual(ALL_CLEAN);
-    const { agent } = await openSession(world);
+    expect.soft(await withEachStream(world, { under })).toEqual(ALL_CLEAN);
+    const { agent } = await openSession(world, [], { under });
     for (let round = 0; round < 20; round++)
       expect(await agent.sh("echo marked")).toMatchObject({ exit_code: 0, stdout: "marked\n", stderr: "" });
     expect((await agent.sh(dial(steady))).exit_code).toBe(1);

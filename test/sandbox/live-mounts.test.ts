@@ -3,7 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openSession } from "../support/agent.ts";
-import { ownMounts } from "../support/namespaces.ts";
+import { ownHost } from "../support/namespaces.ts";
 import { dial, makeWorld, names, put, read } from "../support/world.ts";
 
 /** Starts one shell, and returns the function that runs a script in it. */
@@ -93,7 +93,7 @@ test("a drive that the host mounts later is read-only", async () => {
   const world = makeWorld();
   const [first, second] = ["first", "second"].map((name) => join(world.outside, name));
   for (const drive of [first, second]) mkdirSync(drive);
-  const { under, asRoot } = await ownMounts(world);
+  const { under, asRoot } = await ownHost(world);
   const plugIn = (drive) => asRoot(`mount -t tmpfs drive ${drive}; echo data > ${drive}/file`);
   const { agent } = await openSession(world, [], { under });
   await agent.sh("true");

@@ -7,12 +7,20 @@ import { PADDOCK, WITHOUT_NAMESPACES } from "./world.ts";
 /** As `WITHOUT_NAMESPACES`, and no signal from inside can reach a process of this machine. */
 export const WITH_OWN_PIDS = [...WITHOUT_NAMESPACES, "--unshare-pid", "--proc", "/proc"];
 
-/** Mounts that propagate as they do under systemd, but never to this machine. */
-export async function ownMounts(world) {
+/** Mounts that propagate as under systemd, but never to this machine, and sockets that no other test sees listed. */
+export async function ownHost(world) {
   const script = "mount --make-rshared / && echo ready && read line";
-  const holder = world.spawn("unshare", ["--map-root-user", "--mount", "--propagation=private", "sh", "-c", script]);
+  const holder = world.spawn("unshare", [
+    "--map-root-user",
+    "--mount",
+    "--net",
+    "--propagation=private",
+    "sh",
+    "-c",
+    script,
+  ]);
   await once(holder.stdout, "data");
-  const enter = ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--preserve-credentials", "--"];
+  const enter = ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--net", "--preserve-credentials", "--"];
   const asUser = ["unshare", `--map-user=${process.getuid()}`, `--map-group=${process.getgid()}`];
   return {
     /** Wraps a command line, so that it runs there as this user. */
@@ -24,9 +32,9 @@ export async function ownMounts(world) {
   };
 }
 
-/** As `ownMounts`, with a /tmp that the test may clean. Paddock and Node stay in view, should they lie in the real one. */
+/** As `ownHost`, with a /tmp that the test may clean. Paddock and Node stay in view, should they lie in the real one. */
 export async function ownTmp(world) {
-  const mounts = await ownMounts(world);
+  const mounts = await ownHost(world);
   const stage = `${world.root}/tmp`;
   await mounts.asRoot(`mkdir ${stage}; mount -t tmpfs own ${stage}`);
   const needed = [PADDOCK, process.execPath].map((program) => dirname(dirname(program)));

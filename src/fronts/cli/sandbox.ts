@@ -17,7 +17,7 @@ import type { Denial } from "../../protocol/grants.ts";
 import { confine, type Confinement } from "../../session/standalone.ts";
 import { printFailure, printNote } from "./exit.ts";
 import { outliveTerminal } from "./outlive-terminal.ts";
-import { passStreams } from "./streams.ts";
+import { COMPLAINT, passStreams } from "./streams.ts";
 
 const FORWARDED: NodeJS.Signals[] = [
   "SIGINT",
@@ -107,7 +107,7 @@ async function run(
     script: argv.join(" "),
     cwd: origin.cwd,
     stdout: "",
-    stderr: exit.code === 0 ? "" : stderr,
+    stderr: exit.code === 0 ? "" : stderr.replace(COMPLAINT, ""),
     failed: exit.code !== 0,
   });
   for (const denial of denied) {

@@ -14,6 +14,8 @@ import { handOverSettings, isForeground, Pty, sizeOfTerminal } from "../../os/pt
 
 const DRAIN_MS = 10_000;
 const MAX_COMPLAINT_BYTES = 4096;
+/** What bwrap has said before the program's first word. */
+export const COMPLAINT: RegExp = /^(bwrap: [^\n]*\n?)*/;
 
 export interface Passthrough {
   stdio: Command["stdio"];
@@ -61,7 +63,7 @@ class Relay {
       if (this.#complaint) {
         // bwrap writes one line in several pieces.
         const all = Buffer.concat([this.#complaint, chunk]);
-        const length = /^(bwrap: [^\n]*\n?)*/.exec(all.toString("latin1", 0, MAX_COMPLAINT_BYTES))?.[0].length ?? 0;
+        const length = COMPLAINT.exec(all.toString("latin1", 0, MAX_COMPLAINT_BYTES))?.[0].length ?? 0;
         this.#complaint = all.subarray(0, length);
         bytes = all.subarray(length);
         if (bytes.length > 0) await this.#releaseComplaint();
