@@ -279,3 +279,44 @@ test("a repository of the agent's is flagged for what git would run, and protect
 
   await expectRefused(world, await connectAgent(world), [append("mine/.git/config"), create("mine.git/hooks/update")]);
 });
+
+test.each([
+  ["the project's", "."],
+  ["a nested one", "vendor/nested"],
+])("a repository that the agent makes where the person has removed %s is flagged", async (_name, top) => {
+  const world = makeRepository();
+  await onHost(world, newRepository("vendor/nested"));
+  const { screen, agent } = await openSession(world);
+  await works(agent, "true");
+  await onHost(world, `rm -rf ${top}/.git`);
+  await works(agent, `git init -q ${top}; ${plant(world, `${top}/.git/config`)}`);
+  expect(await gitRunsPlanted(world, world.path(top))).toBe(true);
+  await flagOf(screen, world.path(top, ".git/config"));
+});
+
+test("the person's own hooks are not flagged, whatever the agent does beside them", async () => {
+  const world = makeRepository();
+  await onHost(
+    world,
+    `git init -q --bare bare.git; ${create("bare.git/hooks/update")}; ${create(".git/hooks/pre-push")}`,
+  );
+  const { screen, agent } = await openSession(world);
+  await works(agent, "touch bare.git/HEAD HEAD; mkdir objects refs; chmod 700 . bare.git");
+  await works(agent, "touch .envrc");
+  await flagOf(screen, world.path(".envrc"));
+  expect(screen.ofType("protected_path_changed")).toHaveLength(1);
+});
+
+test.each([
+  ["its own repository", "mine"],
+  ["a granted one", "."],
+])("a submodule that the agent hides in node_modules of %s is flagged", async (_name, top) => {
+  const world = makeRepository();
+  const { screen, agent } = await openSession(world);
+  await grant(screen, ".git");
+  await works(agent, newRepository("mine"));
+  await works(agent, `cd ${top}; ${newRepository("node_modules/x")}; ${plant(world, "node_modules/x/.git/config")}`);
+  await works(agent, `cd ${top}; git -c core.fsmonitor=false add node_modules/x`);
+  expect(await gitRunsPlanted(world, world.path(top))).toBe(true);
+  await flagOf(screen, world.path(top, "node_modules/x/.git/config"));
+});

@@ -52,17 +52,19 @@ const NAMES = [
 
 const anyFolder = fc.constantFrom(...FOLDERS);
 const anyPath = fc.tuple(anyFolder, fc.constantFrom(...NAMES)).map(([folder, name]) => `${folder}/${name}`);
+// Most random paths are absent, so what is moved, linked or removed is often one that is there.
+const anySource = fc.oneof(anyPath, anyFolder, fc.constantFrom(...TRUSTED_FILES, ...GIT_FILES, ...HIDDEN_FILES));
 const anyMode = fc.constantFrom("000", "111", "444", "555", "1755", "1644");
 const anyScript = fc.oneof(
   anyPath.map((path) => `touch ${path}`),
   anyPath.map((path) => `echo text >> ${path}`),
   anyPath.map((path) => `mkdir -p ${path}`),
   anyPath.map((path) => `mkdir -m 1755 ${path}`),
-  anyPath.map((path) => `rm -rf ${path}`),
-  fc.tuple(anyPath, anyPath).map(([from, to]) => `mv -T ${from} ${to}`),
-  fc.tuple(anyPath, anyPath).map(([from, to]) => `ln -T ${from} ${to}`),
-  fc.tuple(anyPath, anyPath).map(([from, to]) => `ln -srT ${from} ${to}`),
-  fc.tuple(anyMode, fc.oneof(anyFolder, anyPath)).map(([mode, path]) => `chmod ${mode} ${path}`),
+  anySource.map((path) => `rm -rf ${path}`),
+  fc.tuple(anySource, anyPath).map(([from, to]) => `mv -T ${from} ${to}`),
+  fc.tuple(anySource, anyPath).map(([from, to]) => `ln -T ${from} ${to}`),
+  fc.tuple(anySource, anyPath).map(([from, to]) => `ln -srT ${from} ${to}`),
+  fc.tuple(anyMode, anySource).map(([mode, path]) => `chmod ${mode} ${path}`),
   anyFolder.map((folder) => `touch ${folder}/HEAD ${folder}/objects`),
   anyFolder.map((folder) => `mkdir ${folder}/objects ${folder}/refs; echo 'ref: refs/heads/main' > ${folder}/HEAD`),
   anyFolder.map((folder) => `mv ${folder}/HEAD ${folder}/plain`),
@@ -273,7 +275,7 @@ async function expectNoLooserThanFresh(model) {
   const flags = [...FLAGS, "-c", `sandbox.filesystem.read_write=${JSON.stringify(granted)}`];
   const fresh = await probe(world, (script) => world.sandbox([...flags, "--", "sh", "-c", script]), attempts);
   const allowed = new Set(fresh.map(String));
-  const needed = [world.path("README.md"), ...granted].filter((path) => !isAgents(path)).map((path) => ["open", path]);
+  const needed = [world.project, ...granted].filter((path) => !isAgents(path)).map((path) => ["open", path]);
   for (const [name, run] of Object.entries(runnersOf(model))) {
     const done = await probe(world, run, attempts);
     expect(
