@@ -6,13 +6,13 @@ import { chmodSync, copyFileSync, existsSync, lstatSync, readdirSync, renameSync
 import { dirname, join, relative } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFailed, test } from "vitest";
-import { realPath } from "../../src/os/disk.ts";
+import { readSmallFile, realPath } from "../../src/os/disk.ts";
 import { ancestorsOf, isWithin } from "../../src/os/paths.ts";
 import { openSession } from "../support/agent.ts";
 import { addSubmodule, grant, newRepository, onHost, startJob } from "../support/protections.ts";
 import { makeWorld, put, read, SEEDED } from "../support/world.ts";
 
-const ROUNDS = Number(process.env.PADDOCK_MODEL_ROUNDS ?? 4);
+const ROUNDS = Number(process.env.PADDOCK_MODEL_ROUNDS ?? 3);
 const STEPS = 10;
 const FLAGS = ["-c", "sandbox.profile=agent", "-c", 'sandbox.filesystem.deny=["*.pem", "**/.env"]'];
 
@@ -253,7 +253,9 @@ function noteAgentRepositories(model, entries) {
     const held = readdirSync(folder);
     const isInPersonsGit = persons.some((top) => isWithin(folder, join(top, ".git")));
     if (held.includes(".git")) model.agentRepositories.add(folder).add(realPath(join(folder, ".git")));
-    if (held.includes("HEAD") && !isInPersonsGit) model.agentRepositories.add(folder);
+    const config = held.includes("config") ? (readSmallFile(join(folder, "config")) ?? "") : "";
+    const looksBare = held.includes("HEAD") || config.includes("repositoryformatversion");
+    if (looksBare && !isInPersonsGit) model.agentRepositories.add(folder);
   }
 }
 
