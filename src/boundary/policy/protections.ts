@@ -51,6 +51,8 @@ export class Protections {
   readonly #agentsOwn = new Map<string, string | undefined>();
   /** Where the agent's own repositories have submodules. git looks into those, even in `node_modules`. */
   readonly #agentSubmodules = new Set<string>();
+  /** Of each `.git` and bare repository. They tell one that is seen again from a new one in its place. */
+  readonly #identities = new Map<string, string | undefined>();
   #mountsForNewNames = 0;
   /** The repositories that appeared in a root after it became writable, whoever made them. */
   readonly newRepositories = new Set<string>();
@@ -100,8 +102,11 @@ export class Protections {
   /** Takes note of a worktree, or of a bare repository. Returns false for a new one that nobody will look into. */
   addRepository(disk: Disk, top: string, kind: "worktree" | "bare", arrival: Arrival): boolean {
     const path = kind === "worktree" ? join(top, ".git") : top;
-    if (kind === "worktree" ? this.#worktrees.has(top) : this.#held.has(join(top, "hooks"))) return true;
     const { identity } = disk.entry(path);
+    const wasReplaced = this.#identities.has(path) && this.#identities.get(path) !== identity;
+    this.#identities.set(path, identity);
+    const isProtected = kind === "worktree" ? this.#worktrees.has(top) : this.#held.has(join(top, "hooks"));
+    if (isProtected) return !wasReplaced || this.#noteNew(top);
     if (arrival === "maybe_by_agent") this.#agentsOwn.set(path, identity);
     // The person may have put a repository of their own in the place of the agent's.
     if (this.#agentsOwn.get(path) !== identity) this.#agentsOwn.delete(path);
