@@ -184,6 +184,7 @@ export class Protections {
     const gitFolders = gitFoldersOf(disk, worktree);
     const [own, shared = own] = gitFolders;
     if (own === undefined || shared === undefined) return;
+    const mayHaveNews = this.#gitFolders.has(own) || this.newRepositories.has(worktree);
     for (const folder of gitFolders) {
       this.#hold(folder);
       this.#gitFolders.add(folder);
@@ -196,6 +197,8 @@ export class Protections {
     const submodules = this.#newSubmodules(disk, worktree, own, [usesSha256 ? SHA256_BYTES : SHA1_BYTES]);
     const isGranted = roots.some((root) => gitFolders.includes(root));
     for (const folder of submodules) {
+      // No scan has seen it if it lies in `node_modules`, and `git status` now runs git in it.
+      if (mayHaveNews && !this.#submodules.has(folder) && !this.#worktrees.has(folder)) this.#noteNew(folder);
       this.#submodules.add(folder);
       if (!isGranted) this.#personsSubmodules.add(folder);
     }
