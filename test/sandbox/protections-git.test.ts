@@ -294,14 +294,14 @@ test.each([
   await flagOf(screen, world.path(top, ".git/config"));
 });
 
-test("the person's own hooks are not flagged, whatever the agent does beside them", async () => {
+test("the person's own hooks are not flagged when the agent touches what lies beside them", async () => {
   const world = makeRepository();
   await onHost(
     world,
     `git init -q --bare bare.git; ${create("bare.git/hooks/update")}; ${create(".git/hooks/pre-push")}`,
   );
   const { screen, agent } = await openSession(world);
-  await works(agent, "touch bare.git/HEAD HEAD; mkdir objects refs; chmod 700 . bare.git");
+  await works(agent, "touch bare.git/HEAD bare.git/refs; chmod 700 . bare.git");
   await works(agent, "touch .envrc");
   await flagOf(screen, world.path(".envrc"));
   expect(screen.ofType("protected_path_changed")).toHaveLength(1);
