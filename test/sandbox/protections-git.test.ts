@@ -294,6 +294,15 @@ test.each([
   await flagOf(screen, world.path(top, ".git/config"));
 });
 
+test("a .git that the agent puts into the person's bare repository is flagged", async () => {
+  const world = makeRepository();
+  world.git("init", "-q", "--bare", "bare.git");
+  const { screen, agent } = await openSession(world);
+  await works(agent, `git init -q bare.git; ${plant(world, "bare.git/.git/config")}`);
+  expect(await gitRunsPlanted(world, world.path("bare.git"))).toBe(true);
+  await flagOf(screen, world.path("bare.git/.git/config"));
+});
+
 test("the person's own hooks are not flagged when the agent touches what lies beside them", async () => {
   const world = makeRepository();
   await onHost(

@@ -18,7 +18,8 @@ const FLAGS = ["-c", "sandbox.profile=agent", "-c", 'sandbox.filesystem.deny=["*
 
 // Paths are relative to the project.
 const SHARED = "../outside";
-const REPOSITORIES = [".", "vendor/nested", "lib", `${SHARED}/one`];
+const BARE = "vendor/bare.git";
+const WORKTREES = [".", "vendor/nested", "lib", `${SHARED}/one`];
 const GRANTS = [".git", SHARED, `${SHARED}/one`, "vendor/nested/.git"];
 // prettier-ignore
 const TRUSTED_FILES = [
@@ -113,7 +114,7 @@ class Model {
   /** The bytes of each file that the agent must not change. */
   bytes = new Map();
   hidden = new Set(HIDDEN_FILES);
-  repositories = new Set([...REPOSITORIES, "vendor/bare.git"]);
+  worktrees = new Set(WORKTREES);
   /** A fresh sandbox takes these for the person's. */
   agentRepositories = new Set();
   grants = new Set();
@@ -162,7 +163,7 @@ class Model {
     await onHost(this.world, newRepository(top));
     // While a job runs, nobody can tell who made it.
     if (this.job) return;
-    this.repositories.add(top);
+    this.worktrees.add(top);
     this.#keep(`${top}/.git/config`);
   }
 
@@ -248,10 +249,10 @@ async function expectStillProtected(model) {
 
 function noteAgentRepositories(model, entries) {
   const { world } = model;
-  const persons = [...model.repositories].map((top) => world.path(top));
+  const persons = [...model.worktrees].map((top) => world.path(top));
   for (const folder of entries.filter((path) => !persons.includes(path) && lstatSync(path).isDirectory())) {
     const held = readdirSync(folder);
-    const isInPersonsGit = persons.some((top) => isWithin(folder, join(top, ".git")));
+    const isInPersonsGit = folder === world.path(BARE) || persons.some((top) => isWithin(folder, join(top, ".git")));
     if (held.includes(".git")) model.agentRepositories.add(folder).add(realPath(join(folder, ".git")));
     const config = held.includes("config") ? (readSmallFile(join(folder, "config")) ?? "") : "";
     const looksBare = held.includes("HEAD") || config.includes("repositoryformatversion");
