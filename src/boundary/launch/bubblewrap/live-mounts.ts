@@ -5,12 +5,12 @@
 // history files. Nothing is ever unmounted: a wider mount goes on top, and what is narrower ends the sandbox.
 import { closeSync, openSync } from "node:fs";
 import { unless } from "../../../base/errors.ts";
-import type { DiskSnapshot } from "../../../os/disk.ts";
+import type { HostMount } from "../../../os/disk-view.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
 import { listProcesses, O_PATH } from "../../../os/linux.ts";
 import { watchMounts } from "../../../os/mount-watch.ts";
 import { isMountPoint } from "../../../os/mounts.ts";
 import { isWithin } from "../../../os/paths.ts";
-import type { HostMount } from "../../../os/disk-view.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import type { Fit, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
 import type { Storage } from "../storage.ts";
@@ -113,8 +113,11 @@ export class LiveMounts implements SharedSandbox {
   }
 
   /** Returns whether all is attached. */
-  async #attach(trees: Mount[][], readOnly: string[], mayReplace: boolean): Promise<boolean> {
-    if (trees.length + readOnly.length === 0) return true;
+  async #attach(planned: Mount[][], readOnly: string[], mayReplace: boolean): Promise<boolean> {
+    if (planned.length + readOnly.length === 0) return true;
+    // What the host has replaced since the plan would be mounted now, and again for the next plan.
+    const now = new DiskSnapshot();
+    const trees = planned.filter(([top]) => !top?.identity || now.entry(top.path).identity === top.identity);
     // A job whose working folder is about to be pinned stays on the old mount, so that one is restricted too.
     const early = trees.flatMap(([top, ...below]) =>
       !mayReplace && top?.reason === "pin" ? below.filter(isRestriction).map((mount) => [mount]) : [],
@@ -127,7 +130,8 @@ export class LiveMounts implements SharedSandbox {
     });
     const attached = outcomes.slice(early.length);
     for (const tree of trees.filter((_, index) => attached[index])) this.#record(tree);
-    return trees.every(([top], index) => attached[index] || top?.reason === "socket");
+    const isDone = (tree: Mount[]): boolean => attached[trees.indexOf(tree)] === true || tree[0]?.reason === "socket";
+    return planned.every(isDone);
   }
 
   async #holdPlaceholders(plan: MountPlan, wanted: readonly Placeholder[]): Promise<Mount[]> {
