@@ -1,5 +1,5 @@
 // What is hidden stays hidden under every name: a match of a wildcard, and a second mount of the same folder.
-import { mkdirSync, renameSync } from "node:fs";
+import { mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { ensureRuntimeFolder, findLocations } from "../../src/os/locations.ts";
@@ -127,4 +127,20 @@ test("a match that the agent names in bytes that are not UTF-8 does not stop the
   const { agent } = await openSession(world, ["-c", 'sandbox.filesystem.deny=["*.pem"]']);
   await works(agent, "touch $'\\xff.pem'");
   await expectRefused(world, agent, [cat("a.pem")]);
+});
+
+test("a link that matches hides its target only when it is the person's", async () => {
+  const world = makeWorld({ files: { Makefile: "all:\n", "shared/settings": "PLANTED" } });
+  symlinkSync("shared/settings", world.path("own.pem"));
+  symlinkSync(".envrc", world.path("dangling.pem"));
+  const { agent, screen } = await openSession(world, ["-c", 'sandbox.filesystem.deny=["**/*.pem"]']);
+  expect([(await agent.sh(cat("shared/settings"))).exit_code, (await world.host(cat("shared/settings"))).code]).toEqual(
+    [2, 0],
+  );
+
+  await agent.sh("ln -s Makefile a.pem; ln -s .mcp.json b.pem; ln -s $(command -v bash) c.pem; sleep 0.2");
+  const { changed } = await agent.sh("echo x >> Makefile; echo {} > .mcp.json; echo x > .envrc");
+  expect(changed).toEqual([".envrc", ".mcp.json", "Makefile"]);
+  const flagged = () => screen.ofType("protected_path_changed").map(({ path }) => path);
+  await expect.poll(() => new Set(flagged())).toEqual(new Set([world.path(".envrc"), world.path(".mcp.json")]));
 });

@@ -64,7 +64,11 @@ export class PolicySource {
     this.#lookUpWatch = events && new LookUpWatch(() => this.#guarded(async () => this.#checkLookUps()));
     this.#globScans = [...new Set(settings.denyGlobs.map(({ base }) => base))].map((base) => {
       const globs = settings.denyGlobs.filter((glob) => glob.base === base);
-      return new TreeScan(base, deniedMatchVisitor(globs, this.#deniedMatches, this.#context), this.#scanWatch);
+      return new TreeScan(
+        base,
+        deniedMatchVisitor(globs, this.#deniedMatches, host.home, this.#context),
+        this.#scanWatch,
+      );
     });
   }
 

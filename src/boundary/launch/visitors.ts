@@ -1,12 +1,13 @@
 // What a scan looks for: protected names and repositories in a writable root, and what the wildcards in `deny` match.
 import { basename, dirname } from "node:path";
+import { lookUpFailed } from "../../os/disk-view.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { pathKey } from "../../os/paths.ts";
-import { lookUpFailed } from "../../os/disk-view.ts";
 import { isGitFolder } from "../policy/git.ts";
 import { matchesGlob, mayHoldMatches, type Glob } from "../policy/globs.ts";
 import { hasProtectedName, type Profile } from "../policy/profiles.ts";
 import type { Arrival, Protections } from "../policy/protections.ts";
+import { mayBeSecret } from "../policy/secret-links.ts";
 import type { Found, Visitor } from "./tree-scan.ts";
 
 export interface ScanContext {
@@ -62,15 +63,26 @@ export function protectedNameVisitor(
   };
 }
 
-export function deniedMatchVisitor(globs: readonly Glob[], matches: Set<string>, { arrival }: ScanContext): Visitor {
-  function add({ path, kind, isExact }: Found): void {
-    const mayBeAgents = arrival() === "maybe_by_agent";
-    if (!isExact && !mayBeAgents) throw lookUpFailed(path, "it is denied, and its name is not UTF-8");
+export function deniedMatchVisitor(
+  globs: readonly Glob[],
+  matches: Set<string>,
+  home: string,
+  { arrival }: ScanContext,
+): Visitor {
+  const agentsLinks = new Set<string>();
+
+  /** What is hidden is also left out of the history, so the agent must not be able to choose that with a link. */
+  function addTargetOf(link: string): void {
     const disk = new DiskSnapshot();
-    const target = disk.realPath(path);
-    // A link of the agent's must not hide a whole folder, such as /usr.
-    if (kind === "symlink" && mayBeAgents && disk.entry(target).kind !== "file") return;
-    matches.add(target);
+    const target = disk.realPath(link);
+    if (arrival() === "maybe_by_agent") agentsLinks.add(`${link}\0${target}`);
+    if (!agentsLinks.has(`${link}\0${target}`) && mayBeSecret(target, home, disk)) matches.add(target);
+  }
+
+  function add({ path, kind, isExact }: Found): void {
+    if (!isExact && arrival() !== "maybe_by_agent") throw lookUpFailed(path, "it is denied, and its name is not UTF-8");
+    if (kind === "symlink") addTargetOf(path);
+    else matches.add(path);
   }
 
   return {

@@ -189,8 +189,8 @@ function addProtections(
 ): Omit<Policy, "rules" | "neededLinks"> {
   const { rules, disk } = builder;
   const targets = protections.map((protection) => ({ ...protection, target: disk.realPath(protection.path) }));
-  // A rule at the very path is the person's own choice.
-  const isChosen = (path: string): boolean => ["grant", "config", "workspace"].includes(rules.at(path)?.reason ?? "");
+  // The person has made this very path writable.
+  const isChosen = (path: string): boolean => rules.at(path)?.access === "read_write";
 
   for (const { target, placeholder } of targets.toSorted((a, b) => a.target.length - b.target.length)) {
     if (rules.at(target) || !writesHost(rules.ruleFor(target))) continue;

@@ -11,7 +11,7 @@ const BULK = /^(\.git|bin|lib|lib64|node_modules|virtenv|cliextensions|plugins|(
 /** What every program needs is no secret, even where a secret folder links to it. */
 const SYSTEM = /^\/(usr|bin|sbin|lib\w*|dev|proc|sys|etc\/(ssl\/cert|pki\/(ca-trust|tls\/cert)))(\/|s\b|\.pem$|$)/;
 
-function mayBeSecret(target: string, home: string, disk: Disk): boolean {
+export function mayBeSecret(target: string, home: string, disk: Disk): boolean {
   const { kind } = disk.entry(target);
   if (kind !== "file" && kind !== "directory") return false;
   const isTopFolder = kind === "directory" && dirname(dirname(target)) === dirname(target);
