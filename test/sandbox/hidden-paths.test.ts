@@ -144,3 +144,14 @@ test("a link that matches hides its target only when it is the person's", async 
   const flagged = () => screen.ofType("protected_path_changed").map(({ path }) => path);
   await expect.poll(() => new Set(flagged())).toEqual(new Set([world.path(".envrc"), world.path(".mcp.json")]));
 });
+
+test("the person can make a denied file that is absent while a job runs, and the agent cannot", async () => {
+  const world = makeWorld({ files: { ".env.example": "PLANTED" } });
+  const { agent } = await openSession(world, ["-c", "sandbox.filesystem.deny=[.env]"]);
+  const { job_id } = await agent.call("start_command", { command: ["sleep", "60"] });
+  expect((await agent.sh("echo x > .env")).exit_code).toBe(1);
+  expect((await world.host("cp .env.example .env")).code).toBe(0);
+  expect([(await agent.sh(cat(".env"))).exit_code, (await world.host(cat(".env"))).code]).toEqual([2, 0]);
+  await agent.call("stop_job", { job_id });
+  expect((await world.host("stat -c %a .env; cat .env")).stdout).toBe("644\nPLANTED");
+});

@@ -1,5 +1,5 @@
 // Settings, grants and the disk become one set of path rules, by a pure function. On the same path, a later step wins.
-import { dirname, sep } from "node:path";
+import { basename, dirname, sep } from "node:path";
 import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
@@ -127,17 +127,23 @@ class RuleBuilder {
   }
 }
 
+/** The person may want to make the real thing while a placeholder is there, so it is of the kind that the name suggests. */
+function placeholderFor(path: string): Pick<PathRule, "placeholder"> {
+  const isFile = /^\.env|.\.[a-z]\w+$/i.test(basename(path));
+  return { placeholder: isFile ? { content: "" } : {} };
+}
+
 function addConfigured(builder: RuleBuilder, { settings, host, deniedMatches }: PolicyInput): void {
   const writable = configuredRoots(settings, host.workspace, host.home).includes(host.workspace);
   builder.open(host.workspace, writable ? "read_write" : "read_only", "workspace");
   // On one path, deny beats read_write, which beats read_only.
   const { read_only, read_write, deny } = settings.filesystem;
-  for (const path of read_only) builder.open(path, "read_only", "config", { placeholder: {} });
+  for (const path of read_only) builder.open(path, "read_only", "config", placeholderFor(path));
   for (const path of read_write) builder.open(path, "read_write", "config");
   for (const path of read_only) {
     if (builder.disk.lockedFolderAbove(path)) builder.restrict(path, "read_only", "config");
   }
-  for (const path of deny) builder.restrict(builder.disk.realPath(path), "deny", "config", { placeholder: {} });
+  for (const path of deny) builder.restrict(builder.disk.realPath(path), "deny", "config", placeholderFor(path));
   for (const path of deniedMatches) builder.restrict(path, "deny", "config");
 }
 

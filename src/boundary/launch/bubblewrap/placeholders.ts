@@ -108,6 +108,7 @@ function removeIfUnused(path: string, { fd, wasMade }: Held): void {
   inParent(path, (pinned) => {
     if (!stats.isDirectory()) {
       if (new DiskSnapshot().isPlaceholder(path)) unlinkSync(pinned);
+      else fchmodSync(fd, stats.mode & 0o777);
       return;
     }
     const isRemoved = unless(["ENOTEMPTY", "ENOENT", "EBUSY"], () => rmdirSync(pinned) ?? true);
