@@ -110,3 +110,11 @@ test.each([false, true])("undo takes back a new .envrc (beside a job: %s)", asyn
   await screen.next("session_closed");
   expect(names(world.project)).toEqual(["README.md"]);
 });
+
+test("a build that copies editor settings can be cleaned, and so can a virtual environment that ships them", async () => {
+  const world = makeWorld({ files: { "a/.vscode/tasks.json": "{}", ".venv/lib/site-packages/p/.vscode/x": "" } });
+  const { agent, screen } = await openSession(world);
+  await agent.sh("mkdir dist && cp -r a dist/");
+  expect((await screen.next("protected_path_changed")).path).toBe(world.path("dist/a/.vscode"));
+  expect(await agent.sh("rm -rf dist .venv")).toMatchObject({ exit_code: 0, stderr: "" });
+});

@@ -57,7 +57,7 @@ export function protectedNameVisitor(
         if (isGitFolder(disk, folder)) foundRepository(disk, folder, "bare");
       }
       // Packages ship such names, and must stay removable. Nothing on the host looks for them there.
-      return name !== "node_modules";
+      return name !== "node_modules" && name !== "site-packages";
     },
     unlistable: (entry) => found(entry, "cannot be listed, so it may hide a protected name"),
   };

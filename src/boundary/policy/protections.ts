@@ -29,6 +29,7 @@ export type Arrival = "at_start" | "by_person" | "maybe_by_agent";
 const MAX_MOUNTS_FOR_NEW_NAMES = 500;
 // Each is looked into before every command. Past this, a new one is flagged unseen.
 const MAX_NEW_REPOSITORIES = 200;
+const BUILD_FOLDERS = ["build", "dist", "out", "target", "tmp"];
 const MAX_INDEX_BYTES = 256 * MIB;
 const [SHA1_BYTES, SHA256_BYTES] = [20, 32];
 
@@ -135,8 +136,8 @@ export class Protections {
     if (this.#held.has(path)) return false;
     if (arrival === "maybe_by_agent") {
       const way = ancestorsOf(path).filter((folder) => folder !== root && isWithin(folder, root));
-      // The agent must be able to check out and delete what it has cloned.
-      if (way.some((folder) => this.#isAgentsWorktree(folder))) return true;
+      // The agent must be able to check out and delete what it has cloned, and to clean what it has built.
+      if (way.some((folder) => this.#isAgentsWorktree(folder) || BUILD_FOLDERS.includes(basename(folder)))) return true;
       if (this.#mountsForNewNames + way.length >= MAX_MOUNTS_FOR_NEW_NAMES) return true;
       this.#mountsForNewNames += way.length + 1;
     }
