@@ -109,7 +109,7 @@ export const TOOLS = {
   },
   request_access: {
     description:
-      "Asks the person to widen the sandbox for this session; the sandbox stays on. A command result's denied[].request holds the arguments. Paths apply to commands started afterwards.",
+      "Asks the person to widen the sandbox for this session; the sandbox stays on. A command result's denied[].request holds the arguments. A path reaches running jobs only on bubblewrap.",
     annotations: { ...CHANGES, destructiveHint: false, idempotentHint: true },
     input: z.strictObject({
       reason: z.string().min(1).describe("Shown to the person"),
