@@ -189,3 +189,17 @@ test("SIGUSR1 opens no debugger in a session or a supervisor", async () => {
   await expect.poll(() => listeners(bystander.pid)).toBe(1);
   expect([supervisors.length > 0, ...pids.map(listeners)]).toEqual([true, ...pids.map(() => 0)]);
 });
+
+test("a new file beside a denied one is refused, and the error names Landlock as a cause", async () => {
+  const world = makeWorld({ files: { ".env": "PLANTED" } });
+  const agent = await connectAgent(world, [
+    "--root",
+    world.project,
+    ...accepting(),
+    "-c",
+    "sandbox.filesystem.deny=[.env]",
+  ]);
+  expect((await agent.call("write_file", { path: "new", content: "x" })).error.hint).toContain(
+    "Landlock could not hide",
+  );
+});

@@ -33,3 +33,6 @@ export class GapsError extends PaddockError {
     this.gaps = gaps;
   }
 }
+
+/** How a backend's note begins when hiding a path closes the folders above it. */
+export const NO_NEW_NAMES = "No new name can be made";

@@ -1,5 +1,6 @@
 import { messageOf, PaddockError } from "../../base/errors.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
+import { NO_NEW_NAMES } from "../../boundary/policy/gaps.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
 import type { Policy } from "../../boundary/policy/resolve.ts";
 import { showsHost } from "../../boundary/policy/rules.ts";
@@ -46,7 +47,9 @@ export class FileWorker {
       const mayBeStale = this.#sandbox.backend?.name === "landlock" && messageOf(error).startsWith("Permission denied");
       if (!mayBeStale) throw error;
       void worker.retire();
-      return this.#process(policy).request(request);
+      return this.#process(policy)
+        .request(request)
+        .catch((again: unknown) => Promise.reject(withLandlockCause(again, this.#sandbox.backend?.notes ?? [])));
     }
   }
 
@@ -75,4 +78,11 @@ function hiddenFromSandbox({ rules }: Policy, name: string): PaddockError | unde
   const path = host.realPath(name);
   const rule = rules.ruleFor(path);
   return !showsHost(rule) && host.stats(path) ? refusal("read", path, rule) : undefined;
+}
+
+/** Landlock refuses with the same error as a file's own mode does. */
+function withLandlockCause(error: unknown, notes: readonly string[]): unknown {
+  const cause = notes.find((note) => note.startsWith(NO_NEW_NAMES));
+  if (!cause || !(error instanceof PaddockError) || error.code !== "io_error") return error;
+  return new PaddockError(error.code, error.message, `${cause} Or else: ${error.hint}`);
 }

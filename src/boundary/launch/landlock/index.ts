@@ -6,7 +6,7 @@ import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import { isWithin } from "../../../os/paths.ts";
 import { compileFilter } from "../../../os/seccomp.ts";
 import type { Grant } from "../../../protocol/grants.ts";
-import type { GapName } from "../../policy/gaps.ts";
+import { NO_NEW_NAMES, type GapName } from "../../policy/gaps.ts";
 import { formatGlob } from "../../policy/globs.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import type { Backend, BackendContext, Command, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
@@ -75,8 +75,7 @@ function notesFor({ settings, workspace }: BackendContext, network: NetworkMode)
   const notes = ["On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable."];
   if (network === "none" || network === "ports")
     notes.push("Local servers are off: they need the gap shared_loopback.");
-  if (denied)
-    notes.push(`No new name can be made in the folders above ${denied}, since Landlock could not hide it otherwise.`);
+  if (denied) notes.push(`${NO_NEW_NAMES} in the folders above ${denied}, since Landlock could not hide it otherwise.`);
   return notes;
 }
 
