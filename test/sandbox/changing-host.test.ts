@@ -244,3 +244,12 @@ describe("a host socket", () => {
     }
   });
 });
+
+test("the private caches come back after the host has removed them", async () => {
+  const world = makeWorld();
+  const agent = await connectAgent(world);
+  expect((await agent.sh("mkdir ~/.cache/a")).exit_code).toBe(0);
+  await world.host("chmod -R u+rwx ~/.local/state/paddock/scratch; rm -r ~/.local/state/paddock/scratch/*");
+  expect(await agent.sh("mkdir ~/.cache/a ~/.cache/b")).toMatchObject({ exit_code: 0, stderr: "" });
+  expect(await agent.text("read_file", { path: "README.md" })).toBe("# project\n");
+});

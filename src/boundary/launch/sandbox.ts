@@ -147,8 +147,15 @@ export class Sandbox {
 
   /** What still runs has lost its temporary folder, and is ended. Masks come first, since a job may be slow to end. */
   #restoreStorage(): Promise<void> {
-    if (!this.#storage?.restore()) return this.#restoring;
-    const endAll = (): Promise<void> => this.#endAll("its temporary folder was removed from the host");
+    const lostTemporary = this.#storage?.restore();
+    const lostCaches = this.#storage?.restoreCaches();
+    if (!lostTemporary && !lostCaches) return this.#restoring;
+    const endAll = async (): Promise<void> => {
+      await this.#endAll("its temporary folder was removed from the host");
+      if (!lostCaches) return;
+      await this.#closeBackend();
+      this.#backend = undefined;
+    };
     this.#restoring = Promise.allSettled([this.#restoring, this.#commands?.tighten()]).then(endAll);
     return this.#restoring;
   }

@@ -112,6 +112,14 @@ export class Storage {
     return true;
   }
 
+  /** As `restore`, for the private caches. The backend that had them mounted must then be opened anew. */
+  restoreCaches(): boolean {
+    if (!this.#bulk?.restore()) return false;
+    this.#files.clear();
+    this.#filled.clear();
+    return true;
+  }
+
   overlays(): Overlay[] {
     return this.#mountable().map((cache) => ({
       lower: cache.path,
