@@ -159,8 +159,11 @@ export class LiveMounts implements SharedSandbox {
   async tighten(policy: Policy, disk: DiskSnapshot): Promise<void> {
     const plan = this.#plan(policy, disk, false);
     // A protected name that a job is just making, as a scaffolder does, is left to it until the next command.
-    const canWait = ({ reason, path }: Mount): boolean =>
-      reason === "pin" || (reason === "protected" && !this.#mounted.has(path));
+    const isNewName = ({ reason, path }: Mount): boolean => reason === "protected" && !this.#mounted.has(path);
+    // The person may have removed the placeholder of a denied path in order to make the real thing.
+    const isAbsentDeny = ({ reason, path }: Mount): boolean =>
+      reason === "config" && policy.rules.at(path)?.access === "deny" && policy.rules.at(path)?.kind === "absent";
+    const canWait = (mount: Mount): boolean => mount.reason === "pin" || isNewName(mount) || isAbsentDeny(mount);
     const due = missingMounts(plan.mounts, (mount) => this.#holds(mount)).filter((tree) => !tree.every(canWait));
     const paths = new Set(due.flat().map(({ path }) => path));
     const wanted = plan.placeholders.filter(({ path }) => paths.has(path));
