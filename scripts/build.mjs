@@ -56,7 +56,8 @@ async function bundle([name, input]) {
       strict: true,
       comments: false,
       // Less text is less to parse at each start. The maps lead back to the source.
-      minify: { compress: false, mangle: { keepNames: true, toplevel: false } },
+      minify: true,
+      charset: "ascii",
       sourcemap: true,
       dynamicImportInCjs: false,
       entryFileNames: `${name}.js`,

@@ -1,7 +1,6 @@
 import { lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
-import { fileURLToPath } from "node:url";
 import { messageOf, PaddockError } from "../base/errors.ts";
 
 /** Where Paddock keeps its files. */
@@ -80,7 +79,7 @@ export function ensureRuntimeFolder({ runtime, temporary }: Locations): string {
 
 /** The build puts every entry point and chunk into one folder. */
 export function entryPoint(name: string): string {
-  return fileURLToPath(new URL(`${name}.js`, import.meta.url));
+  return join(import.meta.dirname, `${name}.js`);
 }
 
 export function packageFolder(): string {

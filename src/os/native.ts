@@ -10,7 +10,7 @@ let loaded: { koffi: typeof Koffi; library: ReturnType<typeof Koffi.load> } | un
 
 export function loadNative(): NonNullable<typeof loaded> {
   if (loaded) return loaded;
-  const koffi = createRequire(import.meta.url)("koffi") as typeof Koffi;
+  const koffi = createRequire(import.meta.filename)("koffi") as typeof Koffi;
   loaded = { koffi, library: koffi.load(null) };
   return loaded;
 }

@@ -16,7 +16,7 @@ const NO_SECRETS = { credentials: [], appData: [], settingsFiles: [], windowsUse
 
 /** Paddock's own code, and the native package that it loads unconfined, wherever the package manager put that. */
 function ownCode(disk: DiskSnapshot): string[] {
-  const koffi = dirname(createRequire(import.meta.url).resolve("koffi"));
+  const koffi = dirname(createRequire(import.meta.filename).resolve("koffi"));
   return [packageFolder(), koffi, join(dirname(koffi), "@koromix")]
     .map((path) => disk.realPath(path))
     .filter((path) => disk.entry(path).kind !== "absent");

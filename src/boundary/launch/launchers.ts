@@ -1,5 +1,5 @@
 // Launchers run unconfined, so the agent must not be able to choose or change them.
-import { accessSync, constants } from "node:fs";
+import { accessSync, constants, existsSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
@@ -13,6 +13,8 @@ const SYSTEM_FOLDERS =
     : ["/usr/local/bin", "/usr/bin", "/bin", "/usr/sbin", "/sbin", "/run/current-system/sw/bin"];
 
 export function isExecutable(path: string): boolean {
+  // Most folders on a PATH lack it, and an exception costs far more than a look.
+  if (!existsSync(path)) return false;
   return unless(["EACCES", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(path, constants.X_OK) ?? true) === true;
 }
 
@@ -51,11 +53,13 @@ export class Launchers {
     if (known) return known;
     const disk = new DiskSnapshot();
     const roots = this.#writableRoots();
-    const program = trustedFolders(this.#searchPath, roots)
-      .map((folder) => join(disk.realPath(folder), name))
-      .find(
-        (path) => disk.stats(disk.realPath(path))?.isFile() && isExecutable(path) && !isSteerable(disk, path, roots),
-      );
+    const isUsable = (folder: string): boolean => {
+      const path = join(folder, name);
+      if (!isAbsolute(folder) || !isExecutable(path) || !disk.stats(disk.realPath(path))?.isFile()) return false;
+      return !isSteerable(disk, path, roots) && !isSteerable(disk, folder, roots);
+    };
+    const folder = this.#searchPath.split(delimiter).find(isUsable);
+    const program = folder === undefined ? undefined : join(disk.realPath(folder), name);
     if (program) this.#found.set(name, program);
     if (program) this.#onFound(program);
     return program;

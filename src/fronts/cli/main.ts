@@ -3,5 +3,5 @@
 import { createRequire } from "node:module";
 
 const [command, separator] = process.argv.slice(2);
-if (command === "sandbox" && separator === "--") createRequire(import.meta.url)("./sandbox.js");
+if (command === "sandbox" && separator === "--") createRequire(import.meta.filename)("./sandbox.js");
 else void import("./commands.ts");

@@ -71,6 +71,7 @@ export class NamespaceTree implements ProcessTree {
   readonly gone: Promise<void>;
   readonly #first: FirstProcess | undefined;
   readonly #whenGone: (() => void)[] = [];
+  #isEnding = false;
   #isGone = false;
   /** A handle on the namespace's first process, whose death ends all the others. */
   #handle: number | undefined;
@@ -111,6 +112,7 @@ export class NamespaceTree implements ProcessTree {
   }
 
   async #end(): Promise<void> {
+    this.#isEnding = true;
     this.kill();
     while (this.#handle !== undefined && !this.#isEmpty()) await sleep(1);
     this.#dropHandle();
@@ -142,6 +144,7 @@ export class NamespaceTree implements ProcessTree {
   }
 
   async stop(): Promise<void> {
+    if (this.#isEnding) return this.gone;
     let isAnyLeft = false;
     this.#visit((handle) => {
       signalProcess(handle, "SIGTERM");
