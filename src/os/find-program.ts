@@ -30,7 +30,12 @@ export function checkSize(argv: readonly string[], env: Record<string, string>):
 }
 
 /** The file that `execvp` would run. */
-export function findProgram(disk: DiskSnapshot, program: string, cwd: string, env: NodeJS.ProcessEnv): string {
+export function findProgram(
+  disk: Pick<DiskSnapshot, "stats" | "realPath">,
+  program: string,
+  cwd: string,
+  env: NodeJS.ProcessEnv,
+): string {
   const folders = (env.PATH ?? "/usr/bin:/bin").split(delimiter);
   const names = program.includes("/") ? [program] : folders.map((folder) => join(folder, program));
   const isWindows = process.platform === "win32";

@@ -21,10 +21,11 @@ export class LookUpWatch {
 
   /** Watches all that `disk` was asked about. Returns whether a folder was not watched before, and so may have changed unseen. */
   follow(disk: DiskSnapshot): boolean {
-    this.#paths = new Set(disk.lookedUp());
+    const paths = disk.lookedUp();
+    this.#paths = new Set(paths);
     this.#listed = new Set(disk.listed());
     let isAnyNew = false;
-    for (const folder of new Set([...this.#listed, ...disk.lookedUp().map((path) => dirname(path))])) {
+    for (const folder of new Set([...this.#listed, ...paths.map((path) => dirname(path))])) {
       if (!disk.stats(folder)?.isDirectory() || disk.isPlaceholder(folder)) continue;
       if (this.#watch.add(toBytes(folder), "names_and_contents")) isAnyNew = true;
     }

@@ -1,5 +1,5 @@
 // Settings, grants and the disk become one set of path rules, by a pure function. On the same path, a later step wins.
-import { basename, dirname, sep } from "node:path";
+import { basename, dirname } from "node:path";
 import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
@@ -173,9 +173,10 @@ function addSecrets(builder: RuleBuilder, { host, repositoryConfigs, hasMounts, 
     if (hasMounts) return false;
     if (!dividesFolders) return true;
     // One hidden name closes its folder to every entry that appears later.
-    const folder = path.slice(0, path.lastIndexOf(sep));
+    let folder = dirname(path);
+    while (!divided.has(folder) && builder.disk.entry(folder).kind === "absent") folder = dirname(folder);
     if (divided.has(folder)) return false;
-    if (builder.disk.entry(path).kind === "absent") divided.add(folder);
+    if (builder.disk.entry(path).kind === "absent" && !builder.rules.at(path)) divided.add(folder);
     return true;
   }
   const context: SecretContext = {

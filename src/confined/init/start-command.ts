@@ -1,4 +1,5 @@
 // Starts one command, in a session of its own.
+import { statSync } from "node:fs";
 import { errnoOf, messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { cannotRun, checkFolder, findProgram } from "../../os/find-program.ts";
@@ -6,6 +7,13 @@ import { setTag } from "../../os/processes.ts";
 import { nameOfTerminal } from "../../os/pty.ts";
 import { spawnProgram, type Executable } from "../../os/spawn.ts";
 import type { SpawnOrder } from "../../protocol/init.ts";
+
+/** The init sees what the command will, so the kernel can follow the links. */
+const OWN_VIEW: Pick<DiskSnapshot, "stats" | "realPath"> = {
+  realPath: (path) => path,
+  stats: (path) =>
+    unless(["EACCES", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => statSync(path, { throwIfNoEntry: false })),
+};
 
 /** Only opening a terminal makes it the controlling one. */
 function pathToReopen(terminal: number): string {
@@ -36,10 +44,9 @@ function run(program: Executable): number {
 
 /** `fds` are its streams. Returns its pid. */
 export function startCommand({ id, argv, cwd, env, hasInput, terminal }: SpawnOrder, fds: readonly number[]): number {
-  const disk = new DiskSnapshot();
-  const folder = checkFolder(disk, cwd);
+  const folder = checkFolder(new DiskSnapshot(), cwd);
   const variables = { PWD: folder, ...env };
-  const file = findProgram(disk, argv[0] ?? "", folder, variables);
+  const file = findProgram(OWN_VIEW, argv[0] ?? "", folder, variables);
   const stdio: (number | string)[] = hasInput ? [...fds] : ["/dev/null", ...fds];
   if (terminal) stdio[0] = pathToReopen(fds[0] ?? -1);
   if (process.platform === "linux") setTag(id);
