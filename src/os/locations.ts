@@ -1,4 +1,5 @@
-import { lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
 import { messageOf, PaddockError } from "../base/errors.ts";
@@ -91,4 +92,12 @@ export function installFolder(): string {
   const folder = packageFolder();
   const modules = folder.indexOf(`${sep}node_modules${sep}`);
   return modules === -1 ? folder : join(folder.slice(0, modules), "node_modules");
+}
+
+/** It is found by its folder, since resolving the package's name loads Node's whole resolver for modules. */
+export function koffiFolder(): string {
+  const folders = createRequire(import.meta.filename).resolve.paths("koffi") ?? [];
+  const found = folders.map((folder) => join(folder, "koffi")).find((folder) => existsSync(folder));
+  if (found === undefined) throw new Error("The package koffi is not installed beside Paddock.");
+  return found;
 }

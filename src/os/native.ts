@@ -1,7 +1,8 @@
 // Binds C functions, each on first use, so that importing one costs nothing. Only files in this folder may.
-import { constants } from "node:os";
 import { createRequire } from "node:module";
+import { constants } from "node:os";
 import type Koffi from "koffi";
+import { koffiFolder } from "./locations.ts";
 
 type Argument = number | bigint | string | NodeJS.TypedArray | (string | null)[] | null;
 type Native = (...args: Argument[]) => number;
@@ -10,7 +11,7 @@ let loaded: { koffi: typeof Koffi; library: ReturnType<typeof Koffi.load> } | un
 
 export function loadNative(): NonNullable<typeof loaded> {
   if (loaded) return loaded;
-  const koffi = createRequire(import.meta.filename)("koffi") as typeof Koffi;
+  const koffi = createRequire(import.meta.filename)(koffiFolder()) as typeof Koffi;
   loaded = { koffi, library: koffi.load(null) };
   return loaded;
 }

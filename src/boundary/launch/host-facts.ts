@@ -1,7 +1,6 @@
-import { createRequire } from "node:module";
 import { delimiter, dirname, isAbsolute, join } from "node:path";
 import { DiskSnapshot } from "../../os/disk.ts";
-import { installFolder, packageFolder, type Locations } from "../../os/locations.ts";
+import { installFolder, koffiFolder, packageFolder, type Locations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
 import type { Variables } from "../policy/environment.ts";
 import { enclosingWorktree, gitFoldersOf } from "../policy/git.ts";
@@ -16,7 +15,7 @@ const NO_SECRETS = { credentials: [], appData: [], settingsFiles: [], windowsUse
 
 /** Paddock's own code, and the native package that it loads unconfined, wherever the package manager put that. */
 function ownCode(disk: DiskSnapshot): string[] {
-  const koffi = dirname(createRequire(import.meta.filename).resolve("koffi"));
+  const koffi = disk.realPath(koffiFolder());
   return [packageFolder(), koffi, join(dirname(koffi), "@koromix")]
     .map((path) => disk.realPath(path))
     .filter((path) => disk.entry(path).kind !== "absent");
