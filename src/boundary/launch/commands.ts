@@ -3,7 +3,7 @@
 // On bubblewrap there is one, and its mounts follow the policy. Landlock and Seatbelt cannot change a running sandbox, so
 // there a command that needs something else gets a new one, and the old one lasts for as long as its jobs do.
 import { Queue } from "../../base/async.ts";
-import { messageOf, sessionClosed } from "../../base/errors.ts";
+import { messageOf, PaddockError, sessionClosed } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { entryPoint } from "../../os/locations.ts";
 import { Pty, type TerminalSize } from "../../os/pty.ts";
@@ -88,8 +88,10 @@ export class Commands {
       const { policy, disk } = this.#freshPolicy();
       for (const grant of this.#options.source.grants) grants.add(grant);
       const fit = await init.sandbox.prepare(policy, disk, needs, mayReplace).catch(async (error: unknown) => {
-        await init.close(`the sandbox could not be brought up to date: ${messageOf(error)}`);
-        throw error;
+        const reason = `the sandbox could not be brought up to date: ${messageOf(error)}`;
+        await init.close(reason);
+        if (error instanceof PaddockError) throw error;
+        throw new PaddockError("sandbox_setup_failed", `Nothing was run, since ${reason}.`, "Run the command again.");
       });
       if (fit !== "outdated") return fit === "ready";
       await this.#options.source.look();
@@ -102,7 +104,11 @@ export class Commands {
     if (this.#closed) throw sessionClosed();
     await this.#options.source.look();
     for (const running of isApart ? [] : this.#live().filter((other) => !other.isApart)) {
-      if (await this.#bringUpToDate(running, needs, running.init.isIdle)) return running.init;
+      const fits = await this.#bringUpToDate(running, needs, running.init.isIdle).catch((error: unknown) => {
+        // One that has ended gives way to a new one.
+        if (running.init.isAlive) throw error;
+      });
+      if (fits) return running.init;
       if (running.init.isIdle) await running.init.close("it was replaced");
     }
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
