@@ -114,9 +114,11 @@ test("when the files of a job's output are removed, that part is named as lost, 
   const { job_id } = await agent.call("start_command", { shell });
   await agent.call("poll_job", { job_id, until: "100000\n" });
   const scratch = join(findLocations(world.env).state, "scratch");
-  const files = readdirSync(scratch, { recursive: true }).filter((name) => name.includes(`${job_id}.stdout`));
-  expect(files).toHaveLength(1);
-  rmSync(join(scratch, files[0], ".."), { recursive: true });
+  // The search stops at this depth, as the work folder of a cache's overlay is closed to all but root.
+  const holdsOutput = (folder) => readdirSync(join(scratch, folder)).some((name) => name.includes(`${job_id}.stdout`));
+  const folders = readdirSync(scratch).filter(holdsOutput);
+  expect(folders).toHaveLength(1);
+  rmSync(join(scratch, folders[0]), { recursive: true });
 
   expect((await agent.call("poll_job", { job_id, stdout_offset: 100_000 })).stdout).toMatch(
     /^\[\d+ bytes were not kept/,
