@@ -15,6 +15,8 @@ import type { PolicySource } from "./policy-source.ts";
 
 const MAX_ATTEMPTS = 8;
 
+const outdatedReason = (error: unknown): string => `the sandbox could not be brought up to date: ${messageOf(error)}`;
+
 export interface CommandsOptions {
   source: PolicySource;
   launchShared: NonNullable<Backend["launchShared"]>;
@@ -54,6 +56,11 @@ export class Commands {
     return this.#running.filter(({ init }) => init.isAlive);
   }
 
+  /** Call with each policy that a sandbox is given, so that a revoke knows which sandboxes to end. */
+  #recordGrants(grants: Set<Grant>): void {
+    for (const grant of this.#options.source.grants) grants.add(grant);
+  }
+
   #freshPolicy(): { policy: Policy; disk: DiskSnapshot } {
     const { source } = this.#options;
     const disk = new DiskSnapshot();
@@ -69,7 +76,7 @@ export class Commands {
     const command = { ...needs, role: "init", argv, file: process.execPath, cwd: "/", env: {} } as const;
     const grants = new Set(source.grants);
     const currentPolicy = (): Policy => {
-      for (const grant of source.grants) grants.add(grant);
+      this.#recordGrants(grants);
       return source.resolve();
     };
     const init = await Init.start((stdio) => launchShared(currentPolicy, { ...command, stdio }), {
@@ -86,9 +93,9 @@ export class Commands {
   async #bringUpToDate({ init, grants }: Running, needs: Needs, mayReplace: boolean): Promise<boolean> {
     for (let attempt = 1; attempt <= MAX_ATTEMPTS; attempt++) {
       const { policy, disk } = this.#freshPolicy();
-      for (const grant of this.#options.source.grants) grants.add(grant);
+      this.#recordGrants(grants);
       const fit = await init.sandbox.prepare(policy, disk, needs, mayReplace).catch(async (error: unknown) => {
-        const reason = `the sandbox could not be brought up to date: ${messageOf(error)}`;
+        const reason = outdatedReason(error);
         await init.close(reason);
         if (error instanceof PaddockError) throw error;
         throw new PaddockError("sandbox_setup_failed", `Nothing was run, since ${reason}.`, "Run the command again.");
@@ -168,11 +175,11 @@ export class Commands {
     try {
       const { policy, disk } = this.#freshPolicy();
       for (const { init, grants } of busy.filter((running) => running.init.sandbox.tighten)) {
-        for (const grant of this.#options.source.grants) grants.add(grant);
+        this.#recordGrants(grants);
         await init.sandbox.tighten?.(policy, disk);
       }
     } catch (error) {
-      const reason = `the sandbox could not be brought up to date: ${messageOf(error)}`;
+      const reason = outdatedReason(error);
       await Promise.all(busy.map(({ init }) => init.close(reason)));
       throw error;
     }
