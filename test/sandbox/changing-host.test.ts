@@ -253,3 +253,17 @@ test("the private caches come back after the host has removed them", async () =>
   expect(await agent.sh("mkdir ~/.cache/a ~/.cache/b")).toMatchObject({ exit_code: 0, stderr: "" });
   expect(await agent.text("read_file", { path: "README.md" })).toBe("# project\n");
 });
+
+test("a repository in a closed folder of the project stops no launch, and stays out of reach", async () => {
+  const world = makeWorld({ files: { "closed/.claude/settings.json": "{}" } });
+  // Only root can give it to another user, and only root could look into it then.
+  const giveAway = process.getuid() === 0 ? "chown -R 12345:12345 closed" : "true";
+  await world.host(`git init -q closed && chmod 700 closed && ${giveAway}`);
+  const script = "echo started; echo x 2>/dev/null > closed/.git/hooks/pre-commit";
+
+  const { agent } = await openSession(world);
+  expect(await agent.sh(script)).toMatchObject({ exit_code: expect.toSatisfy(Boolean), stdout: "started\n" });
+  expect((await world.sandbox([...WORKSPACE, "--", "sh", "-c", script])).stdout).toBe("started\n");
+  expect(existsSync(world.path("closed/.git/hooks/pre-commit"))).toBe(false);
+  expect((await world.host(script)).code).toBe(0);
+});

@@ -2,22 +2,14 @@
 import { dirname, join } from "node:path";
 import type { DiskSnapshot } from "../../../os/disk.ts";
 import { boundSocketPaths } from "../../../os/linux.ts";
-import { ancestorsOf, isWithin } from "../../../os/paths.ts";
+import { isWithin } from "../../../os/paths.ts";
 import { aliasFinder } from "../../policy/aliases.ts";
 import { showsHost, type RuleSet } from "../../policy/rules.ts";
+import { isReachable } from "./reach.ts";
 
 export interface HostSocket {
   path: string;
   identity?: string;
-}
-
-/** Root in the sandbox has no power over other users' folders, and neither has bwrap. */
-function isReachable(disk: DiskSnapshot, path: string): boolean {
-  if (process.getuid?.() !== 0) return true;
-  return ancestorsOf(path).every((folder) => {
-    const { uid = 0, gid = 0, mode = 0 } = disk.stats(folder) ?? {};
-    return uid === 0 || (mode & (process.getgroups?.().includes(gid) || gid === 0 ? 0o010 : 0o001)) !== 0;
-  });
 }
 
 export function findHostSockets(rules: RuleSet, disk: DiskSnapshot): HostSocket[] {

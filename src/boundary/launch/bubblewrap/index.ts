@@ -14,6 +14,7 @@ import { launch, type Launched, type LaunchSite } from "./launch.ts";
 import { Namespaces, type NamespaceOptions } from "./namespaces.ts";
 import { sweepPlaceholders } from "./placeholders.ts";
 import { planMounts } from "./plan.ts";
+import { withinReach } from "./reach.ts";
 import type { NamespaceTree } from "./tree.ts";
 
 function need(find: FindLauncher, name: string): string {
@@ -34,7 +35,8 @@ async function openNamespaces(options: NamespaceOptions): Promise<{ namespaces: 
 
 function describe(policy: Policy, { unixSockets }: Needs): PlanStep[] {
   const hostSockets = unixSockets === "own" ? findHostSockets(policy.rules, new DiskSnapshot()) : [];
-  const { mounts, placeholders } = planMounts(policy, { placeholders: true, hostSockets });
+  const plan = planMounts(policy, { placeholders: true, hostSockets });
+  const { mounts, placeholders } = withinReach(plan, new DiskSnapshot());
   const steps = mounts.map((mount): PlanStep => {
     const { path, reason } = mount;
     const isPlaceholder = reason !== "pin" && placeholders.some((placeholder) => placeholder.path === path);

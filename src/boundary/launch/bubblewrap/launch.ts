@@ -20,6 +20,7 @@ import { noAnswer } from "./diagnosis.ts";
 import { findHostSockets, type HostSocket } from "./host-sockets.ts";
 import { Placeholders } from "./placeholders.ts";
 import { planMounts, type Mount, type MountPlan } from "./plan.ts";
+import { withinReach } from "./reach.ts";
 import { NamespaceTree, readStatus, type FirstProcess } from "./tree.ts";
 
 // bwrap takes 9,000 arguments, and reads the whole mount table again for each mount.
@@ -139,7 +140,7 @@ export async function launch(site: LaunchSite, currentPolicy: () => Policy, comm
   for (let plans = 0; plans < MAX_PLANS; plans++) {
     const policy = currentPolicy();
     hostSockets ??= masksSockets ? findHostSockets(policy.rules, new DiskSnapshot()) : [];
-    const plan = planMounts(policy, { placeholders: isProgram, hostSockets });
+    const plan = withinReach(planMounts(policy, { placeholders: isProgram, hostSockets }), new DiskSnapshot());
     const launched = await launchPlan(site, policy, plan, command).catch((error: unknown) => {
       if (!(error instanceof OutdatedPlan)) throw error;
     });

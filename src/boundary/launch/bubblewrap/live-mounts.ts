@@ -20,6 +20,7 @@ import type { Keeper } from "./keeper.ts";
 import { checkMountCount, makeMountPoints, type Launched } from "./launch.ts";
 import { Placeholders } from "./placeholders.ts";
 import { missingMounts, planMounts, type Mount, type MountPlan, type Placeholder } from "./plan.ts";
+import { withinReach } from "./reach.ts";
 import type { FirstProcess } from "./tree.ts";
 
 const isRestriction = (mount: Mount): boolean =>
@@ -74,7 +75,7 @@ export class LiveMounts implements SharedSandbox {
     // A mask on a socket is no reason for a new sandbox, so a grant always goes on top of it.
     const staying = [...this.#mounted.values()].filter(({ reason }) => !mayReplace || reason === "socket");
     const mounted = new Set(staying.map(({ path }) => path));
-    const plan = planMounts({ rules, ...rest }, { placeholders: true, hostSockets, mounted });
+    const plan = withinReach(planMounts({ rules, ...rest }, { placeholders: true, hostSockets, mounted }), disk);
     checkMountCount(plan);
     return plan;
   }
