@@ -63,7 +63,14 @@ export const CALLER_GONE = "caller_gone";
 export const READ_FOR_DOWNLOAD = "read_for_download";
 export const chunkRequestSchema = z.object({ path: z.string(), offset: z.int().min(0), expires: z.string() });
 
+/** Who makes a call. `name` is the client's own claim, and `id` tells apart two clients of one name. */
+export interface Client {
+  id: string;
+  name: string;
+}
+
 export interface CallContext {
+  client?: Client;
   signal: AbortSignal;
   progress: (message: string) => void;
 }
