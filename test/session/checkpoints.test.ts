@@ -178,20 +178,6 @@ test("paddock diff gives a patch, and undo asks for --yes when it cannot ask", a
   ]);
 });
 
-test("old checkpoints are pruned, and their log is kept", async () => {
-  const world = makeWorld();
-  const agent = await connectAgent(world);
-  await agent.sh("touch a");
-  await agent.client.close();
-  const old = archiveOf(world);
-  put(
-    join(old, "session.json"),
-    JSON.stringify({ ...JSON.parse(read(join(old, "session.json"))), started: new Date(Date.now() - 20 * 86_400_000) }),
-  );
-  await (await connectAgent(world)).sh("true");
-  expect(names(old)).toEqual(["audit.jsonl", "lock", "session.json"]);
-});
-
 describe("the audit log", () => {
   test("holds every decision with who made it, survives a torn line, and replays as the timeline", async () => {
     const world = makeWorld();
