@@ -1,11 +1,27 @@
 // What crosses a session's two sockets, one line of JSON each. The tool socket has no word for an approval.
 import * as z from "zod";
+import { clip } from "../base/text.ts";
 import { eventSchema, modeSchema } from "./events.ts";
 import { GRANT_KINDS } from "./grants.ts";
 import { toolResultSchema } from "./results.ts";
 
+const MAX_CLIENT_NAME_LENGTH = 60;
+
+/** A client's name as Paddock passes it on. It is still the client's own text, and may hold any character. */
+export function clientName(claimed: string | undefined): string {
+  return clip(claimed?.trim() || "unnamed client", MAX_CLIENT_NAME_LENGTH);
+}
+
+export const clientSchema = z.object({ id: z.string().max(64), name: z.string().transform(clientName) });
+
 export const toolRequestSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("call"), id: z.number(), tool: z.string(), input: z.record(z.string(), z.unknown()) }),
+  z.object({
+    type: z.literal("call"),
+    id: z.number(),
+    tool: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    client: clientSchema.optional(),
+  }),
   z.object({ type: z.literal("cancel"), id: z.number() }),
   z.object({ type: z.literal("hello"), secret: z.string() }),
 ]);
@@ -70,6 +86,7 @@ export interface Client {
 }
 
 export interface CallContext {
+  /** Absent in calls that Paddock makes itself, and in those of an older front or hub. */
   client?: Client;
   signal: AbortSignal;
   progress: (message: string) => void;

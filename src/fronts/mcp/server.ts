@@ -1,7 +1,13 @@
-import { ProtocolError, ProtocolErrorCode, Server, type ServerContext } from "@modelcontextprotocol/server";
-import { config } from "zod";
+import {
+  CLIENT_INFO_META_KEY,
+  ProtocolError,
+  ProtocolErrorCode,
+  Server,
+  type ServerContext,
+} from "@modelcontextprotocol/server";
+import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
-import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
+import { CALLER_GONE, type CallContext, type Client } from "../../protocol/messages.ts";
 import { errorResult } from "../../protocol/results.ts";
 import { clip } from "../../base/text.ts";
 import { isToolName } from "../../protocol/tools.ts";
@@ -9,14 +15,25 @@ import { route, type Routes } from "./routing.ts";
 import { instructions, listTools } from "./tool-list.ts";
 
 // Compiling a parser for each schema would slow the start, and gain little on messages this small.
-config({ jitless: true });
+z.config({ jitless: true });
 
 /** What a transport knows of its client. */
 export interface Caller {
+  /** Who calls, given the name that the client sent, if it sent one. */
+  identify(claimedName: string | undefined): Client;
   /** Whether an aborted call's client went away, as opposed to cancelling it. */
   isGone(): boolean;
   /** For a transport that hears of cancellations by itself. Returns the function that forgets the call. */
   track?(id: string | number, controller: AbortController): () => void;
+}
+
+const envelopeSchema = z.object({ [CLIENT_INFO_META_KEY]: z.object({ name: z.string() }) });
+
+/** The 2026 protocol names the client in each request. Older ones name it once, in `initialize`. */
+function claimedName(server: Server, { mcpReq }: ServerContext): string | undefined {
+  const info = envelopeSchema.safeParse(mcpReq.envelope).data?.[CLIENT_INFO_META_KEY];
+  // oxlint-disable-next-line typescript/no-deprecated -- Nothing else holds what `initialize` said.
+  return (info ?? server.getClientVersion())?.name;
 }
 
 function progressOf({ mcpReq }: ServerContext): CallContext["progress"] {
@@ -50,9 +67,9 @@ export function createServer(routes: Routes, caller: Caller): Server {
     const forget = caller.track?.(context.mcpReq.id, controller);
     try {
       const callTool = await route(routes, session_id || session);
-      return signal.aborted
-        ? { content: [] }
-        : await callTool(params.name, input, { signal, progress: progressOf(context) });
+      if (signal.aborted) return { content: [] };
+      const client = caller.identify(claimedName(server, context));
+      return await callTool(params.name, input, { client, signal, progress: progressOf(context) });
     } catch (error) {
       return errorResult(error);
     } finally {

@@ -3,6 +3,8 @@ import * as z from "zod";
 import { parseJson } from "../../base/json.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { isSecret } from "../../base/secrets.ts";
+import { shortHash } from "../../os/locations.ts";
+import { type Client, clientName } from "../../protocol/messages.ts";
 import type { Routes } from "../mcp/routing.ts";
 import { createServer } from "../mcp/server.ts";
 import type { SignIns } from "./oauth/sign-ins.ts";
@@ -13,12 +15,24 @@ const cancellationSchema = z.object({
   params: z.object({ requestId: z.union([z.string(), z.number()]) }),
 });
 
+/** An OAuth sign-in, with its client's registered name, or else the way of authentication that all callers share. */
+const principalSchema = z.object({ id: z.string(), name: z.string().optional() });
+type Principal = z.output<typeof principalSchema>;
+
 /** Who is calling. Undefined for nobody who may. */
-async function principalOf(context: WebContext, site: Site, signIns: SignIns): Promise<string | undefined> {
+async function principalOf(context: WebContext, site: Site, signIns: SignIns): Promise<Principal | undefined> {
   const { authMode, token } = site.environment;
   const bearer = bearerOf(context.env.incoming) ?? "";
-  if (authMode === "oauth") return (await signIns.verify(bearer, site.baseUrl(context)))?.id;
-  return authMode === "none" || isSecret(bearer, token) ? authMode : undefined;
+  if (authMode === "oauth") return signIns.verify(bearer, site.baseUrl(context));
+  return authMode === "none" || isSecret(bearer, token) ? { id: authMode } : undefined;
+}
+
+/** Requests are stateless, so an older client's `initialize` is long forgotten when it calls. */
+function clientOf(principal: Principal, claimedName: string | undefined): Client {
+  const name = clientName(claimedName ?? principal.name);
+  // Callers who share a token, or need none, differ only by their names.
+  const isShared = principal.name === undefined;
+  return { id: shortHash(isShared ? `${principal.id} ${name}` : principal.id), name };
 }
 
 function challenge(context: WebContext, site: Site): Response {
@@ -40,11 +54,12 @@ export interface McpRoute {
 }
 
 export function mcpRoute(site: Site, signIns: SignIns, routes: Routes): McpRoute {
-  const principals = new WeakMap<object, string>();
+  const principals = new WeakMap<object, Principal>();
   const calls = new Map<AbortController, string>();
   const handler = createMcpHandler(
     ({ era, authInfo }) =>
       createServer(routes, {
+        identify: (claimedName) => clientOf(principalSchema.parse(authInfo?.extra), claimedName),
         // Only the newest protocol cancels by closing the connection. An older client may just have lost it.
         isGone: () => era === "legacy",
         track(id, controller) {
@@ -63,7 +78,8 @@ export function mcpRoute(site: Site, signIns: SignIns, routes: Routes): McpRoute
       return next();
     },
     async handle(context) {
-      const clientId = principals.get(context.env.incoming) ?? "";
+      const principal = principals.get(context.env.incoming);
+      const clientId = principal?.id ?? "";
       const parsedBody = context.req.method === "POST" ? parseJson(await context.req.text()) : undefined;
       if (context.req.method === "POST" && parsedBody === undefined)
         return context.json(
@@ -74,7 +90,10 @@ export function mcpRoute(site: Site, signIns: SignIns, routes: Routes): McpRoute
       const cancelled = cancellationSchema.safeParse(parsedBody).data?.params.requestId;
       const meant = cancelled === undefined ? [] : [...calls].filter(([, key]) => key === `${clientId} ${cancelled}`);
       if (meant.length === 1) meant[0]?.[0].abort();
-      return handler.fetch(context.req.raw, { parsedBody, authInfo: { token: "", clientId, scopes: [] } });
+      return handler.fetch(context.req.raw, {
+        parsedBody,
+        authInfo: { token: "", clientId, scopes: [], extra: principal },
+      });
     },
     close: () => handler.close(),
   };

@@ -28,6 +28,7 @@ export function serveTools(socket: Duplex, secret: string, callTool: CallTool): 
     const controller = new AbortController();
     calls.set(id, controller);
     const context: CallContext = {
+      client: request.client,
       signal: controller.signal,
       progress: (message) => reply({ type: "progress", id, message }),
     };
@@ -49,11 +50,11 @@ export function callToolsOver(socket: Duplex, secret: string): CallTool {
   });
   socket.on("close", () => calls.close(sessionClosed()));
 
-  return (tool, input, { signal, progress }) => {
+  return (tool, input, { client, signal, progress }) => {
     const sendCancel = (id: number): void => {
       if (signal.reason !== CALLER_GONE) send({ type: "cancel", id });
     };
     const options = { onProgress: progress, cancel: { signal, transmit: sendCancel } };
-    return calls.send((id) => send({ type: "call", id, tool, input }), options).catch(errorResult);
+    return calls.send((id) => send({ type: "call", id, tool, input, client }), options).catch(errorResult);
   };
 }

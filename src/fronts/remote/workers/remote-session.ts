@@ -44,7 +44,7 @@ export class RemoteSession {
     this.#calls.resend();
   }
 
-  readonly callTool: CallTool = async (tool, input, { signal, progress }) => {
+  readonly callTool: CallTool = async (tool, input, { client, signal, progress }) => {
     if (!this.online && !(await settles(RECONNECT_WAIT_MS, this.#connected.promise)))
       return errorResult(
         new PaddockError(
@@ -58,7 +58,7 @@ export class RemoteSession {
     };
     const options = { deadlineMs: ANSWER_WAIT_MS, onProgress: progress, cancel: { signal, transmit: sendCancel } };
     try {
-      return await this.#calls.send((id) => this.#send({ type: "call", id, tool, input }), options);
+      return await this.#calls.send((id) => this.#send({ type: "call", id, tool, input, client }), options);
     } catch (error) {
       if (!(error instanceof DeadlineError)) return errorResult(error);
       return errorResult(

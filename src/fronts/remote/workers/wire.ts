@@ -3,7 +3,7 @@ import type { WebSocket } from "ws";
 import * as z from "zod";
 import { parseJson } from "../../../base/json.ts";
 import { MAX_REQUEST_BYTES, MIB } from "../../../base/limits.ts";
-import { instructionSchema, operatorUpdateSchema } from "../../../protocol/messages.ts";
+import { clientSchema, instructionSchema, operatorUpdateSchema } from "../../../protocol/messages.ts";
 import { toolResultSchema } from "../../../protocol/results.ts";
 import { isSessionId } from "../../../protocol/session-id.ts";
 import type { Parser } from "../../../base/channel.ts";
@@ -26,7 +26,13 @@ export const offerSchema = z.object({
 export type Offer = z.output<typeof offerSchema>;
 
 export const toWorkerSchema = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("call"), id, tool: z.string(), input: z.record(z.string(), z.unknown()) }),
+  z.object({
+    type: z.literal("call"),
+    id,
+    tool: z.string(),
+    input: z.record(z.string(), z.unknown()),
+    client: clientSchema.optional(),
+  }),
   z.object({ type: z.enum(["cancel", "received", "open_screen", "close_screen"]), id }),
   z.object({ type: z.literal("instruction"), id, instruction: instructionSchema }),
 ]);

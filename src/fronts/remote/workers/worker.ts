@@ -44,12 +44,13 @@ export class Worker {
     sendFrame(this.#socket, frame);
   }
 
-  async #call({ id, tool, input }: Extract<ToWorker, { type: "call" }>): Promise<void> {
+  async #call({ id, tool, input, client }: Extract<ToWorker, { type: "call" }>): Promise<void> {
     const known = this.#calls.get(id);
     if (known) return known.result && this.#send({ type: "result", id, result: known.result });
     const call: { controller: AbortController; result?: ToolResult } = { controller: new AbortController() };
     this.#calls.set(id, call);
     call.result = await this.#callTool(tool, input, {
+      client,
       signal: call.controller.signal,
       progress: (message) => this.#send({ type: "progress", id, message }),
     });
