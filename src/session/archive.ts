@@ -17,7 +17,7 @@ export type ArchivedSession = z.output<typeof recordSchema> & { folder: string }
 const rootOf = ({ state }: Locations): string => join(state, "sessions");
 
 /** Newest first. */
-function listArchives(locations: Locations): ArchivedSession[] {
+export function listArchives(locations: Locations): ArchivedSession[] {
   return (unless(["ENOENT"], () => readdirSync(rootOf(locations))) ?? [])
     .map((name) => join(rootOf(locations), name))
     .flatMap((folder) => {

@@ -18,7 +18,7 @@ export function isExecutable(path: string): boolean {
   return unless(["EACCES", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(path, constants.X_OK) ?? true) === true;
 }
 
-function isSteerable(disk: DiskSnapshot, path: string, writableRoots: readonly string[]): boolean {
+export function isSteerable(disk: DiskSnapshot, path: string, writableRoots: readonly string[]): boolean {
   const steps = [...disk.linksOn(path).map((link) => link.path), disk.realPath(path)];
   // Who opens all of `/` has given that up, and would otherwise be left with no launcher at all.
   return steps.some((step) => writableRoots.some((root) => root !== "/" && isWithin(step, root)));

@@ -22,6 +22,7 @@ import { paint, wantsColour } from "../screen/style.ts";
 import { Transcript } from "../screen/transcript.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { printNote } from "./exit.ts";
+import { printPaged } from "./pager.ts";
 
 const hasSteps = ({ folder }: ArchivedSession): boolean => new History(folder).records().length > 0;
 
@@ -74,7 +75,8 @@ export function diff(id: string | undefined): Promise<number> {
     for (const line of flagLines(flagsOfLastRun(folder), cwd)) yield `${shown(line)}\n`;
     for (const line of diffOfSteps(history.objectsPath, history.records(), cwd)) yield `${shown(line)}\n`;
   }
-  return print(lines());
+  const roots = new History(folder).records().flatMap((record) => ("roots" in record ? record.roots : []));
+  return printPaged(lines(), [...new Set(roots)]).then(() => 0);
 }
 
 export async function undo(
