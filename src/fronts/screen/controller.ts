@@ -26,6 +26,7 @@ export class Controller {
   readonly #quit = deferred();
   #onShow: { request: Request; since: number; answered: boolean } | undefined;
   #caughtUp = false;
+  #isPaused = false;
 
   constructor(connect: ConnectOperator, view: View) {
     this.#view = view;
@@ -49,8 +50,12 @@ export class Controller {
     if (update.type === "reply") return this.#view.reply(update.lines, update.ok, update.diff);
     if (update.type === "caught_up") this.#caughtUp = true;
     else this.#take(update.event);
+    this.#showNext();
+  }
+
+  #showNext(): void {
     const [next] = this.#waiting.values();
-    if (!this.#caughtUp || this.#onShow || !next) return;
+    if (!this.#caughtUp || this.#isPaused || this.#onShow || !next) return;
     this.#onShow = { request: next, since: performance.now(), answered: false };
     this.#view.request(next, true);
   }
@@ -65,6 +70,18 @@ export class Controller {
     }
     this.#view.event(event);
     if (event.type === "session_closed") this.quit();
+  }
+
+  /** Something else fills the view. Until `resumeRequests`, no request is on show, and so none can be answered. */
+  pauseRequests(): void {
+    this.#isPaused = true;
+    this.#onShow = undefined;
+  }
+
+  /** The first open request comes on show as a new one does, with its guard counted from now. */
+  resumeRequests(): void {
+    this.#isPaused = false;
+    this.#showNext();
   }
 
   /** `begun` is when the line's first key was pressed, on the clock of `performance.now`. */

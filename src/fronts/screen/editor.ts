@@ -8,6 +8,8 @@ export interface EditorHandlers {
   complete(text: string): [string[], string];
   changed(): void;
   clearScreen(): void;
+  /** Returns whether the key was meant for something else. The line then never sees it. */
+  takeKey(key: Key): boolean;
   /** Returns whether there are pages to turn. */
   turnPage(direction: 1 | -1): boolean;
   quit(): void;
@@ -32,16 +34,28 @@ export class Editor {
       // A terminal that has been closed fails every call, even the one that restores its mode.
       .on("error", () => handlers.quit())
       .on("close", () => handlers.quit());
-    input.on("keypress", (_text: string | undefined, key: Key | undefined) => {
-      if (key?.name === "pagedown") handlers.turnPage(1);
-      if (key?.name === "pageup") handlers.turnPage(-1);
-      // Readline has already taken the key as text.
-      if (this.text === " " && handlers.turnPage(1)) this.#clear();
-      if (this.text === "b" && handlers.turnPage(-1)) this.#clear();
-      this.#begun = this.text === "" ? undefined : (this.#begun ?? performance.now());
-      if (key?.ctrl && key.name === "l") handlers.clearScreen();
+
+    // Readline cannot be told to skip a key, so its listener is called from here.
+    const readlineListeners = input.listeners("keypress");
+    const onKey = (text: string | undefined, key: Key = {}): void => {
+      if (!handlers.takeKey(key)) {
+        for (const listener of readlineListeners) listener.call(input, text, key);
+        this.#afterEdit(key, handlers);
+      }
+      if (key.ctrl && key.name === "l") handlers.clearScreen();
       handlers.changed();
-    });
+    };
+    input.removeAllListeners("keypress").on("keypress", onKey);
+    this.#readline.on("close", () => input.off("keypress", onKey));
+  }
+
+  #afterEdit(key: Key, handlers: EditorHandlers): void {
+    if (key.name === "pagedown") handlers.turnPage(1);
+    if (key.name === "pageup") handlers.turnPage(-1);
+    // Readline has already taken the key as text.
+    if (this.text === " " && handlers.turnPage(1)) this.#clear();
+    if (this.text === "b" && handlers.turnPage(-1)) this.#clear();
+    this.#begun = this.text === "" ? undefined : (this.#begun ?? performance.now());
   }
 
   get text(): string {

@@ -1,17 +1,19 @@
 // The screen on a terminal: the timeline in the scrollback, and below it the running jobs and the prompt.
+import type { Key } from "node:readline";
 import type { Mode, TimelineEvent } from "../../protocol/events.ts";
 import type { ConnectOperator } from "../../protocol/messages.ts";
 import { count, visible } from "../../base/text.ts";
 import { Canvas } from "./canvas.ts";
 import { complete } from "./completion.ts";
 import { Controller, promptFor, type Request, type Screen, type View } from "./controller.ts";
+import { closesPager, DiffPager } from "./diff-pager.ts";
 import { Editor } from "./editor.ts";
 import { Pager } from "./pager.ts";
 import { diffLine } from "./render/change.ts";
 import { shortLabel } from "./render/command.ts";
 import { indented } from "./render/pieces.ts";
 import { renderQuestion, renderResolution } from "./render/question.ts";
-import { type Line, type Span, wantsColour } from "./style.ts";
+import { type Line, type Span, wantsColour, widthOf } from "./style.ts";
 import { Transcript } from "./transcript.ts";
 
 const FRAME_MS = 16;
@@ -19,8 +21,9 @@ const LIVE_JOBS = 3;
 const LIVE_OUTPUT_LINES = 6;
 // The status line and the prompt.
 const FOOTER_ROWS = 2;
-// Past this many, the timeline moves on above the request.
+// Past this many, the timeline moves on above the request or the diff.
 const MAX_HELD_LINES = 5000;
+const BELL = "\x07";
 
 class TerminalScreen implements View, Screen {
   readonly #canvas = new Canvas(process.stdout, wantsColour(process.stdout));
@@ -31,8 +34,11 @@ class TerminalScreen implements View, Screen {
   #cwd = "/";
   #mode: Mode = "ask";
   #ready: Line[] = [];
-  /** The request on show, and the lines that wait behind it, so that the screen is still while the person reads. */
-  #held: { request: Request; pager: Pager; lines: Line[] } | undefined;
+  /** The request on show. There is none while a diff is. */
+  #held: { request: Request; pager: Pager } | undefined;
+  #diff: DiffPager | undefined;
+  /** The lines that wait behind the request or the diff, so that the screen is still while the person reads. */
+  #behind: Line[] = [];
   #frame: NodeJS.Timeout | undefined;
   #closed = false;
 
@@ -44,6 +50,7 @@ class TerminalScreen implements View, Screen {
       complete: (text) => this.#complete(text),
       changed: () => this.#schedule(),
       clearScreen: () => this.#clear(),
+      takeKey: (key) => this.#takeKey(key),
       turnPage: (direction) => this.#turnPage(direction),
       quit: () => this.#controller.quit(),
     });
@@ -64,22 +71,22 @@ class TerminalScreen implements View, Screen {
   /** Moves the request on show into the scrollback, followed by `outcome` and all that waited behind it. */
   #release(outcome: Line[] = []): void {
     if (!this.#held) return;
-    const { request, lines } = this.#held;
+    const { request } = this.#held;
     this.#held = undefined;
-    this.#commit([...renderQuestion(request), ...outcome, ...lines]);
+    this.#commit([...renderQuestion(request), ...outcome, ...this.#behind.splice(0)]);
   }
 
-  /** Adds to the timeline, behind the request on show if there is one. */
+  /** Adds to the timeline, behind the request or the diff on show if there is one. */
   #append(lines: Line[]): void {
-    const held = this.#held;
-    if (!held) return this.#commit(lines);
-    if (held.lines.push(...lines) > MAX_HELD_LINES) this.#commit(held.lines.splice(0));
+    if (!this.#held && !this.#diff) return this.#commit(lines);
+    if (this.#behind.push(...lines) > MAX_HELD_LINES) this.#commit(this.#behind.splice(0));
     this.#schedule();
   }
 
   event(event: TimelineEvent): void {
     if (event.type === "session_started") this.#cwd = event.cwd;
     if (event.type === "mode_changed") this.#mode = event.mode;
+    if (event.type === "approval_requested" && this.#diff) process.stdout.write(BELL);
     if (event.type !== "approval_resolved" || event.approval_id !== this.#held?.request.approval_id) {
       return this.#append(this.#transcript.add(event));
     }
@@ -90,20 +97,69 @@ class TerminalScreen implements View, Screen {
     this.#transcript.changeSubject(request.approval_id);
     if (!open) return this.#append(renderQuestion(request));
     this.#release();
-    this.#held = { request, pager: new Pager(renderQuestion(request)), lines: [] };
+    this.#held = { request, pager: new Pager(renderQuestion(request)) };
     this.#schedule();
-    process.stdout.write("\x07");
+    process.stdout.write(BELL);
   }
 
   reply(lines: string[], ok: boolean, diff?: boolean): void {
+    // The canvas keeps one row of the window for the scrollback, which a printed diff may use.
+    if (diff && lines.length > this.#pageRows + 1) return this.#openDiff(lines);
     if (!this.#held) this.#transcript.changeSubject();
-    this.#commit(lines.map((text) => (diff ? diffLine(text) : indented([ok ? "plain" : "red", visible(text)]))));
+    const shown = lines.map((text) => (diff ? diffLine(text) : indented([ok ? "plain" : "red", visible(text)])));
+    if (this.#diff) this.#append(shown);
+    else this.#commit(shown);
+  }
+
+  get #pageRows(): number {
+    return this.#canvas.rows - FOOTER_ROWS;
+  }
+
+  /** A request on show steps back, and comes again from its top once the diff is closed. */
+  #openDiff(lines: string[]): void {
+    this.#releaseDiff();
+    this.#controller.pauseRequests();
+    this.#held = undefined;
+    this.#commit(this.#behind.splice(0));
+    this.#transcript.changeSubject();
+    this.#diff = new DiffPager(lines);
+  }
+
+  /** The diff on show, fitted to the terminal as it is now. */
+  #diffPager(): DiffPager | undefined {
+    this.#diff?.resize(this.#pageRows);
+    return this.#diff;
+  }
+
+  /** Moves the page on show into the scrollback, followed by all that waited behind it. */
+  #releaseDiff(): void {
+    const diff = this.#diffPager();
+    if (!diff) return;
+    this.#diff = undefined;
+    this.#commit([...diff.page, indented(["dim", `… ${diff.position}`]), ...this.#behind.splice(0)]);
+  }
+
+  #closeDiff(): void {
+    this.#releaseDiff();
+    // Writing what has waited takes time, which must not count towards a request's guard.
+    this.#draw();
+    this.#controller.resumeRequests();
+    this.#draw();
+  }
+
+  /** While a diff is on show, every key is its own. */
+  #takeKey(key: Key): boolean {
+    const diff = this.#diffPager();
+    if (!diff) return false;
+    if (closesPager(key)) this.#closeDiff();
+    else diff.move(key);
+    return true;
   }
 
   /** The pager of the request on show, fitted to the terminal as it is now. */
   #pager(): Pager | undefined {
     const pager = this.#held?.pager;
-    pager?.resize({ columns: this.#canvas.columns, rows: this.#canvas.rows - FOOTER_ROWS });
+    pager?.resize({ columns: this.#canvas.columns, rows: this.#pageRows });
     return pager;
   }
 
@@ -156,7 +212,7 @@ class TerminalScreen implements View, Screen {
       return { spans: [["dim", `── Tab: ${visible(choices.map((choice) => choice.trim()).join("  "))}`]], cut: true };
     const { size: jobs } = this.#transcript.running;
     const requests = this.#controller.openRequests;
-    const behind = this.#held?.lines.length ?? 0;
+    const behind = this.#behind.length;
     const position = this.#held?.pager.position;
     const facts = [
       ...(position ? [position, "b: back"] : []),
@@ -165,6 +221,10 @@ class TerminalScreen implements View, Screen {
       ...(behind > 0 ? [`${count(behind, "line")} to follow`] : []),
       this.#held ? "n REASON tells the agent why" : "/help",
     ];
+    return this.#statusOf(facts);
+  }
+
+  #statusOf(facts: string[]): Line {
     const mode: Span = this.#mode === "yolo" ? ["alert", "yolo"] : ["dim", "ask"];
     return { spans: [["dim", "── "], mode, ["dim", ` · ${facts.join(" · ")}`]], cut: true };
   }
@@ -180,8 +240,25 @@ class TerminalScreen implements View, Screen {
     return ["alert", pager.hasMore ? "Space: more, n: deny " : promptFor(request)];
   }
 
+  #diffPrompt(diff: DiffPager): Span {
+    const requests = this.#controller.openRequests;
+    if (requests > 0) return ["alert", `${count(requests, "request")} waiting. q: close the diff and read `];
+    return ["cyan", `${diff.hasMore ? "Space: more" : "The end"}, b: back, q: close `];
+  }
+
+  #drawDiff(diff: DiffPager): void {
+    const behind = this.#behind.length;
+    const status = this.#statusOf([diff.position, ...(behind > 0 ? [`${count(behind, "line")} to follow`] : [])]);
+    const spans = [this.#diffPrompt(diff)];
+    const cursorColumn = Math.min(widthOf(spans), this.#canvas.columns);
+    this.#canvas.draw(this.#ready.splice(0), [...diff.page, status, { spans, cut: true }], cursorColumn);
+  }
+
   #draw(): void {
+    clearTimeout(this.#frame);
     this.#frame = undefined;
+    const diff = this.#diffPager();
+    if (diff) return this.#drawDiff(diff);
     const page = this.#pager()?.draw();
     // The rows of a page fit as they are.
     const above = page?.map((spans): Line => ({ spans, cut: true })) ?? this.#jobLines();
@@ -191,6 +268,7 @@ class TerminalScreen implements View, Screen {
 
   close(): void {
     this.#release();
+    this.#releaseDiff();
     this.#closed = true;
     clearTimeout(this.#frame);
     this.#controller.close();
