@@ -1,6 +1,6 @@
 // Small records that outlive a run. Each is JSON with a `version`, and is replaced whole or not at all.
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { PaddockError } from "./errors.ts";
 import { parseJson } from "./json.ts";
@@ -21,6 +21,11 @@ export function readRecord<Value>(path: string, parser: Parser<Value>): Value | 
 export function writeRecord(path: string, record: { version: number }): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const draft = `${path}.${randomBytes(6).toString("hex")}`;
-  writeFileSync(draft, `${JSON.stringify(record, undefined, 2)}\n`, { mode: 0o600, flush: true });
-  renameSync(draft, path);
+  try {
+    writeFileSync(draft, `${JSON.stringify(record, undefined, 2)}\n`, { mode: 0o600, flush: true });
+    renameSync(draft, path);
+  } finally {
+    // A full disk leaves an empty draft.
+    rmSync(draft, { force: true });
+  }
 }
