@@ -12,6 +12,7 @@ const manifest = JSON.parse(readFileSync("package.json", "utf8"));
 const PROGRAMS = {
   paddock: "src/fronts/cli/main.ts",
   "own-session": "src/fronts/cli/own-session-main.ts",
+  "detached-session": "src/fronts/cli/detached-main.ts",
   sandbox: "src/fronts/cli/sandbox-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   init: "src/confined/init/main.ts",

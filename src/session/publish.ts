@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { createServer, type Server, type Socket } from "node:net";
 import { messageOf } from "../base/errors.ts";
 import { serveOperator } from "../boundary/authority/sockets/operator-socket.ts";
@@ -8,13 +9,30 @@ import { keepRuntimeFiles } from "../os/runtime-folder.ts";
 import type { CallTool } from "../protocol/messages.ts";
 import type { Session } from "./session.ts";
 
+/** The fronts and screens that are connected to a session's sockets. */
+export interface Peers {
+  count(): number;
+  onChange(listener: () => void): void;
+}
+
 /** Opens a session's two sockets, until it ends. They are opened again whenever their files are removed. */
-export async function publish(session: Session, claim: Claim, locations: Locations, callTool: CallTool): Promise<void> {
+export async function publish(
+  session: Session,
+  claim: Claim,
+  locations: Locations,
+  callTool: CallTool,
+): Promise<Peers> {
   const { secret, toolSecret } = claim.record;
   const sockets = new Set<Socket>();
+  const changes = new EventEmitter();
   const serverFor = (serve: (socket: Socket) => void): Server =>
     createServer((socket) => {
-      sockets.add(socket.on("close", () => sockets.delete(socket)));
+      sockets.add(socket);
+      changes.emit("change");
+      socket.on("close", () => {
+        sockets.delete(socket);
+        changes.emit("change");
+      });
       serve(socket);
     });
   const servers = {
@@ -37,4 +55,5 @@ export async function publish(session: Session, claim: Claim, locations: Locatio
     claim.release();
     for (const socket of sockets) socket.end();
   });
+  return { count: () => sockets.size, onChange: (listener) => void changes.on("change", listener) };
 }

@@ -142,6 +142,10 @@ export class Session {
     return this.#closed.promise;
   }
 
+  get hasJobs(): boolean {
+    return this.#parts.jobs.live().length > 0;
+  }
+
   /** The person's side of the session. `by` names the kind of screen in the record of each decision. */
   operator(by: string): ConnectOperator {
     return operatorOf({ ...this.#parts, checkpoints: this.#checkpoints, close: () => this.close() }, by);

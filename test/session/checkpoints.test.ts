@@ -148,6 +148,7 @@ test("repositories are left alone, nothing that they name runs, and a huge file 
     before,
   ]);
   expect(screen.ofType("notice").map(({ text }) => text)).toEqual([
+    'first call from the client "test"',
     expect.stringContaining("huge: it is larger"),
     expect.stringContaining("nested/.git"),
   ]);

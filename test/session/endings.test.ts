@@ -105,7 +105,8 @@ test.each([
   expect((await world.run(["start", "work"])).stderr).toContain("already running");
   screenOf(world.paddock(["attach", "--json"])).type("/end");
   await once(screen.child, "exit");
-  expect([names(runtime), screen.ofType("notice")]).toEqual([[], []]);
+  expect(names(runtime)).toEqual([]);
+  expect(screen.ofType("notice").map(({ text }) => text)).toEqual(['first call from the client "test"']);
 });
 
 test("a session whose id was taken meanwhile says so, and leaves the other's files alone", async () => {

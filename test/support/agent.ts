@@ -13,15 +13,15 @@ export const pastGuard = () => sleep(ANSWER_GUARD_MS + 50);
 export async function connectAgent(
   world,
   args = ["--root", world.project],
-  { env = {}, client: options = {}, bin = PADDOCK, under = [] } = {},
+  { env = {}, client: options = {}, bin = PADDOCK, under = [], name = "test", cwd = world.root } = {},
 ) {
-  const client = new Client({ name: "test", version: "1" }, options);
+  const client = new Client({ name, version: "1" }, options);
   const [command, ...rest] = [...under, process.execPath, bin, "mcp", ...args];
   const transport = new StdioClientTransport({
     command,
     args: rest,
     env: { ...world.env, ...env },
-    cwd: world.root,
+    cwd,
     stderr: "ignore",
   });
   await client.connect(transport);

@@ -8,9 +8,10 @@ import { findLocations } from "../../os/locations.ts";
 import { printNote } from "./exit.ts";
 import { terminated } from "./terminated.ts";
 
-/** With no id: the session of this folder, or the only one. */
+/** With no id: the nearest session that holds this folder, or the only one. */
 function choose(live: SessionRecord[], id: string | undefined): SessionRecord {
-  const here = live.filter((record) => isWithin(process.cwd(), record.cwd));
+  const holding = live.filter((record) => isWithin(process.cwd(), record.cwd));
+  const here = holding.filter((record) => holding.every((other) => other.cwd.length <= record.cwd.length));
   const candidates = id === undefined ? (here.length > 0 ? here : live) : live.filter((record) => record.id === id);
   const [only, second] = candidates;
   if (only && !second) return only;

@@ -3,6 +3,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from "commander
 import manifest from "../../../package.json" with { type: "json" };
 import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
 import { exit, FAILURE_STATUS, printFailure, refuseDebugger } from "./exit.ts";
+import type { McpOptions } from "./mcp.ts";
 import type { ServeFlags } from "./serve.ts";
 
 type Json = { json?: boolean };
@@ -27,16 +28,24 @@ const program = new Command("paddock")
 withConfigOptions(program.command("start"))
   .description("open a session in this folder, and show its screen (the default)")
   .argument("[id]", "the session's id; random by default")
+  .option("--detach", "show no screen, and let the session outlive this terminal")
   .option("--json", "print each event as a line of JSON")
-  .action(async (id: Id, { json }: Json, command: Command) =>
-    exit(await (await import("./start.ts")).start(id, { json, flags: configFlagsOf(command) })),
-  );
+  .action(async (id: Id, { json, detach }: Json & { detach?: boolean }, command: Command) => {
+    const { start, startInBackground } = await import("./start.ts");
+    exit(await (detach ? startInBackground : start)(id, { json, flags: configFlagsOf(command) }));
+  });
 
 withConfigOptions(program.command("mcp"))
   .description("serve MCP over stdio, for every live session of this user")
+  .addOption(
+    new Option("--here", "for the session that holds the client's folder, opened if there is none").conflicts([
+      "session",
+      "root",
+    ]),
+  )
   .addOption(new Option("--session <id>", "for this session only").conflicts("root"))
   .option("--root <dir>", "for a session of its own in this folder")
-  .action(async (options: { session?: string; root?: string }, command: Command) =>
+  .action(async (options: McpOptions, command: Command) =>
     exit(await (await import("./mcp.ts")).mcp(options, configFlagsOf(command))),
   );
 
@@ -49,9 +58,10 @@ program
 
 program
   .command("sessions")
-  .description("list the live sessions")
+  .description("list the live sessions, with their clients")
+  .option("--all", "ended sessions too")
   .option("--json", "as JSON")
-  .action(async (options: Json) => exit(await (await import("./sessions.ts")).sessions(options)));
+  .action(async (options: Json & { all?: boolean }) => exit(await (await import("./sessions.ts")).sessions(options)));
 
 withConfigOptions(program.command("sandbox"))
   .description("run one program in the sandbox, with no session")

@@ -22,9 +22,21 @@ async function serveOwnSession(root: string, flags: ConfigFlags, ending: Promise
   await (await opening).session.close();
 }
 
-export async function mcp({ session, root }: { session?: string; root?: string }, flags: ConfigFlags): Promise<number> {
+export interface McpOptions {
+  here?: boolean;
+  session?: string;
+  root?: string;
+}
+
+export async function mcp({ here, session, root }: McpOptions, flags: ConfigFlags): Promise<number> {
   const ending = terminated();
   if (root !== undefined) return serveOwnSession(root, flags, ending).then(() => 0);
+  if (here) {
+    const { routesForHere } = await import("./here.ts");
+    const routes = await routesForHere(flags);
+    await Promise.race([serveOverStdio(routes), ending]);
+    return 0;
+  }
   refuseConfigFlags(flags);
   const { Registry } = await import("../../boundary/authority/sockets/registry.ts");
   const registry = new Registry(findLocations());

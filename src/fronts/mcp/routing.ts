@@ -10,6 +10,10 @@ import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 export interface Routes {
   /** The session that a call with no id means. */
   defaultId?: () => Promise<string>;
+  /** In place of `defaultId`, for a front whose session changes: takes the calls that name none. */
+  withoutId?: CallTool;
+  /** For a front that may have to ask the client where its project is. */
+  roots?: { areNeeded: () => boolean; take: (uris: string[]) => void };
   features: readonly Feature[];
   /** Undefined when this front knows no such live session. */
   find(id: string): Promise<CallTool | undefined>;
@@ -17,18 +21,19 @@ export interface Routes {
 
 export async function route(routes: Routes, sent: unknown): Promise<CallTool> {
   const id = typeof sent === "string" || typeof sent === "number" ? String(sent).trim() : "";
+  if (id === "" && routes.withoutId) return routes.withoutId;
   const defaultId = await routes.defaultId?.();
   const wanted = id === "" ? defaultId : id;
   if (wanted === undefined) {
     throw new PaddockError(
       "invalid_argument",
       "session_id is missing. The same id is accepted as `session`, for clients that drop session_id.",
-      "The person's `paddock` screen shows the id. A front pinned with `paddock mcp --session ID` or `paddock mcp --root DIR` needs none.",
+      "The person's `paddock` screen shows the id. A front started with `paddock mcp --here`, `--session ID` or `--root DIR` needs none.",
     );
   }
   const callTool = isSessionId(wanted) ? await routes.find(wanted) : undefined;
   if (callTool) return callTool;
-  const isOther = defaultId !== undefined && wanted !== defaultId;
+  const isOther = routes.withoutId !== undefined || (defaultId !== undefined && wanted !== defaultId);
   throw new PaddockError(
     "unknown_session",
     `There is no live session ${JSON.stringify(clip(wanted, 80))}.`,

@@ -1,5 +1,7 @@
 import {
+  CLIENT_CAPABILITIES_META_KEY,
   CLIENT_INFO_META_KEY,
+  inputRequired,
   ProtocolError,
   ProtocolErrorCode,
   Server,
@@ -36,6 +38,14 @@ function claimedName(server: Server, { mcpReq }: ServerContext): string | undefi
   return (info ?? server.getClientVersion())?.name;
 }
 
+const rootsOfferSchema = z.object({ [CLIENT_CAPABILITIES_META_KEY]: z.object({ roots: z.object({}) }) });
+const rootsSchema = z.object({ roots: z.array(z.object({ uri: z.string() })) });
+
+function offersRoots(server: Server, { mcpReq }: ServerContext): boolean {
+  // oxlint-disable-next-line typescript/no-deprecated -- Nothing else holds what `initialize` said.
+  return rootsOfferSchema.safeParse(mcpReq.envelope).success || server.getClientCapabilities()?.roots !== undefined;
+}
+
 function progressOf({ mcpReq }: ServerContext): CallContext["progress"] {
   const progressToken = mcpReq._meta?.progressToken;
   let progress = 0;
@@ -50,7 +60,7 @@ function progressOf({ mcpReq }: ServerContext): CallContext["progress"] {
 
 /** The low-level server, since the contract's schemas, coercion and errors are Paddock's own. */
 export function createServer(routes: Routes, caller: Caller): Server {
-  const needsSessionId = routes.defaultId === undefined;
+  const needsSessionId = routes.defaultId === undefined && routes.withoutId === undefined;
   const server = new Server(
     { name: "paddock", version: manifest.version },
     { capabilities: { tools: {} }, instructions: instructions(needsSessionId) },
@@ -59,6 +69,12 @@ export function createServer(routes: Routes, caller: Caller): Server {
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     if (!isToolName(params.name))
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${clip(params.name, 80)}`);
+    if (routes.roots?.areNeeded() && offersRoots(server, context)) {
+      const { inputResponses } = context.mcpReq;
+      // The call comes again with the answer. For an older client, the SDK asks and repeats the call itself.
+      if (!inputResponses) return inputRequired({ inputRequests: { roots: inputRequired.listRoots() } });
+      routes.roots.take(rootsSchema.safeParse(inputResponses.roots).data?.roots.map(({ uri }) => uri) ?? []);
+    }
     const { session_id, session, ...input } = params.arguments ?? {};
     const controller = new AbortController();
     const { signal } = controller;

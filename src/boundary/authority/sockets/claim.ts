@@ -31,13 +31,11 @@ export class Claim {
   readonly #servers = new Set<Server>();
 
   /** Fails when a live session has the id. */
-  constructor(registry: Registry, id: string, cwd: string, browser: boolean) {
+  constructor(registry: Registry, session: Pick<SessionRecord, "id" | "cwd" | "browser" | "lifetime" | "state">) {
     this.#registry = registry;
     this.record = {
       version: 1,
-      id,
-      cwd,
-      browser,
+      ...session,
       pid: process.pid,
       started: new Date().toISOString(),
       secret: randomToken(),

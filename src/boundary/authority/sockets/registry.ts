@@ -15,6 +15,9 @@ const MAX_SOCKET_PATH = 100;
 export const SOCKETS = ["operator", "tool"] as const;
 export type SocketName = (typeof SOCKETS)[number];
 
+/** A `detached` session lasts until it is ended, and an `on_demand` one for as long as it is used. */
+export type Lifetime = "detached" | "on_demand";
+
 const recordSchema = z.object({
   version: z.literal(1),
   id: z.string(),
@@ -25,6 +28,10 @@ const recordSchema = z.object({
   secret: z.string(),
   toolSecret: z.string(),
   browser: z.boolean().optional(),
+  /** A `Lifetime`. Absent for a session that ends with the program that opened it. */
+  lifetime: z.string().optional(),
+  /** The state folder in which the session keeps its archive. */
+  state: z.string().optional(),
 });
 export type SessionRecord = z.output<typeof recordSchema>;
 
@@ -51,6 +58,11 @@ export class Registry {
 
   fileOf(id: string, kind: SocketName | "json"): string {
     return join(this.#folder(), `${shortHash(id)}.${kind}`);
+  }
+
+  /** The file that is locked while a session is opened on demand in `folder`. */
+  lockOf(folder: string): string {
+    return join(this.#folder(), `${shortHash(folder)}.lock`);
   }
 
   /** The address is good until `use` has finished. */

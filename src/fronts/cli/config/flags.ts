@@ -32,7 +32,7 @@ export function configFlagsOf(command: Command): ConfigFlags {
   return { overrides: c, writableRoots: writableRoot, configFile, configEnv, noConfig: !config };
 }
 
-function hasConfigFlags({ overrides, writableRoots, configFile, configEnv, noConfig }: ConfigFlags): boolean {
+export function hasConfigFlags({ overrides, writableRoots, configFile, configEnv, noConfig }: ConfigFlags): boolean {
   return overrides.length + writableRoots.length > 0 || configFile !== undefined || configEnv !== undefined || noConfig;
 }
 
