@@ -24,6 +24,7 @@ test("the timeline shows reads, listings, diffs and commands", async () => {
       .split("\n")
       .slice(3),
   ).toEqual([
+    '12:00 note   first call from the client "test"',
     "12:00 read   a.txt  2 lines",
     "12:00 list   .  1 entry",
     "12:00 edit   a.txt +1 -1",

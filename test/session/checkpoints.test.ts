@@ -147,8 +147,8 @@ test("repositories are left alone, nothing that they name runs, and a huge file 
     false,
     before,
   ]);
-  expect(screen.ofType("notice").map(({ text }) => text)).toEqual([
-    'first call from the client "test"',
+  const warnings = screen.ofType("notice").filter(({ level }) => level === "warning");
+  expect(warnings.map(({ text }) => text)).toEqual([
     expect.stringContaining("huge: it is larger"),
     expect.stringContaining("nested/.git"),
   ]);
