@@ -147,8 +147,8 @@ test("repositories are left alone, nothing that they name runs, and a huge file 
     false,
     before,
   ]);
-  const warnings = screen.ofType("notice").filter(({ level }) => level === "warning");
-  expect(warnings.map(({ text }) => text)).toEqual([
+  const notices = screen.ofType("notice").filter(({ text }) => !text.startsWith("first call"));
+  expect(notices.map(({ text }) => text)).toEqual([
     expect.stringContaining("huge: it is larger"),
     expect.stringContaining("nested/.git"),
   ]);
