@@ -25,13 +25,18 @@ export async function publish(
   const { secret, toolSecret } = claim.record;
   const sockets = new Set<Socket>();
   const changes = new EventEmitter();
+  let peers = 0;
+  function countPeer(change: number): void {
+    peers += change;
+    changes.emit("change");
+  }
   const serverFor = (serve: (socket: Socket) => void): Server =>
     createServer((socket) => {
-      sockets.add(socket);
-      changes.emit("change");
-      socket.on("close", () => {
-        sockets.delete(socket);
-        changes.emit("change");
+      sockets.add(socket.on("close", () => sockets.delete(socket)));
+      // A check of whether the session is live connects too, but sends nothing.
+      socket.once("data", () => {
+        countPeer(1);
+        socket.on("close", () => countPeer(-1));
       });
       serve(socket);
     });
@@ -55,5 +60,5 @@ export async function publish(
     claim.release();
     for (const socket of sockets) socket.end();
   });
-  return { count: () => sockets.size, onChange: (listener) => void changes.on("change", listener) };
+  return { count: () => peers, onChange: (listener) => void changes.on("change", listener) };
 }

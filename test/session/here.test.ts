@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { existsSync, renameSync, symlinkSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { expect, test } from "vitest";
-import { eventually, startScreen } from "../support/agent.ts";
+import { eventually, screenOf, startScreen } from "../support/agent.ts";
 import { connectHere, listSessions, makeLastingWorld } from "../support/lasting.ts";
 import { isAlive, put } from "../support/world.ts";
 
@@ -30,7 +30,14 @@ test("clients that start at once share a session, which ends when the last has g
   const again = await connectHere(world);
   expect((await again.call("send_input", { job_id, text: "\n", wait_seconds: 10 })).stdout).toBe("done\n");
   await eventually(async () => (await infoAndNote(again)).jobs.length === 0);
+
+  // A screen keeps it open too.
+  const screen = screenOf(world.paddock(["attach", "--json"]));
+  await screen.next("session_started");
   await again.client.close();
+  screen.type("/permission status");
+  expect((await screen.next("reply")).lines[0]).toContain(first.id);
+  screen.type("/quit");
   await eventually(() => !isAlive(row.pid));
 });
 
