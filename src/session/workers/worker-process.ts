@@ -82,7 +82,7 @@ export class HelperProcess {
     throw new PaddockError(
       "io_error",
       `The ${this.#name} did not answer within ${deadlineMs / 1000} seconds.`,
-      "A network drive may be stalled. The next call starts a new one.",
+      "It was stopped, and the cause is not known. The next call starts a new one; a smaller request may get through.",
     );
   }
 
