@@ -35,9 +35,10 @@ export function parseEnvelope(lines: readonly string[]): FilePatch[] {
       currentHunk(file).atEnd = true;
     } else if (line.startsWith("@@")) {
       if (currentHunk(file).lines.length > 0) file.hunks.push({ anchors: [], lines: [] });
-      const [, near, anchor] = /^@@(?: -(\d+)\S* \+\S+ @@.*| ?(.*?)(?: ?@@)?\s*)$/s.exec(line) ?? [];
+      const [, near] = /^@@ -(\d+)\S* \+\S+ @@/.exec(line) ?? [];
+      const anchor = line.replace(/^@@ ?/, "").trimEnd().replace(/ ?@@$/, "");
       if (near) currentHunk(file).near = Math.max(0, Number(near) - 1);
-      if (anchor?.trim()) currentHunk(file).anchors.push(anchor);
+      else if (anchor.trim()) currentHunk(file).anchors.push(anchor);
     } else if (
       file.from === undefined
         ? !/^(\+|\\|$)/.test(line) || !addLine(currentHunk(file), line || "+")

@@ -1,6 +1,7 @@
 import { PaddockError } from "../../../base/errors.ts";
 import { toBytes } from "../../../base/bytes.ts";
 import { BOM, lineNumbers, noMatch } from "../source-text.ts";
+import { LineIndex } from "./line-index.ts";
 import type { Hunk } from "./model.ts";
 
 interface SourceLine {
@@ -8,50 +9,35 @@ interface SourceLine {
   ending: string;
 }
 
-// Models get white space wrong, so a looser comparison is tried when a stricter one finds nothing.
-const COMPARISONS = [
-  (text: string) => text,
-  (text: string) => text.replace(/(?<![ \t])[ \t]+$/, ""),
-  (text: string) => text.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, ""),
-];
-
-function occurrences(lines: readonly string[], wanted: readonly string[], from: number): number[] {
-  for (const simplify of COMPARISONS) {
-    const [haystack, needle] = [lines.map(simplify), wanted.map(simplify)];
-    const found: number[] = [];
-    for (let at = from; at + needle.length <= haystack.length; at++)
-      if (needle.every((line, index) => line === haystack[at + index])) found.push(at);
-    if (found.length > 0) return found;
-  }
-  return [];
+function findAnchor(lines: readonly string[], anchor: string, from: number): number | undefined {
+  for (let at = from; at < lines.length; at++) if (lines[at]?.includes(anchor)) return at;
+  return undefined;
 }
 
 function locate(
-  lines: readonly string[],
+  index: LineIndex,
   hunk: Hunk,
   old: readonly string[],
   cursor: number,
   name: string,
   path: string,
 ): number {
+  const { lines } = index;
   let from = cursor;
   let afterAnchor: number | undefined;
   for (const anchor of hunk.anchors.map(toBytes)) {
-    const at = lines.findIndex((line, index) => index >= (afterAnchor ?? from) && line.includes(anchor.trim()));
-    if (at === -1) throw noMatch(`The @@ line of ${name.toLowerCase()}`, path, lines, [anchor]);
+    const at = findAnchor(lines, anchor.trim(), afterAnchor ?? from);
+    if (at === undefined) throw noMatch(`The @@ line of ${name.toLowerCase()}`, path, lines, [anchor]);
     [from, afterAnchor] = [at, at + 1];
   }
   if (old.length === 0) return Math.max(cursor, Math.min(afterAnchor ?? hunk.near ?? Infinity, lines.length));
-  const found = occurrences(lines, old, from);
-  const { near } = hunk;
-  const [first] =
-    near === undefined
-      ? hunk.atEnd
-        ? found.slice(-1)
-        : found
-      : found.toSorted((a, b) => Math.abs(a - near) - Math.abs(b - near));
-  if (first === undefined) throw noMatch(`The old text of ${name.toLowerCase()}`, path, lines, old);
-  if (found.length === 1 || near !== undefined || hunk.atEnd || afterAnchor !== undefined || cursor > 0) return first;
+
+  const fits = index.fits(old, from, hunk.near ?? (hunk.atEnd ? lines.length : from));
+  const first = fits.next();
+  if (first.done) throw noMatch(`The old text of ${name.toLowerCase()}`, path, lines, old);
+  if (hunk.near !== undefined || hunk.atEnd || afterAnchor !== undefined || cursor > 0) return first.value;
+  const found = [first.value, ...fits];
+  if (found.length === 1) return first.value;
   throw new PaddockError(
     "ambiguous_match",
     `${name} fits ${path} at ${lineNumbers(found.map((at) => at + 1))}.`,
@@ -66,32 +52,32 @@ export function applyHunks(source: string, hunks: readonly Hunk[], path: string)
     const ending = line.endsWith("\r\n") ? "\r\n" : line.endsWith("\n") ? "\n" : "";
     return { text: line.slice(0, line.length - ending.length), ending };
   });
+  const bytesOf = (text: string): string => toBytes(bom ? text.replace(/^\ufeff/, "") : text);
+  const oldLines = hunks.map((hunk) => hunk.lines.filter(({ sign }) => sign !== "+").map(({ text }) => bytesOf(text)));
   const texts = lines.map(({ text }) => text);
+  const lineIndex = new LineIndex(texts, oldLines.flat());
   const usualEnding = lines[0]?.ending || "\n";
-  const result: SourceLine[][] = [];
+  const result: SourceLine[] = [];
   let endsBare = lines.at(-1)?.ending === "";
   let cursor = 0;
+  function keepUpTo(end: number): void {
+    for (const line of lines.slice(cursor, end)) result.push(line);
+    cursor = end;
+  }
   for (const [index, hunk] of hunks.entries()) {
-    const body = hunk.lines.map(({ sign, text }) => ({
-      sign,
-      text: toBytes(bom ? text.replace(/^\ufeff/, "") : text),
-    }));
-    const old = body.filter(({ sign }) => sign !== "+").map(({ text }) => text);
-    const start = locate(texts, hunk, old, cursor, `Hunk ${index + 1}`, path);
-    result.push(lines.slice(cursor, start));
-    cursor = start;
-    for (const { sign, text } of body) {
-      if (sign === "+") result.push([{ text, ending: lines[Math.max(0, cursor - 1)]?.ending ?? "" }]);
-      else if (sign === " ") result.push(lines.slice(cursor, ++cursor));
+    keepUpTo(locate(lineIndex, hunk, oldLines[index] ?? [], cursor, `Hunk ${index + 1}`, path));
+    for (const { sign, text } of hunk.lines) {
+      if (sign === "+") result.push({ text: bytesOf(text), ending: lines[Math.max(0, cursor - 1)]?.ending ?? "" });
+      else if (sign === " ") keepUpTo(cursor + 1);
       else cursor++;
     }
     if (hunk.bare && cursor === lines.length) endsBare = hunk.bare.new === true;
   }
-  const all = [...result, lines.slice(cursor)].flat();
+  keepUpTo(lines.length);
   return (
     bom +
-    all
-      .map(({ text, ending }, index) => text + (endsBare && index === all.length - 1 ? "" : ending || usualEnding))
+    result
+      .map(({ text, ending }, index) => text + (endsBare && index === result.length - 1 ? "" : ending || usualEnding))
       .join("")
   );
 }
