@@ -53,12 +53,16 @@ test("the pager is the person's choice, and never a program that an agent could 
     return terminal.text();
   }
 
-  expect(await shown({ PADDOCK_PAGER: 'sed "s|^|$LESS |"', PAGER: "false" })).toContain("FRX +line 1.");
-  expect(await shown({ PADDOCK_PAGER: "", PAGER: "false" })).toMatch(/^\+line 1\./m);
-  expect(await shown({ PAGER: "no-such-pager -R" })).toMatch(/^\+line 1\./m);
-  await shown({ PATH: `${world.path("node_modules/.bin")}:node_modules/.bin:${world.env.PATH}` });
-  expect(await shown({ PAGER: `cat | sh ${planted}` })).toContain(`an agent can change ${planted}`);
-  expect(await shown({ PAGER: "linked", PATH: `${own}:${world.env.PATH}` })).toContain("an agent can change");
+  const plain = /^\+line 1\./m;
+  const cases = [
+    [{ PADDOCK_PAGER: 'sed "s|^|$LESS |"', PAGER: "false" }, "FRX +line 1."],
+    [{ PADDOCK_PAGER: "", PAGER: "false" }, plain],
+    [{ PAGER: "no-such-pager -R" }, plain],
+    [{ PATH: `${world.path("node_modules/.bin")}:node_modules/.bin:${world.env.PATH}` }, plain],
+    [{ PAGER: `cat | sh ${planted}` }, `an agent can change ${planted}`],
+    [{ PAGER: "linked", PATH: `${own}:${world.env.PATH}` }, "an agent can change"],
+  ];
+  await Promise.all(cases.map(async ([env, wanted]) => expect(await shown(env)).toMatch(wanted)));
   expect(existsSync(marker)).toBe(false);
   await world.exec([join(own, "linked")]);
   expect(existsSync(marker)).toBe(true);
