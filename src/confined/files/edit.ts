@@ -1,101 +1,102 @@
+import { toBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { describeChange } from "../../explain/diffs/describe-change.ts";
+import { Anchors } from "./anchors.ts";
+import { ChunkedText } from "./chunked-text.ts";
 import type { Guard } from "./guard.ts";
-import { toBytes } from "../../base/bytes.ts";
+import { counter, positionsOf } from "./occurrences.ts";
+import { endingAt, Replacement, textsOf, withoutReturns, type Edit, type LineEnding } from "./replacement.ts";
 import { BOM, checkEncoding, lineNumbers, noMatch } from "./source-text.ts";
 import { applyWrites } from "./transaction.ts";
 import { inspectText } from "./write.ts";
 
-export type Edit = FileInputs["edit"]["edits"][number];
+// Indexing a file costs about as much as searching all of it this many times.
+export const MAX_UNINDEXED_EDITS = 32;
 
-function positionsOf(text: string, wanted: string, step: number): number[] {
-  const positions: number[] = [];
-  for (let at = text.indexOf(wanted); at !== -1; at = text.indexOf(wanted, at + step)) positions.push(at);
-  return positions;
+/** The error for an edit that has no match in the file, or too many. */
+function mismatch(source: string, replacement: Replacement, name: string, path: string): PaddockError {
+  const searched = replacement.searched(source);
+  const matches = replacement.matchesIn(source);
+  if (matches.length === 0) {
+    const lines = searched.replace(BOM, "").replace(/\n$/, "").split(/\r?\n/);
+    return noMatch(name, path, lines, replacement.wanted.replace(/\n$/, "").split("\n"));
+  }
+  const linesBefore = counter(positionsOf(searched, "\n"));
+  return new PaddockError(
+    "ambiguous_match",
+    `${name} is in ${path} ${matches.length} times, at ${lineNumbers(matches.map((at) => linesBefore(at) + 1))}.`,
+    "More of the text around it tells them apart; replace_all changes every one.",
+  );
 }
 
-/** For rising positions, how many of `marks` lie before each. */
-function counter(marks: readonly number[]): (position: number) => number {
-  let passed = 0;
-  return (position) => {
-    while ((marks[passed] ?? Infinity) < position) passed++;
-    return passed;
-  };
+function checkLength(length: number, path: string): void {
+  if (length <= 4 * MAX_REQUEST_BYTES) return;
+  throw new PaddockError("too_large", `The edit would make ${path} larger than 128 MiB.`, "Nothing was changed.");
 }
 
-/** The lengths of the start and the end that two texts share. Those bytes are left as they are. */
-function sharedEnds(a: string, b: string): [number, number] {
-  const shorter = Math.min(a.length, b.length);
-  let [start, end] = [0, 0];
-  while (start < shorter && a[start] === b[start]) start++;
-  while (end < shorter - start && a.at(-1 - end) === b.at(-1 - end)) end++;
-  return [start, end];
+export function applyEdit(source: string, edit: Edit, name: string, path: string): string {
+  const replacement = new Replacement(edit, [source]);
+  const matches = replacement.matchesIn(source);
+  if (!replacement.accepts(matches.length)) throw mismatch(source, replacement, name, path);
+  checkLength(source.length + matches.length * replacement.inserted.length, path);
+  return replacement.apply(source, matches, () => endingAt(source, source.lastIndexOf("\n")) ?? "\n");
 }
 
-export function applyEdit(
-  source: string,
-  { old_text, new_text, replace_all }: Edit,
-  name: string,
-  path: string,
-): string {
-  const [old, next] = [old_text, new_text].map((text) =>
-    toBytes(old_text.startsWith("\ufeff") ? text.replace(/^\ufeff/, "") : text),
-  ) as [string, string];
-  // Text that spells out its carriage returns means them.
-  const exact = old.includes("\r") && source.includes(old);
-  const flatten = (text: string): string => (exact ? text : text.replaceAll("\r\n", "\n"));
-  const [flat, wanted, replacement] = [flatten(source), flatten(old), flatten(next)];
-  const matches = wanted === "" ? [] : positionsOf(flat, wanted, replace_all ? wanted.length : 1);
-  if (matches.length === 0)
-    throw noMatch(
-      name,
-      path,
-      flat.replace(BOM, "").replace(/\n$/, "").split(/\r?\n/),
-      wanted.replace(/\n$/, "").split("\n"),
-    );
-  if (matches.length > 1 && !replace_all) {
-    const linesBefore = counter(positionsOf(flat, "\n", 1));
-    throw new PaddockError(
-      "ambiguous_match",
-      `${name} is in ${path} ${matches.length} times, at ${lineNumbers(matches.map((at) => linesBefore(at) + 1))}.`,
-      "More of the text around it tells them apart; replace_all changes every one.",
-    );
+/** What every match of an edit holds, once CRLF counts as LF. A CR at its end may be half of a CRLF. */
+const keyOf = (edit: Edit): string => withoutReturns(textsOf(edit).old).replace(/\r$/, "");
+
+/** As `applyEdit`, but it reads only the parts of the file that hold the edit's anchor. */
+function applyIndexed(text: ChunkedText, anchors: Anchors, edit: Edit, name: string, path: string): void {
+  const key = keyOf(edit);
+  const parts = text.partsAround(anchors.of(key), key.length);
+  const replacement = new Replacement(
+    edit,
+    parts.map((part) => part.text),
+  );
+  const found = parts
+    .map((part) => ({ part, matches: replacement.matchesIn(part.text) }))
+    .filter(({ matches }) => matches.length > 0);
+  const matchCount = found.reduce((sum, { matches }) => sum + matches.length, 0);
+  if (!replacement.accepts(matchCount)) throw mismatch(text.toString(), replacement, name, path);
+  checkLength(text.length + matchCount * replacement.inserted.length, path);
+
+  // Line endings are those from before the edit, so no part is replaced until all are worked out.
+  let lastInFile: LineEnding | undefined;
+  const changes = found.map(({ part, matches }) => {
+    const lastEnding = (): LineEnding => text.endingAfter(part) ?? (lastInFile ??= text.endingUpTo(part) ?? "\n");
+    return { part, changed: replacement.apply(part.text, matches, lastEnding) };
+  });
+  for (const { part, changed } of changes) text.replace(part, changed);
+}
+
+/** The edits apply in order, so one can match what an earlier one wrote. */
+export function applyEdits(before: Buffer, edits: readonly Edit[], path: string): Buffer {
+  const firstNonAscii = edits.findIndex(({ new_text }) => /[^\0-\x7f]/.test(new_text));
+  function inOrder(apply: (edit: Edit, name: string) => void): void {
+    for (const [index, edit] of edits.entries()) {
+      apply(edit, edits.length > 1 ? `The old_text of edit ${index + 1}` : "old_text");
+      // This reads the whole file, and would say the same for each later edit.
+      if (index === firstNonAscii) checkEncoding(before, toBytes(edit.new_text), path);
+    }
   }
 
-  const returnsBefore = counter(exact ? [] : positionsOf(source, "\r\n", 2).map((at, index) => at - index));
-  const [kept, keptAtEnd] = sharedEnds(wanted, replacement);
-  const inserted = replacement.slice(kept, replacement.length - keptAtEnd);
-  const parts: string[] = [];
-  let done = 0;
-  for (const at of matches) {
-    const [start = 0, end = 0] = [at + kept, at + wanted.length - keptAtEnd].map(
-      (position) => position + returnsBefore(position),
-    );
-    const lineEnd =
-      exact || !inserted.includes("\n")
-        ? 0
-        : [source.indexOf("\n", start), source.lastIndexOf("\n")].find((found) => found !== -1);
-    parts.push(
-      source.slice(done, start),
-      lineEnd && source[lineEnd - 1] === "\r" ? inserted.replaceAll("\n", "\r\n") : inserted,
-    );
-    done = end;
+  let source = before.toString("latin1");
+  if (edits.length <= MAX_UNINDEXED_EDITS) {
+    inOrder((edit, name) => (source = applyEdit(source, edit, name, path)));
+    return Buffer.from(source, "latin1");
   }
-  if (source.length + matches.length * inserted.length > 4 * MAX_REQUEST_BYTES)
-    throw new PaddockError("too_large", `The edit would make ${path} larger than 128 MiB.`, "Nothing was changed.");
-  return parts.join("") + source.slice(done);
+  const samples = [source, ...edits.map((edit) => textsOf(edit).next)].map(withoutReturns);
+  const anchors = new Anchors(edits.map(keyOf), samples);
+  const text = new ChunkedText(source, anchors);
+  inOrder((edit, name) => applyIndexed(text, anchors, edit, name, path));
+  return Buffer.from(text.toString(), "latin1");
 }
 
 export function editFile(guard: Guard, { path: name, edits }: FileInputs["edit"]): FileOutput<"edit"> {
   const { path, mode, content: before } = inspectText(guard, name);
-  let text = before.toString("latin1");
-  for (const [index, edit] of edits.entries()) {
-    text = applyEdit(text, edit, edits.length > 1 ? `The old_text of edit ${index + 1}` : "old_text", path);
-    checkEncoding(before, toBytes(edit.new_text), path);
-  }
-  const content = Buffer.from(text, "latin1");
+  const content = applyEdits(before, edits, path);
   applyWrites(guard, [{ path, content, mode }]);
   return describeChange(path, before, content);
 }
