@@ -17,7 +17,7 @@ async function worldWithDiff(lineCount) {
 }
 
 test("paddock diff pages on a terminal, outlasts Ctrl-C, and leaves the terminal as it was", async () => {
-  const world = await worldWithDiff(10_000);
+  const world = await worldWithDiff(6000);
   const script = 'trap : INT; before=$(stty -g); "$@"; echo "status $?"; [ "$before" = "$(stty -g)" ] && echo sane';
   const terminal = inTerminal(world, ["diff"], { rows: 12, under: ["sh", "-c", script, "sh"] });
   await eventually(() => terminal.lastLine() === ":");

@@ -91,8 +91,21 @@ test("any number of edits gives what the plain way gives, or its error", () => {
       expect.objectContaining({ code: error.code, message: expect.stringContaining(`${name} ${error.says}`) }),
     );
   });
-  fc.assert(property, { ...SEEDED, numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
+  // Shrinking a case of this size takes minutes.
+  fc.assert(property, { ...SEEDED, endOnFailure: true, numRuns: Number(process.env.FUZZ_RUNS ?? 40) });
   expect(seen.size).toBe(6);
+});
+
+test("among many edits, a new line ends as its long line does by then", () => {
+  const line = numbered(600, (index) => `<${index}>`).join("");
+  const edits = [
+    { old_text: "\r\n", new_text: "\n" },
+    ...numbered(40, (index) => ({ old_text: `<${40 - index}>`, new_text: `${index}\n` })),
+  ];
+  const source = `${line}\r\n`;
+  const expected = edits.reduce((text, edit) => plainEdit(text, edit).text, source);
+  expect(expected).not.toContain("\r");
+  expect(applyEdits(Buffer.from(source), edits, "f").toString()).toBe(expected);
 });
 
 test("among many edits, the first that puts UTF-8 into another encoding is refused", () => {
