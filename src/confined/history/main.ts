@@ -3,7 +3,7 @@ import { parseJsonLines } from "../../base/json-lines.ts";
 import { clip } from "../../base/text.ts";
 import { describeStored, diffOfSteps } from "../../explain/diffs/stored.ts";
 import { firstLines } from "../../explain/diffs/text.ts";
-import { fold, lastRun, notable } from "../../protocol/changes.ts";
+import { fold, lastRun, notable } from "../../history/changes.ts";
 import {
   type CheckpointReplies,
   type CheckpointRequest,

@@ -15,7 +15,7 @@ import { PaddockError, unless } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace.ts";
 import { digestOf } from "../../base/secrets.ts";
 import { ancestorsOf } from "../../os/paths.ts";
-import { conflict } from "../../protocol/changes.ts";
+import { conflict } from "../../history/changes.ts";
 import { sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import { fileError } from "../files/errors.ts";
 import { fromBytes } from "../../base/bytes.ts";

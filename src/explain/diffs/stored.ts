@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { fromBytes } from "../../base/bytes.ts";
 import { readSmallFile } from "../../os/disk.ts";
 import { displayPath } from "../../os/paths.ts";
-import { fold, notable } from "../../protocol/changes.ts";
+import { fold, notable } from "../../history/changes.ts";
 import { MAX_FILE_BYTES, type Step, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
 import type { FileChange } from "../../protocol/events.ts";
 import { describeChange } from "./describe-change.ts";

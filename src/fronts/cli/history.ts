@@ -7,7 +7,7 @@ import { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { diffOfSteps } from "../../explain/diffs/stored.ts";
 import { findLocations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
-import { notable } from "../../protocol/changes.ts";
+import { notable } from "../../history/changes.ts";
 import type { NewEvent } from "../../protocol/events.ts";
 import { findArchive, type ArchivedSession } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";

@@ -4,7 +4,7 @@ import { Queue } from "../../base/async.ts";
 import { messageOf, PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
-import { notable } from "../../protocol/changes.ts";
+import { notable } from "../../history/changes.ts";
 import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { EventOf, FileChange } from "../../protocol/events.ts";
 import { flagLines } from "../flags.ts";

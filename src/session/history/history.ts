@@ -5,7 +5,7 @@ import { PaddockError } from "../../base/errors.ts";
 import { JsonLinesWriter, readJsonLines } from "../../base/json-lines.ts";
 import { count } from "../../base/text.ts";
 import { ensurePrivateFolder } from "../../os/locations.ts";
-import { conflict, fold, lastRun } from "../../protocol/changes.ts";
+import { conflict, fold, lastRun } from "../../history/changes.ts";
 import { journalRecordSchema, sameEntry, type Step, type TreeChange } from "../../protocol/checkpoints.ts";
 
 export interface UndoPlan {

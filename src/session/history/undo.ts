@@ -5,7 +5,7 @@ import type { TreeChange } from "../../protocol/checkpoints.ts";
 import type { Question } from "../../protocol/events.ts";
 import { clip, count } from "../../base/text.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { notable } from "../../protocol/changes.ts";
+import { notable } from "../../history/changes.ts";
 import type { History, UndoPlan } from "./history.ts";
 
 const MAX_LISTED = { steps: 8, files: 40 };

@@ -1,7 +1,7 @@
 // What follows from recorded changes alone. The session and the checkpoint worker must agree on it.
 import { fromBytes } from "../base/bytes.ts";
 import { PaddockError } from "../base/errors.ts";
-import { type JournalRecord, sameEntry, type Step, type TreeChange } from "./checkpoints.ts";
+import { type JournalRecord, sameEntry, type Step, type TreeChange } from "../protocol/checkpoints.ts";
 
 /** The net effect of several changes, one after another. */
 export function fold(changes: readonly TreeChange[]): TreeChange[] {
