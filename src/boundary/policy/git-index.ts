@@ -1,4 +1,4 @@
-// Finds the submodules in git's index. The format is in git's gitformat-index(5).
+// Reads git's index. The format is in git's gitformat-index(5).
 import { KIB } from "../../base/limits.ts";
 
 const HEADER_BYTES = 12;
@@ -20,35 +20,53 @@ function readVarint(index: Buffer, from: number): { value: number; end: number }
   return { value, end: at };
 }
 
-/** Their paths from the top of the worktree. Undefined for a version of the format that is not known. */
-export function submodulesIn(index: Buffer, hashBytes: number): string[] | undefined {
+export interface IndexEntry {
+  /** Where it begins in the index. */
+  offset: number;
+  mode: number;
+  /** Its path from the top of the worktree. It can be asked for only while the entry is being visited. */
+  name(encoding: "utf8" | "latin1"): string;
+}
+
+/** Returns where the entries end. Undefined for a version of the format that is not known. */
+export function visitIndex(index: Buffer, hashBytes: number, visit: (entry: IndexEntry) => void): number | undefined {
   // git does nothing at all with such a file.
-  if (index.length < HEADER_BYTES || index.toString("latin1", 0, 4) !== "DIRC") return [];
+  if (index.length < HEADER_BYTES || index.toString("latin1", 0, 4) !== "DIRC") return 0;
   const version = index.readUInt32BE(4);
   if (version < 2 || version > 4) return undefined;
 
-  const submodules: string[] = [];
-  const name = Buffer.allocUnsafe(MAX_NAME_BYTES);
-  let nameLength = 0;
-  let entry = HEADER_BYTES;
+  const spelled = Buffer.allocUnsafe(MAX_NAME_BYTES);
+  let length = 0;
+  let [start, end] = [0, 0];
+  const name: IndexEntry["name"] = (encoding) =>
+    version === 4 ? spelled.toString(encoding, 0, length) : index.toString(encoding, start, end);
+  let offset = HEADER_BYTES;
   for (let left = index.readUInt32BE(8); left > 0; left--) {
-    const flags = entry + HASH_OFFSET + hashBytes;
+    const flags = offset + HASH_OFFSET + hashBytes;
     if (flags + 2 > index.length) break;
-    let start = flags + (index.readUInt16BE(flags) & EXTENDED_FLAG ? 4 : 2);
+    start = flags + (index.readUInt16BE(flags) & EXTENDED_FLAG ? 4 : 2);
     let shared = 0;
     // Version 4 says how much to cut off the name before, and what to add.
     if (version === 4) {
       const cut = readVarint(index, start);
-      shared = Math.max(0, nameLength - cut.value);
+      shared = Math.max(0, length - cut.value);
       start = cut.end;
     }
-    const end = index.indexOf(0, start);
+    end = index.indexOf(0, start);
     if (end === -1) break;
-    const isSubmodule = index.readUInt32BE(entry + MODE_OFFSET) === GITLINK_MODE;
-    if (version === 4 || isSubmodule) nameLength = shared + index.copy(name, shared, start, end);
-    if (isSubmodule && nameLength > 0) submodules.push(name.toString("utf8", 0, nameLength));
+    if (version === 4) length = shared + index.copy(spelled, shared, start, end);
+    visit({ offset, mode: index.readUInt32BE(offset + MODE_OFFSET), name });
     // Older versions pad each entry with zeros to a multiple of eight bytes.
-    entry = version === 4 ? end + 1 : entry + ((end - entry + 8) & ~7);
+    offset = version === 4 ? end + 1 : offset + ((end - offset + 8) & ~7);
   }
-  return submodules;
+  return offset;
+}
+
+/** Their paths from the top of the worktree. Undefined for a version of the format that is not known. */
+export function submodulesIn(index: Buffer, hashBytes: number): string[] | undefined {
+  const submodules: string[] = [];
+  const end = visitIndex(index, hashBytes, (entry) => {
+    if (entry.mode === GITLINK_MODE) submodules.push(entry.name("utf8").slice(0, MAX_NAME_BYTES));
+  });
+  return end === undefined ? undefined : submodules.filter((path) => path !== "");
 }
