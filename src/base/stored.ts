@@ -2,9 +2,9 @@
 import { randomBytes } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Parser } from "./channel.ts";
 import { PaddockError } from "./errors.ts";
 import { parseJson } from "./json.ts";
-import type { Parser } from "./channel.ts";
 
 /** Undefined when there is none. One that cannot be understood is an error, so that it is never overwritten. */
 export function readRecord<Value>(path: string, parser: Parser<Value>): Value | undefined {
@@ -18,14 +18,18 @@ export function readRecord<Value>(path: string, parser: Parser<Value>): Value | 
   );
 }
 
-export function writeRecord(path: string, record: { version: number }): void {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+/** Replaces a file whole or not at all. */
+export function replaceWith(path: string, text: string): void {
   const draft = `${path}.${randomBytes(6).toString("hex")}`;
   try {
-    writeFileSync(draft, `${JSON.stringify(record, undefined, 2)}\n`, { mode: 0o600, flush: true });
+    writeFileSync(draft, text, { mode: 0o600, flush: true });
     renameSync(draft, path);
   } finally {
-    // A full disk leaves an empty draft.
     rmSync(draft, { force: true });
   }
+}
+
+export function writeRecord(path: string, record: { version: number }): void {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  replaceWith(path, `${JSON.stringify(record, undefined, 2)}\n`);
 }
