@@ -1,11 +1,31 @@
 import { clip, count } from "../../base/text.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { diffTexts, firstLines } from "./text.ts";
+import { hideValues, isEnvFile, withoutTag } from "./env-files.ts";
+import { diffTexts, firstLines, type TextDiff } from "./text.ts";
 
 const MAX_DIFF_LINES = 400;
 const MAX_LINE_LENGTH = 400;
 
-/** A change as the timeline shows it. `deadline` is that of `diffTexts`. */
+interface ContentDiff extends TextDiff {
+  isBinary: boolean;
+  hidesValues: boolean;
+}
+
+/** Every diff of a file comes from here, so that none shows a `.env`'s values. `deadline` is that of `diffTexts`. */
+export function diffContents(
+  path: string,
+  before: Buffer | undefined,
+  after: Buffer | undefined,
+  deadline?: number,
+): ContentDiff {
+  const isBinary = [before, after].some((bytes) => bytes?.includes(0));
+  const [old = "", next = ""] = isBinary ? [] : [before?.toString(), after?.toString()];
+  if (!isEnvFile(path) || old === next) return { ...diffTexts(old, next, deadline), isBinary, hidesValues: false };
+  const diff = diffTexts(hideValues(old), hideValues(next), deadline);
+  return { ...diff, lines: Array.from(diff.lines, withoutTag), isBinary, hidesValues: true };
+}
+
+/** A change as the timeline shows it. */
 export function describeChange(
   path: string,
   before: Buffer | undefined,
@@ -13,10 +33,9 @@ export function describeChange(
   deadline?: number,
 ): FileChange {
   const action = !before ? "created" : after ? "changed" : "deleted";
-  const text = (bytes: Buffer | undefined): string => (!bytes || bytes.includes(0) ? "" : bytes.toString());
-  const { added, removed, lineCount, lines } = diffTexts(text(before), text(after), deadline);
+  const { added, removed, lineCount, lines, isBinary } = diffContents(path, before, after, deadline);
   const diff = firstLines(lines, MAX_DIFF_LINES).map((line) => clip(line, MAX_LINE_LENGTH));
   if (lineCount > diff.length) diff.push(`\\ ${count(lineCount - diff.length, "more line")}`);
-  if (before?.includes(0) || after?.includes(0)) diff.unshift("\\ binary content");
+  if (isBinary) diff.unshift("\\ binary content");
   return { path, action, added, removed, diff };
 }
