@@ -2,4 +2,6 @@
 
 export const toBytes = (text: string): string => Buffer.from(text).toString("latin1");
 
-export const fromBytes = (bytes: string): string => Buffer.from(bytes, "latin1").toString();
+export const isAscii = (bytes: string): boolean => !/[\x80-\xff]/.test(bytes);
+
+export const fromBytes = (bytes: string): string => (isAscii(bytes) ? bytes : Buffer.from(bytes, "latin1").toString());

@@ -1,36 +1,84 @@
-// What follows from recorded changes alone. The session and the checkpoint worker must agree on it.
+// What follows from a list of changes alone.
+import { sep } from "node:path";
 import { fromBytes } from "../base/bytes.ts";
-import { PaddockError } from "../base/errors.ts";
-import { type JournalRecord, sameEntry, type Step, type TreeChange } from "../protocol/checkpoints.ts";
+import { displayPath } from "../os/paths.ts";
+import type { TreeChange, TreeEntry } from "../protocol/history.ts";
+
+export const parentOf = (path: string): string => path.slice(0, path.lastIndexOf(sep)) || sep;
+
+export const byPath = (a: { path: string }, b: { path: string }): number => (a.path < b.path ? -1 : 1);
+
+/** A stored path, as the agent and the person are told it. */
+export const nameIn = (project: string, path: string): string =>
+  displayPath(fromBytes(path), { cwd: project, home: "/" });
+
+export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
+  return a?.kind === b?.kind && a?.mode === b?.mode && a?.hash === b?.hash;
+}
+
+export function hasContent(entry: TreeEntry | undefined): entry is TreeEntry {
+  return entry?.kind === "file" || entry?.kind === "link" || entry?.kind === "ref";
+}
 
 /** The net effect of several changes, one after another. */
 export function fold(changes: readonly TreeChange[]): TreeChange[] {
   const net = new Map<string, TreeChange>();
-  for (const change of changes) net.set(change.path, { ...change, before: (net.get(change.path) ?? change).before });
-  return [...net.values()]
-    .filter(({ before, after }) => !sameEntry(before, after))
-    .toSorted((a, b) => (a.path < b.path ? -1 : 1));
+  for (const change of changes) {
+    const earlier = net.get(change.path);
+    const movedIn = change.after && (change.movedIn ?? earlier?.movedIn);
+    net.set(change.path, earlier ? { ...change, before: earlier.before, movedIn } : change);
+  }
+  const isChange = ({ before, after }: TreeChange): boolean =>
+    !sameEntry(before, after) || before?.identity !== after?.identity;
+  return [...net.values()].filter(isChange).toSorted(byPath);
 }
 
-/** Leaves out the folders that only came or went with the files in them. */
+/** An unkept file or folder under a new name. It has no stored copy, but it can be moved back. */
+export interface Move {
+  identity: string;
+  from: string;
+  to: string;
+}
+
+export function movesIn(changes: readonly TreeChange[]): Move[] {
+  const origins = new Map<string, string>();
+  for (const { path, before, after } of changes) {
+    if (before?.identity && before.identity !== after?.identity) origins.set(before.identity, path);
+  }
+  const moves: Move[] = [];
+  for (const { path, before, after } of origins.size > 0 ? changes : []) {
+    const identity = after?.identity;
+    const from = identity && identity !== before?.identity ? origins.get(identity) : undefined;
+    if (!identity || from === undefined) continue;
+    moves.push({ identity, from, to: path });
+    origins.delete(identity);
+  }
+  return moves;
+}
+
+/** A file that is too large to keep is still part of the project. Caches and ignored data are not. */
+function isOfProject(entry: TreeEntry | undefined): boolean {
+  return entry !== undefined && (entry.why === undefined || entry.why === "large" || entry.why === "unreadable");
+}
+
+/** The changes that make a step. Folders that only came or went with what is in them are left out. */
 export function notable(changes: readonly TreeChange[]): TreeChange[] {
-  const parents = new Set(changes.map(({ path }) => path.replace(/[\\/][^\\/]*$/, "")));
-  return changes.filter(
-    ({ path, before, after }) => !(parents.has(path) && (before ?? after)?.kind === "folder" && !(before && after)),
-  );
+  const moved = new Set(movesIn(changes).flatMap(({ from, to }) => [from, to]));
+  const counted = changes.filter(({ path, before, after }) => {
+    if (moved.has(path) && (before ?? after)?.why !== "generated") return true;
+    return isOfProject(before) || isOfProject(after);
+  });
+  const parents = new Set(counted.map(({ path }) => parentOf(path)));
+  const holdOthers = new Set(changes.map(({ path }) => parentOf(path)));
+  return counted.filter(({ path, before, after }) => {
+    const entry = before ?? after;
+    if (entry?.kind !== "folder" || (before && after)) return true;
+    // An ignored folder that holds nothing but unkept files is no more the project's than they are.
+    return !parents.has(path) && !(entry.ignored && holdOthers.has(path));
+  });
 }
 
-/** An id can be used again: these are the records of its last run that had any. */
-export function lastRun(journal: readonly JournalRecord[]): Step[] {
-  const start = journal.findLastIndex(({ type }) => type === "start");
-  return journal.slice(start + 1).filter((record) => record.type !== "start");
-}
-
-export function conflict(paths: readonly string[]): PaddockError {
-  const more = paths.length > 5 ? ` and ${paths.length - 5} more` : "";
-  return new PaddockError(
-    "io_error",
-    `Nothing was undone: ${paths.slice(0, 5).map(fromBytes).join(", ")}${more} changed meanwhile.`,
-    "Undo never overwrites later work.",
-  );
+/** The hashes of the stored contents that some changes need. */
+export function contentsIn(changes: readonly TreeChange[]): string[] {
+  return changes.flatMap(({ before, after }) => [before, after].filter(hasContent).map(({ hash }) => hash));
 }

@@ -1,83 +1,100 @@
-// What a checkpoint records. A path has one character for each of its bytes, since a name need not be UTF-8.
+// What a session asks of the checkpoint worker, which reads the project and writes its history.
 import * as z from "zod";
-import { MIB } from "../base/limits.ts";
 import { fileChangeSchema } from "./events.ts";
+import {
+  doubtSchema,
+  unrecordedSchema,
+  type Author,
+  type Doubt,
+  type Scope,
+  type Selection,
+  type TrackedRoot,
+} from "./history.ts";
 
-/** The content of a larger file is not kept. */
-export const MAX_FILE_BYTES = 16 * MIB;
+/** Who in the asking session may have made what a cut finds. */
+export interface Suspects {
+  session?: string;
+  /** The name of the session's own note of what it is running. */
+  run?: string;
+  /** The command that is being collected, or else the newest that runs. */
+  job?: Author;
+  /** The job is being collected, so it comes before another session's. */
+  isCollecting?: boolean;
+  doubt?: Doubt;
+  /** A file tool, with exactly the paths that it wrote. */
+  tool?: { author: Author; paths: string[] };
+}
 
-const entrySchema = z.object({
-  /** An `unkept` file was too large, or unreadable: its changes are seen, but cannot be undone. */
-  kind: z.enum(["file", "link", "folder", "unkept"]),
-  mode: z.number(),
-  size: z.number(),
-  /** The SHA-256 of a file's bytes or a link's target, which names the stored copy. */
-  hash: z.string().regex(/^[0-9a-f]*$/),
-});
-export type TreeEntry = z.output<typeof entrySchema>;
+export interface DiffOptions {
+  stat?: boolean;
+  /** That step alone. */
+  only?: number;
+  /** Absolute paths of files or folders. */
+  paths?: string[];
+}
 
-export const treeChangeSchema = z.object({
-  path: z.string(),
-  before: entrySchema.optional(),
-  after: entrySchema.optional(),
-});
-export type TreeChange = z.output<typeof treeChangeSchema>;
+export interface UndoRequest {
+  selection: Selection;
+  scope: Scope;
+  /** Every root that the history has tracked, with what is denied there now. */
+  roots: TrackedRoot[];
+  /** The roots and git folders that the worker can write. */
+  writable: string[];
+  /** The git folders that it will not be let to write. */
+  barred: string[];
+}
 
-const pageSchema = z.object({
-  changes: z.array(z.object({ change: treeChangeSchema, isNotable: z.boolean() })),
-  notes: z.array(z.string()),
-  more: z.boolean(),
-});
-export type SnapshotPage = z.output<typeof pageSchema>;
-
-export const journalRecordSchema = z.discriminatedUnion("type", [
-  z.object({ version: z.literal(1), type: z.literal("start"), time: z.string() }),
-  z.object({
-    version: z.literal(1),
-    /** `outside` is what changed while no call ran: the person's own work, which is never undone. */
-    type: z.enum(["step", "outside"]),
-    time: z.string(),
-    label: z.string(),
-    /** Something else ran meanwhile, and may have made some of the changes. */
-    overlapping: z.boolean(),
-    roots: z.array(z.string()),
-    changes: z.array(treeChangeSchema),
-  }),
-]);
-export type JournalRecord = z.output<typeof journalRecordSchema>;
-export type Step = Extract<JournalRecord, { changes: unknown }>;
-
-/** What is never read, in the form that `denyingEntry` takes. These paths are ordinary text. */
-export interface Denies {
-  filesystem: { deny: string[] };
-  denyGlobs: { base: string; parts: string[] }[];
+/** The first message, which has no answer. */
+export interface OpenRequest {
+  operation: "open";
+  store: string;
+  project: string;
 }
 
 export type CheckpointRequest =
-  | { operation: "track"; root: string; exclude: string[]; objects: string; denies: Denies }
   | { operation: "is_unchanged" }
-  | { operation: "snapshot"; denies: Denies }
-  | { operation: "next_page" }
-  | { operation: "restore"; changes: TreeChange[]; objects: string; dryRun: boolean }
-  | { operation: "describe"; changes: TreeChange[]; objects: string }
-  /** The worker cannot see the journal, so it gets the text in pieces before it is asked for a diff. */
-  | { operation: "add_journal"; text: string }
-  | { operation: "diff"; cwd: string; objects: string; maxLines: number };
+  | { operation: "cut"; roots: TrackedRoot[]; suspects: Suspects; maxBytes: number }
+  | { operation: "describe"; changes: string }
+  | { operation: "diff"; scope: Scope; options: DiffOptions; maxLines: number }
+  | ({ operation: "plan_undo" } & UndoRequest)
+  | { operation: "undo"; session: string | undefined };
+
+const undoSummarySchema = z.object({
+  /** An earlier undo was interrupted, and this is the rest of it. */
+  isFinishing: z.boolean(),
+  steps: z.array(
+    z.object({
+      number: z.number(),
+      label: z.string(),
+      client: z.string().optional(),
+      session: z.string().optional(),
+    }),
+  ),
+  stepCount: z.number(),
+  doubts: z.array(doubtSchema),
+  /** The first of the things that will happen. */
+  actions: z.array(z.object({ verb: z.string(), what: z.string() })),
+  actionCount: z.number(),
+  warnings: z.array(z.string()),
+});
+export type UndoSummary = z.output<typeof undoSummarySchema>;
 
 export const CHECKPOINT_REPLIES = {
-  track: pageSchema,
   is_unchanged: z.boolean(),
-  snapshot: pageSchema,
-  next_page: pageSchema,
-  restore: z.array(treeChangeSchema),
+  cut: z.object({
+    /** What has changed in unkept folders. The journal has a folder only the first time. */
+    unrecorded: z.array(unrecordedSchema),
+    notes: z.array(z.string()),
+  }),
   describe: z.array(fileChangeSchema),
-  add_journal: z.undefined(),
-  diff: z.array(z.string()),
+  diff: z.object({ lines: z.array(z.string()), isCut: z.boolean(), ending: z.array(z.string()) }),
+  plan_undo: z.union([
+    /** The undo needs more than the worker can write. */
+    z.object({ roots: z.array(z.string()), gitFolders: z.array(z.string()) }),
+    undoSummarySchema,
+  ]),
+  undo: z.object({ paths: z.number(), warnings: z.array(z.string()) }),
 };
 export type CheckpointReplies = {
   [Operation in CheckpointRequest["operation"]]: z.output<(typeof CHECKPOINT_REPLIES)[Operation]>;
 };
-
-export function sameEntry(a: TreeEntry | undefined, b: TreeEntry | undefined): boolean {
-  return a?.kind === b?.kind && a?.mode === b?.mode && a?.hash === b?.hash;
-}

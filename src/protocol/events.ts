@@ -87,6 +87,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     files: z.array(fileChangeSchema),
     more: number,
     overlapping: z.boolean(),
+    step: number.optional(),
   }),
   event("undone", { steps: number, paths: number, by: text }),
   /** With no pattern, files were listed. */

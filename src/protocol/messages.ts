@@ -45,8 +45,16 @@ export const instructionSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("grant"), kind: z.enum(["write", "host"]), name: z.string() }),
   z.object({ type: z.literal("revoke"), kinds: z.array(z.enum(GRANT_KINDS)), name: z.string() }),
   z.object({ type: z.literal("undo"), steps: z.int().min(1) }),
+  // An older session would take these for the plain forms, so they have types of their own.
+  z.object({ type: z.literal("undo_part"), only: z.int().min(1).optional(), paths: z.array(z.string()).optional() }),
+  z.object({
+    type: z.literal("diff_part"),
+    stat: z.boolean().optional(),
+    only: z.int().min(1).optional(),
+    paths: z.array(z.string()).optional(),
+  }),
   z.object({ type: z.literal("stop_job"), job_id: z.string() }),
-  z.object({ type: z.enum(["list_permissions", "status", "list_jobs", "diff", "watch_only", "end"]) }),
+  z.object({ type: z.enum(["list_permissions", "status", "list_jobs", "list_steps", "diff", "watch_only", "end"]) }),
 ]);
 /** Something that the person tells the session. */
 export type Instruction = z.output<typeof instructionSchema>;

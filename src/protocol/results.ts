@@ -21,10 +21,27 @@ export function textResult(text: string): ToolResult {
   return { content: [{ type: "text", text }] };
 }
 
+/** The value of each result that is JSON. A file's text can look the same. */
+const jsonValues = new WeakMap<ToolResult["content"], object>();
+
 export function jsonResult(value: object): ToolResult {
-  return textResult(JSON.stringify(value));
+  const result = textResult(JSON.stringify(value));
+  jsonValues.set(result.content, value);
+  return result;
 }
 
 export function errorResult(error: unknown): ToolResult {
   return { ...jsonResult({ error: failureOf(error) }), isError: true };
+}
+
+export function joinNotes(...notes: (string | undefined)[]): string | undefined {
+  return notes.filter(Boolean).join(" ") || undefined;
+}
+
+/** JSON gets it in its `note`. Any other result gets it as a further part, so that a file's text stays as it is. */
+export function withNote(result: ToolResult, note: string): ToolResult {
+  const value = jsonValues.get(result.content);
+  if (!value) return { ...result, content: [...result.content, { type: "text", text: note }] };
+  const earlier = "note" in value && typeof value.note === "string" ? value.note : undefined;
+  return { ...result, ...jsonResult({ ...value, note: joinNotes(earlier, note) }) };
 }

@@ -56,16 +56,11 @@ export function listArchives(locations: Locations): ArchivedSession[] {
     .toSorted((a, b) => b.started.localeCompare(a.started));
 }
 
-/** With no id: the newest session of this folder for which `fits` holds. */
-export function findArchive(
-  locations: Locations,
-  id: string | undefined,
-  cwd: string,
-  fits: (found: ArchivedSession) => boolean,
-): ArchivedSession {
+/** With no id: the newest session of this folder. */
+export function findArchive(locations: Locations, id: string | undefined, cwd: string): ArchivedSession {
   const all = listArchives(locations);
   const here = all.filter((session) => isWithin(cwd, session.cwd));
-  const found = id === undefined ? (here.find(fits) ?? here[0]) : all.find((session) => session.id === id);
+  const found = id === undefined ? here[0] : all.find((session) => session.id === id);
   if (found) return found;
   const recent = all.slice(0, 5).map((session) => `${session.id} (${session.cwd})`);
   throw new PaddockError(

@@ -3,11 +3,11 @@ import { failureOf, PaddockError } from "../base/errors.ts";
 import { GAPS } from "../boundary/policy/gaps.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 import type { ConnectOperator, Instruction, OperatorUpdate } from "../protocol/messages.ts";
-import type { Checkpoints } from "./history/checkpoints.ts";
+import type { Review } from "./history/review.ts";
 import type { SessionParts } from "./parts.ts";
 
 export interface OperatedSession extends SessionParts {
-  readonly checkpoints: Checkpoints;
+  readonly review: Review;
   close(): Promise<void>;
 }
 
@@ -77,9 +77,15 @@ async function carryOut(
     case "revoke":
       return session.permissions.revoke(instruction.kinds, instruction.name, by);
     case "diff":
-      return session.checkpoints.diff();
+      return session.review.diff({});
+    case "diff_part":
+      return session.review.diff({ stat: instruction.stat, only: instruction.only, paths: instruction.paths });
     case "undo":
-      return session.checkpoints.undo(instruction.steps, by);
+      return session.review.undo({ steps: instruction.steps }, by);
+    case "undo_part":
+      return session.review.undo({ steps: 1, only: instruction.only, paths: instruction.paths }, by);
+    case "list_steps":
+      return session.review.steps();
     case "list_permissions":
       return permissionLines(session);
     case "status":
@@ -109,7 +115,7 @@ export function operatorOf(session: OperatedSession, by: string): ConnectOperato
     session.screens.add(screen);
     return {
       send(instruction) {
-        const diff = instruction.type === "diff" || undefined;
+        const diff = instruction.type === "diff" || instruction.type === "diff_part" || undefined;
         carryOut(session, screen, instruction, by).then(
           (lines) => {
             if (lines?.length) receive({ type: "reply", ok: true, lines, diff });

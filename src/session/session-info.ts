@@ -4,12 +4,12 @@ import type { SessionParts } from "./parts.ts";
 
 const MAX_LABEL_LENGTH = 60;
 
-/** What `session_info` tells the agent, as JSON. */
-export async function sessionInfo(parts: SessionParts): Promise<string> {
+/** What `session_info` tells the agent. */
+export async function sessionInfo(parts: SessionParts): Promise<object> {
   const { id, cwd, settings, approvals, permissions, sandbox, startup, network, jobs, screens } = parts;
   const failure = await startup.ready().then(() => undefined, failureOf);
   const { backend } = sandbox;
-  return JSON.stringify({
+  return {
     id,
     cwd,
     permitted_directories: sandbox.writableRoots(),
@@ -30,5 +30,5 @@ export async function sessionInfo(parts: SessionParts): Promise<string> {
     notes: backend?.notes.length ? backend.notes : undefined,
     screen_attached: screens.size > 0,
     sandbox_error: failure,
-  });
+  };
 }

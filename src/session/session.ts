@@ -17,6 +17,7 @@ import { audit } from "./audit.ts";
 import { Connections } from "./connections.ts";
 import { Flags } from "./flags.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
+import { Review } from "./history/review.ts";
 import { jobServices } from "./job-services.ts";
 import { Jobs } from "./jobs/jobs.ts";
 import { adoptProcesses, type JobServices } from "./jobs/start.ts";
@@ -70,7 +71,7 @@ export class Session {
     const parts = this.#createParts(options);
     this.#parts = parts;
     this.#connections = new Connections(parts, parts.permissions);
-    this.#checkpoints = new Checkpoints(parts, archive.folder);
+    this.#checkpoints = new Checkpoints(parts);
     this.#services = jobServices(parts, this.#checkpoints);
     this.tools = toolContext(parts, this.#checkpoints, this.#services, this.closing);
 
@@ -148,7 +149,8 @@ export class Session {
 
   /** The person's side of the session. `by` names the kind of screen in the record of each decision. */
   operator(by: string): ConnectOperator {
-    return operatorOf({ ...this.#parts, checkpoints: this.#checkpoints, close: () => this.close() }, by);
+    const review = new Review(this.#parts, this.#checkpoints);
+    return operatorOf({ ...this.#parts, review, close: () => this.close() }, by);
   }
 
   /** Starts the sandbox unless it is running. Resolves with the reason if it cannot start. */

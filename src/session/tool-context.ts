@@ -8,11 +8,12 @@ import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
 import { anchorPath, type Origin } from "../os/paths.ts";
 import type { BrowserReply, BrowserRequest } from "../protocol/browser.ts";
 import type { FileChange } from "../protocol/events.ts";
+import type { Client } from "../protocol/messages.ts";
 import type { CommandInput, ToolInput } from "../protocol/tools.ts";
 import type { Report } from "./activity.ts";
-import type { Checkpoints } from "./history/checkpoints.ts";
+import type { Checkpoints, RecordedChange } from "./history/checkpoints.ts";
 import type { Job } from "./jobs/job.ts";
-import { type JobServices, startAccessJob, startCommandJob } from "./jobs/start.ts";
+import { startAccessJob, startCommandJob, type JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
 import { sessionInfo } from "./session-info.ts";
 import { Browser } from "./workers/browser.ts";
@@ -22,8 +23,6 @@ import { findToolchains } from "./workers/toolchains.ts";
 export interface ToolContext extends Readonly<Origin> {
   readonly sessionId: string;
   readonly maxResultBytes: number;
-  /** Whether checkpoints are on, so that a command's changes are known. */
-  readonly recordsChanges: boolean;
   /** Aborts when the session begins to end. */
   readonly closing: AbortSignal;
   /** Puts what the agent did on the timeline. */
@@ -32,24 +31,28 @@ export interface ToolContext extends Readonly<Origin> {
   anchor(path: string): string;
   /** Whether a screen is attached from which the person can answer. */
   hasScreen(): boolean;
-  /** The session's state, as JSON. */
-  describe(): Promise<string>;
+  /** The session's state. */
+  describe(): Promise<object>;
   environment(): Promise<{ shell: string | undefined; toolchains: Record<string, string> }>;
 
   readonly files: Pick<FileWorker, "run">;
   /** Runs a file tool's `change` as one step of the history. */
-  recordStep(tool: string, change: () => Promise<FileChange[]>): Promise<FileChange[]>;
+  recordStep(tool: string, client: Client | undefined, change: () => Promise<FileChange[]>): Promise<RecordedChange>;
+  /** What a client has yet to be told of the person's undos. */
+  newsFor(client: Client | undefined): string | undefined;
   readonly browser: { request(request: BrowserRequest): Promise<BrowserReply>; close(): Promise<void> };
 
   /** Starts a command in the sandbox. Where there is no sandbox, it asks the person first. */
-  startCommand(command: CommandInput, input: InputKind): Promise<Job>;
+  startCommand(command: CommandInput, input: InputKind, client: Client | undefined): Promise<Job>;
   /** Asks the person whether a command may run outside the sandbox. */
-  requestOutside(command: ToolInput<"without_sandbox">): Promise<Job>;
+  requestOutside(command: ToolInput<"without_sandbox">, client: Client | undefined): Promise<Job>;
   /** Asks the person for access. There is no job when the sandbox has that access already. */
   requestAccess(wanted: readonly NamedAccess[], reason: string): Promise<{ job: Job } | { urls: string[] }>;
   job(id: string): Job;
-  /** Brings `job.changedPaths` up to date. */
+  /** Brings `job.changes` up to date. */
   collectChanges(job: Job): Promise<void>;
+  /** Call before a job gets input, so that what it then changes is a step of its own. */
+  beginInput(job: Job, text: string, client: Client | undefined): Promise<void>;
   /** What the sandbox blocked, as far as a command's output tells. */
   explain(outcome: Outcome): Explanation;
 }
@@ -71,7 +74,6 @@ export function toolContext(
     cwd,
     home,
     maxResultBytes: settings.maxResultBytes,
-    recordsChanges: settings.checkpoints,
     closing,
     report: services.report,
     anchor: (path) => anchorPath(path, parts),
@@ -88,10 +90,11 @@ export function toolContext(
         return files.run(operation, input);
       },
     },
-    async recordStep(tool, change) {
+    async recordStep(tool, client, change) {
       await ready();
-      return checkpoints.change(tool, change);
+      return checkpoints.change(tool, client, change);
     },
+    newsFor: (client) => checkpoints.newsFor(client),
     browser: {
       async request(request) {
         if (settings.browser.enabled) await ready();
@@ -100,13 +103,13 @@ export function toolContext(
       close: () => browser.close(),
     },
 
-    async startCommand(command, input) {
-      return startCommandJob(await requests.command(command, input), services);
+    async startCommand(command, input, client) {
+      return startCommandJob(await requests.command(command, input), client, services);
     },
-    async requestOutside(command) {
+    async requestOutside(command, client) {
       // This needs no sandbox, but remembered grants decide which folders of PATH can be trusted.
       await startup.settled();
-      return startCommandJob(requests.outside(command), services);
+      return startCommandJob(requests.outside(command), client, services);
     },
     async requestAccess(wanted, reason) {
       const { request, urls } = await requests.access(wanted, reason);
@@ -114,6 +117,7 @@ export function toolContext(
     },
     job: (jobId) => jobs.get(jobId),
     collectChanges: (job) => checkpoints.collect(job, false),
+    beginInput: (job, text, client) => checkpoints.beginInput(job, text, client),
     explain(outcome) {
       const isReachable = (port: number): boolean => network.ports().includes(port);
       return explain(sandbox, settings, outcome, { hosts: network.rules(), isReachable });

@@ -1,4 +1,4 @@
-import { firstThatFit } from "../base/json.ts";
+import { firstThatFit, jsonBytes } from "../base/json.ts";
 import { jsonResult } from "../protocol/results.ts";
 import { summaryOf } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
@@ -6,11 +6,13 @@ import type { Handler } from "./handler.ts";
 // The result's field names, and the count of what is left out.
 const FRAME_BYTES = 100;
 
-export const applyPatch: Handler<"apply_patch"> = async (context, { patch }) => {
+export const applyPatch: Handler<"apply_patch"> = async (context, { patch }, { client }) => {
   const { cwd, home, maxResultBytes } = context;
-  const changes = await context.recordStep("apply_patch", () => context.files.run("patch", { path: cwd, home, patch }));
+  const { files: changes, note } = await context.recordStep("apply_patch", client, () =>
+    context.files.run("patch", { path: cwd, home, patch }),
+  );
   const summaries = changes.map((change) => ({ ...summaryOf(change), action: change.action }));
-  const files = firstThatFit(summaries, maxResultBytes - FRAME_BYTES);
+  const files = firstThatFit(summaries, maxResultBytes - FRAME_BYTES - jsonBytes(note ?? ""));
   const omitted = summaries.length - files.length;
-  return jsonResult({ files, files_omitted: omitted > 0 ? omitted : undefined });
+  return jsonResult({ files, files_omitted: omitted > 0 ? omitted : undefined, note });
 };

@@ -1,5 +1,5 @@
 import { changeFile } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
 
-export const editFile: Handler<"edit_file"> = (context, { path, edits }) =>
-  changeFile(context, "edit_file", () => context.files.run("edit", { path: context.anchor(path), edits }));
+export const editFile: Handler<"edit_file"> = (context, { path, edits }, call) =>
+  changeFile(context, "edit_file", call, () => context.files.run("edit", { path: context.anchor(path), edits }));

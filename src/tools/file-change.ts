@@ -1,5 +1,6 @@
 // What the tools that write files have in common.
 import type { FileChange } from "../protocol/events.ts";
+import type { CallContext } from "../protocol/messages.ts";
 import { jsonResult, type ToolResult } from "../protocol/results.ts";
 import type { ToolContext } from "../session/tool-context.ts";
 
@@ -11,8 +12,9 @@ export function summaryOf({ path, added, removed }: FileChange): Pick<FileChange
 export async function changeFile(
   context: ToolContext,
   tool: string,
+  { client }: CallContext,
   change: () => Promise<FileChange>,
 ): Promise<ToolResult> {
-  const [made] = await context.recordStep(tool, async () => [await change()]);
-  return jsonResult(made ? summaryOf(made) : {});
+  const { files, note } = await context.recordStep(tool, client, async () => [await change()]);
+  return jsonResult({ ...files.map(summaryOf)[0], note });
 }

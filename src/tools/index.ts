@@ -2,8 +2,8 @@ import { setMaxListeners } from "node:events";
 import { deferred } from "../base/async.ts";
 import { failureOf, PaddockError, sessionClosed } from "../base/errors.ts";
 import { parseArguments } from "../protocol/arguments.ts";
-import { type CallContext, type CallTool, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
-import { errorResult, type ToolResult } from "../protocol/results.ts";
+import { READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
+import { errorResult, withNote, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
 import type { ToolContext } from "../session/tool-context.ts";
 import { applyPatch } from "./apply-patch.ts";
@@ -64,7 +64,7 @@ async function dispatch<Name extends ToolName>(
 export function toolsOf(context: ToolContext): CallTool {
   // Each open call listens for the end of the session.
   setMaxListeners(0, context.closing);
-  return async (tool, input, call) => {
+  const callTool: CallTool = async (tool, input, call) => {
     if (context.closing.aborted) return errorResult(sessionClosed());
     const interrupted = deferred<ToolResult>();
     const interrupt = (): void => interrupted.resolve(errorResult(sessionClosed()));
@@ -82,5 +82,12 @@ export function toolsOf(context: ToolContext): CallTool {
     } finally {
       context.closing.removeEventListener("abort", interrupt);
     }
+  };
+  return async (tool, input, call) => {
+    const result = await callTool(tool, input, call);
+    // A result that nobody will read must not use up the news.
+    const isRead = isToolName(tool) && !call.signal.aborted && !context.closing.aborted;
+    const news = isRead ? context.newsFor(call.client) : undefined;
+    return news === undefined ? result : withNote(result, news);
   };
 }

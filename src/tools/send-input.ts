@@ -1,7 +1,9 @@
+import { settles } from "../base/async.ts";
 import { PaddockError } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import type { CallContext } from "../protocol/messages.ts";
-import { type Job, STREAMS } from "../session/jobs/job.ts";
+import { STREAMS, type Job } from "../session/jobs/job.ts";
+import { SNAPSHOT_WAIT_MS } from "./commands/result.ts";
 import { deadlineIn, waitFor } from "./commands/wait.ts";
 import type { Handler } from "./handler.ts";
 import { pollJob } from "./poll-job.ts";
@@ -24,6 +26,7 @@ async function waitForQuiet(job: Job, call: CallContext): Promise<void> {
 export const sendInput: Handler<"send_input"> = async (context, input, call) => {
   const { job_id, text, close = false, until, wait_seconds } = input;
   const job = context.job(job_id);
+  await settles(SNAPSHOT_WAIT_MS, context.beginInput(job, text, call.client));
   // The prompt that is on show already must not count as the answer.
   await job.process?.flush();
   if (!job.process) {

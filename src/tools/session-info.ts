@@ -1,4 +1,4 @@
-import { textResult } from "../protocol/results.ts";
+import { jsonResult } from "../protocol/results.ts";
 import type { Handler } from "./handler.ts";
 
-export const sessionInfo: Handler<"session_info"> = async (context) => textResult(await context.describe());
+export const sessionInfo: Handler<"session_info"> = async (context) => jsonResult(await context.describe());

@@ -6,7 +6,7 @@ import type { Handler } from "./handler.ts";
 
 export const startCommand: Handler<"start_command"> = async (context, input, call) => {
   const deadline = deadlineIn(MAX_WAIT_SECONDS);
-  const job = await context.startCommand(input, input.tty ? "terminal" : "pipe");
+  const job = await context.startCommand(input, input.tty ? "terminal" : "pipe", call.client);
   await waitFor(job, () => job.state.kind !== "starting", deadline, call);
   const { kind } = job.state;
   if (kind === "failed" || kind === "cancelled" || kind === "awaiting_approval") return jobResult(context, job);

@@ -114,7 +114,7 @@ test("ignored data and the person's new files survive, though the agent edits .g
   expect(
     (await agent.sh("echo code > .gitignore; echo 2 > code; echo more > data/new; mkdir out; touch out/o .envrc"))
       .changed,
-  ).toEqual([".envrc", ".gitignore", "code", "out/o"]);
+  ).toEqual([".envrc", ".gitignore", "code", "data/new", "out/o"]);
   put(world.path("notes.txt"), "mine");
   put(world.path("out/mine"), "mine");
   await undo(screen);
@@ -122,7 +122,6 @@ test("ignored data and the person's new files survive, though the agent edits .g
     ".gitignore",
     "code",
     "data",
-    "data/new",
     "data/set",
     "notes.txt",
     "out",
@@ -148,10 +147,7 @@ test("repositories are left alone, nothing that they name runs, and a huge file 
     before,
   ]);
   const notices = screen.ofType("notice").filter(({ text }) => !text.startsWith("first call"));
-  expect(notices.map(({ text }) => text)).toEqual([
-    expect.stringContaining("huge: it is larger"),
-    expect.stringContaining("nested/.git"),
-  ]);
+  expect(notices.map(({ text }) => text)).toEqual([expect.stringContaining("huge: it is too large")]);
 });
 
 test("more changes than the kernel queues are all seen, and a granted root is tracked too", async () => {

@@ -2,7 +2,8 @@ import { readdirSync, renameSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readEntry } from "../../src/confined/history/entries.ts";
-import { Tracker } from "../../src/confined/history/tracker.ts";
+import { Recorder } from "../../src/confined/history/recorder.ts";
+import { ProjectHistory } from "../../src/session/history/project-history.ts";
 import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import { LANDLOCK, makeWorld, put, read } from "../support/world.ts";
@@ -50,7 +51,7 @@ test.each([
   await screen.next("reply");
   const seen = [
     JSON.stringify(screen.events),
-    allIn(join(findLocations(world.env).state, "sessions")),
+    ["sessions", "history"].map((name) => allIn(join(findLocations(world.env).state, name))).join(),
     (await world.run(["diff"])).stdout,
   ];
   for (const text of seen) expect([text.includes("VISIBLE"), text.match(/PLANTED-\d/g)]).toEqual([true, null]);
@@ -65,18 +66,24 @@ test.each([
 test("the tracker leaves out what matches a wildcard, with no mask to help it", () => {
   const world = makeWorld({ files: { "a/old.pem": "PLANTED", "a/kept": "" } });
   const denies = { filesystem: { deny: [] }, denyGlobs: [{ base: world.project, parts: ["**", "*.pem"] }] };
-  const tracker = new Tracker(world.project, [], world.outside, denies);
+  const roots = [{ path: world.project, denies }];
+  const history = new ProjectHistory(findLocations(world.env), world.project);
+  history.open(roots, true);
+  const recorder = new Recorder(history.store, roots);
+  world.cleanups.push(() => recorder.close());
+  recorder.cut(roots, {}, Infinity);
   for (const name of ["a/old.pem", "a/é.pem", "keys.pem/inner"]) put(world.path(name), "PLANTED again");
   put(world.path("a/kept"), "VISIBLE");
-  expect(tracker.snapshot(denies).changes.map(({ path }) => path)).toEqual([world.path("a/kept")]);
-  expect(allIn(world.outside).trim()).toBe("VISIBLE");
+  recorder.cut(roots, {}, Infinity);
+  expect(history.store.journal.records.map(({ paths }) => paths)).toEqual([["a/kept"]]);
+  expect(allIn(history.store.folder).match(/VISIBLE|PLANTED/g)).toEqual(["VISIBLE"]);
 });
 
 test("a folder that has become a link leads the tracker to no denied file", () => {
   const world = makeWorld({ files: { "vault/key": "PLANTED", "open/key": "VISIBLE" } });
   for (const name of ["link", "Vault"]) symlinkSync("vault", world.path(name));
   const isDenied = (path) => path === world.path("vault/key");
-  const contentAt = (name) => readEntry(world.path(name), statSync(world.path(name)), isDenied).content?.toString();
+  const contentAt = (name) => readEntry(world.path(name), statSync(world.path(name)), isDenied)?.content?.toString();
   expect(["open/key", "link/key", "Vault/key"].map(contentAt)).toEqual(["VISIBLE", undefined, undefined]);
 });
 

@@ -17,6 +17,8 @@ export interface ConfigFlags {
   noConfig: boolean;
 }
 
+export const NO_FLAGS: ConfigFlags = { overrides: [], writableRoots: [], noConfig: false };
+
 export interface Loaded {
   settings: Settings;
   values: Values;

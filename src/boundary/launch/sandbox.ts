@@ -1,7 +1,7 @@
 // One policy in force: its backend, its private storage, and the processes that run under it.
 import { parse } from "node:path";
 import { failureOf, messageOf, PaddockError, sessionClosed } from "../../base/errors.ts";
-import { realPath } from "../../os/disk.ts";
+import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
@@ -9,7 +9,7 @@ import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
 import { isPathGrant, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
-import { policyForHelper } from "../policy/helpers.ts";
+import { policyForHelper, type HelperRights } from "../policy/helpers.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { refusal } from "../policy/refusal.ts";
 import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
@@ -70,11 +70,7 @@ export interface SpawnRequest extends Omit<Program, "env">, SpawnOptions, Pick<C
   env?: Record<string, string>;
 }
 
-export interface HelperRequest extends Pick<Program, "argv" | "stdio"> {
-  /** A folder in Paddock's state that this helper alone can write. */
-  store?: string;
-  /** It takes back changes for the person, also under protected names. */
-  restores?: boolean;
+export interface HelperRequest extends Pick<Program, "argv" | "stdio">, HelperRights {
   /** It only reads, and is ended by its owner. */
   outlivesGrants?: boolean;
 }
@@ -323,7 +319,7 @@ export class Sandbox {
     const cwd = parse(process.execPath).root;
     const command: Command = { role: "helper", argv, file, stdio, cwd, env: {}, unixSockets: "none", network: [] };
     await this.#source.look();
-    const policy = (): Policy => policyForHelper(this.policy(), request, this.host);
+    const policy = (): Policy => policyForHelper(this.policy(), request, this.host, new DiskSnapshot());
     return this.#lone.launch(backend, policy, command, { endsWithGrants: !outlivesGrants });
   }
 

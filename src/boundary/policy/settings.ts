@@ -1,4 +1,4 @@
-import { DEFAULT_RESULT_BYTES } from "../../base/limits.ts";
+import { DEFAULT_RESULT_BYTES, MIB } from "../../base/limits.ts";
 import { isWithin } from "../../os/paths.ts";
 import type { GapName } from "./gaps.ts";
 import { formatGlob, matchesGlob, type Glob } from "./globs.ts";
@@ -38,6 +38,8 @@ export interface Settings {
   configFiles: string[];
   maxResultBytes: number;
   checkpoints: boolean;
+  /** How much a project's earlier steps may take. */
+  historyBytes: number;
   browser: { enabled: boolean; executable?: string };
 }
 
@@ -54,6 +56,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     configFiles: [],
     maxResultBytes: DEFAULT_RESULT_BYTES,
     checkpoints: true,
+    historyBytes: 1024 * MIB,
     browser: { enabled: false },
   };
 }

@@ -11,31 +11,42 @@ const MASK = DEEP | SHALLOW | inotify.IN_ONLYDIR | inotify.IN_DONT_FOLLOW;
 // A job that writes without end must not keep a snapshot reading.
 const MAX_READS = 64;
 
+export interface Dirty {
+  /** Each path, and whether all below it is in doubt too. */
+  paths: Map<string, boolean>;
+  /** False when other paths may have changed as well. */
+  isComplete: boolean;
+}
+
 export class DirtyPaths {
   #fd: number | undefined;
   #budget = 0;
-  #dirty = new Map<string, boolean>();
+  #paths = new Map<string, boolean>();
   #overflowed = false;
   readonly #folders = new Map<number, string>();
   readonly #buffer = Buffer.allocUnsafeSlow(256 * 1024);
 
-  constructor() {
+  /** It takes `share` of the watches that this user may have. The person's editor and dev server need some too. */
+  constructor(share: number) {
     if (process.platform !== "linux") return;
     this.#fd = unless(["EMFILE", "ENFILE", "ENOSYS", "ENOMEM"], () => inotify.openInotify());
-    // The person's editor and dev server need watches too.
-    this.#budget = inotify.maxWatches() / 4;
+    this.#budget = inotify.maxWatches() * share;
   }
 
-  /** Call before listing the folder. */
-  watch(folder: string): void {
+  /** Call before listing the folder. Returns false when there is no watch to be had. */
+  tryToWatch(folder: string): boolean {
     const fd = this.#fd;
-    if (fd === undefined) return;
+    if (fd === undefined || this.#folders.size >= this.#budget) return false;
     const add = (): number =>
       unless(["ENOENT", "ENOTDIR", "EACCES"], () => inotify.watchFolder(fd, folder, MASK)) ?? -1;
-    const watch = this.#folders.size < this.#budget ? unless(["ENOSPC", "ENOMEM", "ENAMETOOLONG"], add) : undefined;
-    if (watch !== undefined) return void this.#folders.set(watch, folder);
-    closeSync(fd);
-    this.#fd = undefined;
+    const watch = unless(["ENOSPC", "ENOMEM", "ENAMETOOLONG"], add);
+    if (watch !== undefined) this.#folders.set(watch, folder);
+    return watch !== undefined;
+  }
+
+  /** As `tryToWatch`. After a failure no answer is complete. */
+  watch(folder: string): void {
+    if (!this.tryToWatch(folder)) this.close();
   }
 
   #readQueue(fd: number): void {
@@ -48,24 +59,27 @@ export class DirtyPaths {
         if (mask & inotify.IN_IGNORED) this.#folders.delete(watch);
         if (folder === undefined) continue;
         const path = name === "" ? folder : `${folder}/${name}`;
-        this.#dirty.set(path, this.#dirty.get(path) === true || (mask & DEEP) !== 0);
+        this.#paths.set(path, this.#paths.get(path) === true || (mask & DEEP) !== 0);
       }
     }
     this.#overflowed = true;
   }
 
-  /** Each path, and whether all below it is in doubt too. Undefined when only a full walk can tell. */
-  peek(): Map<string, boolean> | undefined {
-    if (this.#fd === undefined) return undefined;
-    this.#readQueue(this.#fd);
-    return this.#overflowed ? undefined : this.#dirty;
+  peek(): Dirty {
+    if (this.#fd !== undefined) this.#readQueue(this.#fd);
+    return { paths: this.#paths, isComplete: this.#fd !== undefined && !this.#overflowed };
   }
 
   /** As `peek`, and starts afresh. */
-  take(): Map<string, boolean> | undefined {
+  take(): Dirty {
     const dirty = this.peek();
-    this.#dirty = new Map();
+    this.#paths = new Map();
     this.#overflowed = false;
     return dirty;
+  }
+
+  close(): void {
+    if (this.#fd !== undefined) closeSync(this.#fd);
+    this.#fd = undefined;
   }
 }

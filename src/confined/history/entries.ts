@@ -1,17 +1,53 @@
-import { closeSync, constants, lstatSync, openSync, readFileSync, readlinkSync, type Stats } from "node:fs";
+// Reads one entry of a tree from the disk.
+import {
+  closeSync,
+  constants,
+  lstatSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  type Stats,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { unless } from "../../base/errors.ts";
+import { fromBytes, isAscii } from "../../base/bytes.ts";
+import { errnoOf, unless } from "../../base/errors.ts";
 import { digestOf } from "../../base/secrets.ts";
-import { MAX_FILE_BYTES, type TreeEntry } from "../../protocol/checkpoints.ts";
+import { denyingEntry } from "../../boundary/policy/settings.ts";
+import { isWithin } from "../../os/paths.ts";
+import type { TrackedRoot, TreeEntry, UnkeptReason } from "../../protocol/history.ts";
 
-type IsDenied = (path: string) => boolean;
+export type IsDenied = (path: string) => boolean;
+
+const UNREADABLE = ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "EISDIR", "EAGAIN", "ENXIO"];
 
 /** A path with one character for each byte, as the file system calls take it. */
-export const onDisk = (path: string): string | Buffer =>
-  /[\x80-\xff]/.test(path) ? Buffer.from(path, "latin1") : path;
+export const onDisk = (path: string): string | Buffer => (isAscii(path) ? path : Buffer.from(path, "latin1"));
 
-export const statOf = (path: string): Stats | undefined =>
-  unless(["ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => lstatSync(onDisk(path), { throwIfNoEntry: false }));
+/** `closed` when a folder on the way cannot be searched. */
+export function statOf(path: string): Stats | "absent" | "closed" {
+  try {
+    return lstatSync(onDisk(path), { throwIfNoEntry: false }) ?? "absent";
+  } catch (error) {
+    const errno = errnoOf(error) ?? "";
+    if (errno === "EACCES") return "closed";
+    if (["ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(errno)) return "absent";
+    throw error;
+  }
+}
+
+export const modeOf = (stats: Stats): number => stats.mode & 0o7777;
+
+/** It has no device number, which can change with a restart. File systems reuse inode numbers at once. */
+export const lastingIdentity = (stats: Stats): string => `${stats.ino}:${stats.birthtimeMs}`;
+
+export const folderEntry = (mode: number): TreeEntry => ({ kind: "folder", mode, size: 0, hash: "" });
+
+export function unkeptEntry(stats: Stats, why: UnkeptReason): TreeEntry {
+  const entry = { kind: "unkept", mode: modeOf(stats), why, identity: lastingIdentity(stats) } as const;
+  if (stats.isDirectory()) return { ...entry, size: 0, hash: "", isFolder: true };
+  return { ...entry, size: stats.size, hash: digestOf(`${stats.size} ${stats.mtimeMs}`) };
+}
 
 /** A running job can swap a folder on the way for a link, which could lead to a denied file under a harmless name. */
 function isOpenAt(fd: number, path: string, isDenied: IsDenied): boolean {
@@ -24,7 +60,6 @@ function isOpenAt(fd: number, path: string, isDenied: IsDenied): boolean {
 
 function contentOf(path: string, stats: Stats, isDenied: IsDenied): Buffer | undefined {
   if (stats.isSymbolicLink()) return readlinkSync(onDisk(path), "buffer");
-  if (stats.size > MAX_FILE_BYTES) return undefined;
   const fd = openSync(onDisk(path), constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   try {
     return isOpenAt(fd, path, isDenied) ? readFileSync(fd) : undefined;
@@ -33,22 +68,31 @@ function contentOf(path: string, stats: Stats, isDenied: IsDenied): Buffer | und
   }
 }
 
-/** Undefined for what is neither file, link nor folder. */
+/** Of a file or a link. Undefined when it cannot be read. */
 export function readEntry(
   path: string,
   stats: Stats,
-  isDenied: IsDenied = () => false,
-): { entry: TreeEntry; content?: Buffer } | undefined {
-  const mode = stats.mode & 0o7777;
-  if (stats.isDirectory()) return { entry: { kind: "folder", mode, size: 0, hash: "" } };
-  if (!stats.isFile() && !stats.isSymbolicLink()) return undefined;
-  const content = unless(["EACCES", "EPERM", "ENOENT", "ELOOP", "EINVAL", "EISDIR", "EAGAIN", "ENXIO"], () =>
-    contentOf(path, stats, isDenied),
-  );
-  if (!content)
-    return { entry: { kind: "unkept", mode, size: stats.size, hash: digestOf(`${stats.size} ${stats.mtimeMs}`) } };
-  return {
-    entry: { kind: stats.isFile() ? "file" : "link", mode, size: content.length, hash: digestOf(content) },
-    content,
+  isDenied: IsDenied,
+): { entry: TreeEntry; content: Buffer } | undefined {
+  const content = unless(UNREADABLE, () => contentOf(path, stats, isDenied));
+  if (!content) return undefined;
+  const kind = stats.isFile() ? "file" : "link";
+  return { entry: { kind, mode: modeOf(stats), size: content.length, hash: digestOf(content) }, content };
+}
+
+/** Whether a path is denied in the narrowest of `roots` that holds it. */
+export function deniedIn(roots: readonly TrackedRoot[]): IsDenied {
+  const narrowestFirst = roots.toSorted((a, b) => b.path.length - a.path.length);
+  const hasDenies = roots.some(({ denies }) => denies.filesystem.deny.length + denies.denyGlobs.length > 0);
+  if (!hasDenies) return () => false;
+  return (bytes) => {
+    const path = fromBytes(bytes);
+    const root = narrowestFirst.find((candidate) => isWithin(path, candidate.path));
+    return root !== undefined && denyingEntry(root.denies, path) !== undefined;
   };
+}
+
+/** Undefined when the folder cannot be listed. */
+export function listNames(folder: string): string[] | undefined {
+  return unless(["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP"], () => readdirSync(onDisk(folder), "latin1"));
 }

@@ -1,32 +1,31 @@
-// Which paths checkpoints leave out. The rules are read once, in the first walk, so that an agent which edits
-// .gitignore can neither hide a file from undo nor expose an ignored one to it.
-import { basename, dirname, join, relative, sep } from "node:path";
+// Which paths git ignores. The rules are read once, in a session's first walk, so that an agent which edits .gitignore
+// cannot hide its files from review.
+import { dirname, join, relative, sep } from "node:path";
 import ignore, { type Ignore } from "ignore";
-import { enclosingWorktree, gitFoldersOf } from "../../boundary/policy/git.ts";
-import { ancestorsOf } from "../../os/paths.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
 import { fromBytes } from "../../base/bytes.ts";
-
-// A new project has no .gitignore yet when these first fill up.
-const ALWAYS = /^(\.git|node_modules|__pycache__|\.venv|\.paddock-[0-9a-f]{12}\.tmp)$/;
+import { enclosingWorktree, gitFoldersOf } from "../../boundary/policy/git.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { ancestorsOf } from "../../os/paths.ts";
+import { committedPaths } from "./git-files.ts";
 
 export class Ignores {
   readonly #rules = new Map<string, Ignore>();
   readonly #chains = new Map<string, [string, Ignore][]>();
-  readonly #exclude: ReadonlySet<string>;
+  readonly #worktree: string | undefined;
+  #committed: Set<string> | undefined;
 
   /** Paths have one character for each byte. */
-  constructor(root: string, exclude: readonly string[]) {
-    this.#exclude = new Set(exclude);
+  constructor(root: string) {
     const disk = new DiskSnapshot();
     const worktree = enclosingWorktree(disk, fromBytes(root));
+    this.#worktree = worktree;
     if (!worktree) return;
     const local = disk.read(join(gitFoldersOf(disk, worktree).at(-1) ?? "", "info/exclude"));
     if (local) this.#rules.set(worktree, ignore({ ignorecase: false }).add(local));
     for (const folder of ancestorsOf(fromBytes(root)).filter((above) => above.length >= worktree.length))
       this.#learn(folder);
     // A root that its repository ignores is still the person's project.
-    if (this.#isIgnored(fromBytes(root), true)) this.#rules.clear();
+    if (this.#matches(fromBytes(root), true)) this.#rules.clear();
     this.#chains.clear();
   }
 
@@ -50,7 +49,7 @@ export class Ignores {
     return chain;
   }
 
-  #isIgnored(path: string, isFolder: boolean): boolean {
+  #matches(path: string, isFolder: boolean): boolean {
     for (const [folder, rules] of this.#chainOf(dirname(path))) {
       const name = relative(folder, path).replaceAll(sep, "/") + (isFolder ? "/" : "");
       const verdict = ignore.isPathValid(name) ? rules.test(name) : undefined;
@@ -59,7 +58,13 @@ export class Ignores {
     return false;
   }
 
-  has(path: string, isFolder: boolean): boolean {
-    return ALWAYS.test(basename(path)) || this.#exclude.has(path) || this.#isIgnored(fromBytes(path), isFolder);
+  matches(path: string, isFolder: boolean): boolean {
+    return this.#matches(fromBytes(path), isFolder);
+  }
+
+  /** Whether git tracks the file, or one in the folder. No rule makes git ignore that. */
+  isCommitted(path: string): boolean {
+    this.#committed ??= this.#worktree === undefined ? new Set() : committedPaths(this.#worktree);
+    return this.#committed.has(path);
   }
 }

@@ -1,71 +1,78 @@
 // Snapshots, restores and diffs work on what the agent made, so they run inside the sandbox.
-import { parseJsonLines } from "../../base/json-lines.ts";
 import { clip } from "../../base/text.ts";
-import { describeStored, diffOfSteps } from "../../explain/diffs/stored.ts";
+import { describeStored, StoredDiff } from "../../explain/diffs/stored.ts";
 import { firstLines } from "../../explain/diffs/text.ts";
-import { fold, lastRun, notable } from "../../history/changes.ts";
-import {
-  type CheckpointReplies,
-  type CheckpointRequest,
-  type Denies,
-  journalRecordSchema,
-  type SnapshotPage,
-} from "../../protocol/checkpoints.ts";
+import { notable } from "../../history/changes.ts";
+import { Store } from "../../history/store.ts";
+import type { CheckpointReplies, CheckpointRequest, OpenRequest } from "../../protocol/checkpoints.ts";
 import { serveRequests } from "../serve.ts";
-import { restore } from "./restore.ts";
-import { Tracker } from "./tracker.ts";
+import { Recorder } from "./recorder.ts";
+import { Undo } from "./undo.ts";
 
-// The session parses one page at a time, and answers other calls in between.
-const PAGE_CHANGES = 1000;
 // A call's result waits for its description, and only the person waits for a diff.
 const DESCRIBE_MS = 500;
 const DIFF_MS = 5000;
+const MAX_DESCRIBED = 12;
 const MAX_LINE_LENGTH = 1000;
 
-let tracker: Tracker | undefined;
-let unsent: SnapshotPage["changes"] = [];
-let journal = "";
+type RequestFor<Operation> = Extract<CheckpointRequest, { operation: Operation }>;
+type Reply = CheckpointReplies[CheckpointRequest["operation"]];
 
-function nextPage(notes: string[] = []): SnapshotPage {
-  const changes = unsent.splice(0, PAGE_CHANGES);
-  return { changes, notes, more: unsent.length > 0 };
-}
+let opened: Store | undefined;
+let recorder: Recorder | undefined;
+let undo: Undo | undefined;
 
-function snapshot(denies: Denies): SnapshotPage {
-  if (!tracker) throw new Error("No folder is being tracked.");
-  const { changes, notes } = tracker.snapshot(denies);
-  const net = fold(changes);
-  const named = new Set(notable(net));
-  unsent = net.map((change) => ({ change, isNotable: named.has(change) }));
-  return nextPage(notes);
-}
-
-function answer(request: CheckpointRequest): CheckpointReplies[CheckpointRequest["operation"]] {
-  switch (request.operation) {
-    case "track":
-      tracker = new Tracker(request.root, request.exclude, request.objects, request.denies);
-      return snapshot(request.denies);
-    case "is_unchanged":
-      return tracker?.isUnchanged() ?? false;
-    case "snapshot":
-      return snapshot(request.denies);
-    case "next_page":
-      return nextPage();
-    case "restore":
-      return restore(request.changes, request.objects, request.dryRun);
-    case "describe": {
-      const deadline = Date.now() + DESCRIBE_MS;
-      return request.changes.map((change) => describeStored(request.objects, change, deadline));
-    }
-    case "add_journal":
-      journal += request.text;
-      return undefined;
-    case "diff": {
-      const steps = lastRun(parseJsonLines(journal, "journal.jsonl", journalRecordSchema));
-      const lines = diffOfSteps(request.objects, steps, request.cwd, Date.now() + DIFF_MS);
-      return firstLines(lines, request.maxLines).map((line) => clip(line, MAX_LINE_LENGTH));
-    }
+function cut(store: Store, { roots, suspects, maxBytes }: RequestFor<"cut">): Reply {
+  try {
+    recorder ??= new Recorder(store, roots);
+    return recorder.cut(roots, suspects, maxBytes);
+  } catch (error) {
+    // The next cut starts from what is stored, and so finds the same changes again.
+    recorder?.close();
+    recorder = undefined;
+    throw error;
   }
 }
 
-serveRequests(answer);
+function describe(store: Store, list: string): Reply {
+  const changes = notable(store.loadChanges(list) ?? []);
+  const deadline = Date.now() + DESCRIBE_MS;
+  return changes.slice(0, MAX_DESCRIBED).map((change) => describeStored(store, change, deadline));
+}
+
+function diff(store: Store, { scope, options, maxLines }: RequestFor<"diff">): Reply {
+  store.journal.refresh();
+  const stored = new StoredDiff(store, scope, options);
+  const lines = firstLines(stored.lines(Date.now() + DIFF_MS), maxLines + 1);
+  const shown = lines.slice(0, maxLines).map((line) => clip(line, MAX_LINE_LENGTH));
+  return { lines: shown, isCut: lines.length > maxLines, ending: stored.ending() };
+}
+
+function answer(store: Store, request: CheckpointRequest): Reply | Promise<Reply> {
+  switch (request.operation) {
+    case "is_unchanged":
+      return recorder?.isUnchanged() ?? false;
+    case "cut":
+      return store.locked(() => cut(store, request));
+    case "describe":
+      return describe(store, request.changes);
+    case "diff":
+      return diff(store, request);
+    case "plan_undo":
+      return store.locked(() => {
+        undo = new Undo(store, request);
+        return undo.preview();
+      });
+    case "undo":
+      return store.locked(() => {
+        if (!undo) throw new Error("No undo has been planned.");
+        return undo.carryOut(request.session);
+      });
+  }
+}
+
+serveRequests((request: OpenRequest | CheckpointRequest) => {
+  if (request.operation === "open") return void (opened = new Store(request.store, request.project));
+  if (!opened) throw new Error("No history is open.");
+  return answer(opened, request);
+});

@@ -1,117 +1,197 @@
-// Takes a tree from each change's `before` to its `after`. Everything is checked before anything is touched.
+// Carries out what an inspection found to do. Each file is replaced in one rename, so that after a kill every path is
+// as it was or as it should be.
 import {
   chmodSync,
+  closeSync,
+  fchmodSync,
+  lstatSync,
   mkdirSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
+  openSync,
   rmdirSync,
   rmSync,
   symlinkSync,
   unlinkSync,
+  writeFileSync,
+  type Stats,
 } from "node:fs";
-import { dirname, join, sep } from "node:path";
-import { PaddockError, unless } from "../../base/errors.ts";
-import { replaceFile } from "../../base/replace.ts";
-import { digestOf } from "../../base/secrets.ts";
-import { ancestorsOf } from "../../os/paths.ts";
-import { conflict } from "../../history/changes.ts";
-import { sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
-import { fileError } from "../files/errors.ts";
+import { sep } from "node:path";
 import { fromBytes } from "../../base/bytes.ts";
-import { draftName, writeDraft, writeInPlace } from "../files/transaction.ts";
-import { onDisk, readEntry, statOf } from "./entries.ts";
+import { errnoOf, unless } from "../../base/errors.ts";
+import { replaceFile } from "../../base/replace.ts";
+import { hasContent } from "../../history/changes.ts";
+import type { Objects } from "../../history/objects.ts";
+import type { TreeEntry } from "../../protocol/history.ts";
+import { fileError } from "../files/errors.ts";
+import { writeInPlace } from "../files/transaction.ts";
+import { statOf } from "./entries.ts";
+import type { Inspection, Inspector, Task } from "./inspect.ts";
+import { PinnedFolder } from "./pinned.ts";
+import type { StayReason } from "./plan.ts";
+import { restoreRef } from "./restore-refs.ts";
 
-function isAsRecorded({ path, before }: TreeChange): boolean {
-  const stats = unless(["EACCES"], () => statOf(path) ?? null);
-  // Below a folder that the step itself closed.
-  if (stats === undefined) return true;
-  const entry = stats ? (readEntry(path, stats)?.entry ?? { kind: "unkept", mode: 0, size: 0, hash: "" }) : undefined;
-  const unreadable =
-    entry?.kind === "unkept" && before?.kind === "file" && entry.size === before.size && entry.mode === before.mode;
-  return unreadable || sameEntry(entry, before);
+// One name serves all drafts, so that the next try removes what a kill has left.
+const DRAFT = ".paddock-000000000000.tmp";
+const OWNER_ALL = 0o700;
+
+const isFolder = (entry: TreeEntry | undefined): entry is TreeEntry => entry?.kind === "folder";
+
+function isSameFile(now: Stats | undefined, then: Task["stats"]): boolean {
+  if (typeof then === "string") return now === undefined;
+  return now?.ino === then.ino && now.size === then.size && now.mtimeMs === then.mtimeMs;
 }
 
-function findConflicts(changes: readonly TreeChange[]): string[] {
-  const planned = new Set(changes.map(({ path }) => path));
-  const isRedirected = (folder: string): boolean =>
-    !planned.has(folder) && unless(["EACCES"], () => statOf(folder))?.isDirectory() === false;
-  const holdsOthers = ({ path, before, after }: TreeChange): boolean =>
-    before?.kind === "folder" &&
-    after !== undefined &&
-    after.kind !== "folder" &&
-    readdirSync(onDisk(path), "latin1").some((name) => !planned.has(path + sep + name));
-  const redirected = [...new Set(changes.flatMap(({ path }) => ancestorsOf(path)))].filter(isRedirected);
-  const isInPlace = ({ path }: TreeChange): boolean =>
-    !ancestorsOf(path).some(
-      (folder) => planned.has(folder) && unless(["EACCES"], () => statOf(folder))?.isSymbolicLink(),
-    );
-  return [
-    ...redirected,
-    ...changes
-      .filter((change) => isInPlace(change) && (!isAsRecorded(change) || holdsOthers(change)))
-      .map(({ path }) => path),
-  ];
-}
-
-function storedContent(objects: string, path: string, { hash }: TreeEntry): Buffer {
-  const content = unless(["ENOENT"], () => readFileSync(join(objects, hash)));
-  if (content && digestOf(content) === hash) return content;
-  throw new PaddockError(
-    "io_error",
-    `Nothing was undone: the stored copy of ${fromBytes(path)} is missing or damaged.`,
-    "Old checkpoints are pruned.",
-  );
-}
-
-function put(path: string, entry: TreeEntry, objects: string): void {
-  const folder = dirname(path);
-  mkdirSync(onDisk(folder), { recursive: true });
-  if (realpathSync.native(onDisk(folder), "latin1") !== folder) throw conflict([folder]);
-  if (entry.kind === "folder") return void mkdirSync(onDisk(path), { recursive: true, mode: 0o700 });
-  const [content, draft] = [storedContent(objects, path, entry), onDisk(join(folder, draftName()))];
+function writeDraft(draft: string | Buffer, entry: TreeEntry, content: Buffer): void {
+  if (entry.kind === "link") return symlinkSync(content, draft);
+  const fd = openSync(draft, "wx", 0o600);
   try {
-    const replace = (): boolean => {
-      if (entry.kind === "link") symlinkSync(content, draft);
-      else writeDraft(draft, content, entry.mode);
-      return replaceFile(draft, onDisk(path)) ?? true;
-    };
-    if (unless(entry.kind === "file" && statOf(path)?.isFile() ? ["EROFS", "EBUSY"] : [], replace)) return;
-    writeInPlace(onDisk(path), content);
-    chmodSync(onDisk(path), entry.mode);
+    writeFileSync(fd, content);
+    fchmodSync(fd, entry.mode);
   } finally {
-    unless(["EROFS", "EACCES"], () => rmSync(draft, { force: true }));
+    closeSync(fd);
   }
 }
 
-/** Returns the changes that were made: a folder that has come to hold something else stays. */
-export function restore(wanted: readonly TreeChange[], objects: string, dryRun: boolean): TreeChange[] {
-  const changes = wanted.toSorted((a, b) => (a.path < b.path ? -1 : 1));
-  const conflicts = findConflicts(changes);
-  if (conflicts.length > 0) throw conflict(conflicts);
-  for (const { path, after } of changes) if (after && after.kind !== "folder") storedContent(objects, path, after);
-  if (dryRun) return [];
+export class Restore {
+  /** The paths that were left as they are after all. A folder that has come to hold something else has no reason. */
+  readonly stayed = new Map<string, StayReason | undefined>();
+  /** The paths whose change has been made. */
+  readonly done = new Set<string>();
+  readonly #objects: Objects;
+  readonly #inspector: Inspector;
+  readonly #pinned = new PinnedFolder();
 
-  const stayed = new Set<string>();
-  function each(list: readonly TreeChange[], act: (change: TreeChange) => void): void {
-    for (const change of list) {
+  constructor(objects: Objects, inspector: Inspector) {
+    this.#objects = objects;
+    this.#inspector = inspector;
+  }
+
+  #each<Item extends { path: string }>(items: readonly Item[], act: (item: Item) => void): void {
+    for (const item of items) {
       try {
-        act(change);
+        if (!this.stayed.has(item.path)) act(item);
       } catch (error) {
-        throw fileError(error, fromBytes(change.path));
+        throw fileError(error, fromBytes(item.path));
       }
     }
+    // A folder may go or be replaced before the next pass.
+    this.#pinned.close();
   }
-  each(changes, ({ path, before }) => before?.kind === "folder" && chmodSync(onDisk(path), before.mode | 0o700));
-  each(changes.toReversed(), ({ path, before, after }) => {
-    if (!before || (after && (before.kind === "folder") === (after.kind === "folder"))) return;
-    if (before.kind !== "folder") unlinkSync(onDisk(path));
-    else if (!unless(["ENOTEMPTY", "EBUSY", "EEXIST"], () => rmdirSync(onDisk(path)) ?? true)) stayed.add(path);
-  });
-  each(changes, ({ path, after }) => after && put(path, after, objects));
-  each(changes.toReversed(), ({ path, before, after }) => {
-    const entry = stayed.has(path) ? before : after;
-    if (entry?.kind === "folder") chmodSync(onDisk(path), entry.mode);
-  });
-  return changes.filter(({ path }) => !stayed.has(path));
+
+  #chmodFolder(path: string, mode: number): void {
+    const stats = lstatSync(this.#pinned.at(path));
+    if (stats.isDirectory() && (stats.mode & 0o7777) !== mode) chmodSync(this.#pinned.itself(path), mode);
+  }
+
+  /** Opens a folder that is in the way. What could not be seen behind one is checked now. */
+  #open(task: Task): void {
+    if (task.stats === "closed") {
+      const outcome = this.#inspector.check(task);
+      if (outcome === "done") return void this.stayed.set(task.path, undefined);
+      if (outcome === "conflict" || outcome.stats === "closed") return void this.stayed.set(task.path, "changed");
+      Object.assign(task, outcome);
+    }
+    if (isFolder(task.before)) this.#chmodFolder(task.path, task.before.mode | OWNER_ALL);
+  }
+
+  /** A large undo takes a while, and the person may save a file meanwhile. */
+  #isStillAsChecked({ path, stats }: Task): boolean {
+    if (isSameFile(lstatSync(this.#pinned.at(path), { throwIfNoEntry: false }), stats)) return true;
+    this.stayed.set(path, "changed");
+    return false;
+  }
+
+  #remove(task: Task): void {
+    const { path, before, after } = task;
+    if (!before || (after && isFolder(before) === isFolder(after))) return;
+    if (isFolder(before)) {
+      rmSync(this.#pinned.at(path + sep + DRAFT), { force: true });
+      const isRemoved = unless(["ENOTEMPTY", "EBUSY", "EEXIST"], () => rmdirSync(this.#pinned.at(path)) ?? true);
+      if (!isRemoved) return void this.stayed.set(path, after && "changed");
+    } else {
+      if (!this.#isStillAsChecked(task)) return;
+      unlinkSync(this.#pinned.at(path));
+    }
+    task.stats = "absent";
+    if (!after) this.done.add(path);
+  }
+
+  #write(path: string, entry: TreeEntry, content: Buffer): void {
+    const draft = this.#pinned.beside(path, DRAFT);
+    try {
+      writeDraft(draft, entry, content);
+      replaceFile(draft, this.#pinned.at(path));
+    } catch (error) {
+      const errno = errnoOf(error) ?? "";
+      unless(["EROFS", "EACCES"], () => rmSync(draft, { force: true }));
+      if (errno === "EEXIST") return this.#write(path, entry, content);
+      // A file that was granted by itself is a mount point in a read-only folder.
+      const isMounted = ["EROFS", "EBUSY"].includes(errno) && entry.kind === "file";
+      if (!isMounted || !lstatSync(this.#pinned.at(path), { throwIfNoEntry: false })?.isFile()) throw error;
+      writeInPlace(this.#pinned.at(path), content);
+      chmodSync(this.#pinned.at(path), entry.mode);
+    }
+  }
+
+  #create(task: Task): void {
+    const { path, after } = task;
+    if (isFolder(after) && task.stats === "absent")
+      unless(["EEXIST"], () => mkdirSync(this.#pinned.at(path), OWNER_ALL));
+    if (!hasContent(after)) return;
+    const content = this.#objects.get(after.hash);
+    if (!content) return void this.stayed.set(path, "damaged");
+    if (!this.#isStillAsChecked(task)) return;
+    this.#write(path, after, content);
+    this.done.add(path);
+  }
+
+  #rename(from: string, to: string): void {
+    const source = new PinnedFolder();
+    try {
+      const isTaken = lstatSync(this.#pinned.at(to), { throwIfNoEntry: false }) !== undefined;
+      if (isTaken) throw new Error(`it is in the way of ${fromBytes(from)}`);
+      replaceFile(source.at(from), this.#pinned.at(to));
+    } finally {
+      source.close();
+    }
+  }
+
+  #restoreRef({ path, before, after }: Task): void {
+    const content = after && this.#objects.get(after.hash);
+    if (after && !content) return void this.stayed.set(path, "damaged");
+    restoreRef(this.#pinned, (before ?? after)?.gitFolder ?? "", path, content);
+    this.done.add(path);
+  }
+
+  run({ tasks: all, moves }: Inspection): void {
+    const isRef = ({ before, after }: Task): boolean => (before ?? after)?.kind === "ref";
+    const tasks = all.filter((task) => !isRef(task));
+    const deepestFirst = tasks.toReversed();
+    const unparked = moves.filter(({ place, parking }) => place !== parking);
+    try {
+      this.#each(tasks, (task) => this.#open(task));
+      this.#each(
+        unparked.map((move) => ({ ...move, path: move.from })),
+        ({ from, parking }) => this.#rename(from, parking),
+      );
+      this.#each(deepestFirst, (task) => this.#remove(task));
+      this.#each(tasks, (task) => this.#create(task));
+      this.#each(
+        moves.map((move) => ({ ...move, path: move.to })),
+        ({ from, to, parking }) => {
+          this.#rename(parking, to);
+          this.done.add(from).add(to);
+        },
+      );
+      for (const { path, before, after } of deepestFirst) {
+        const entry = this.stayed.has(path) ? before : after;
+        if (isFolder(entry) && typeof statOf(path) !== "string") this.#chmodFolder(path, entry.mode);
+        if (isFolder(after) && !this.stayed.has(path)) this.done.add(path);
+      }
+      // A branch that goes may be in the way of one that comes.
+      const refs = all.filter(isRef).toSorted((a, b) => Number(Boolean(a.after)) - Number(Boolean(b.after)));
+      this.#each(refs, (task) => this.#restoreRef(task));
+    } finally {
+      this.#pinned.close();
+    }
+  }
 }

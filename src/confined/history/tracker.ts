@@ -1,190 +1,221 @@
-// Knows one root as of the last snapshot, and tells what has changed since. It runs no git, so nothing that the
+// Compares one root with its tree, stores what is new, and tells what has changed. It runs no git, so nothing that the
 // workspace names (hook, filter, fsmonitor, attribute) has any effect.
-import { readdirSync, type Stats } from "node:fs";
-import { basename, dirname, sep } from "node:path";
-import { PaddockError, unless } from "../../base/errors.ts";
-import { MIB } from "../../base/limits.ts";
-import { byteSize } from "../../base/text.ts";
-import { denyingEntry } from "../../boundary/policy/settings.ts";
-import { DiskSnapshot, isMarked } from "../../os/disk.ts";
-import { type Denies, MAX_FILE_BYTES, sameEntry, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
+import type { Stats } from "node:fs";
+import { sep } from "node:path";
 import { fromBytes } from "../../base/bytes.ts";
-import { Copies } from "./copies.ts";
-import { DirtyPaths } from "./dirty.ts";
-import { onDisk, readEntry, statOf } from "./entries.ts";
-import { Ignores } from "./ignores.ts";
+import { hasContent, parentOf, sameEntry } from "../../history/changes.ts";
+import type { Objects } from "../../history/objects.ts";
+import { DiskSnapshot, isMarked } from "../../os/disk.ts";
+import type { TreeEntry } from "../../protocol/history.ts";
+import type { DirtyPaths } from "./dirty.ts";
+import {
+  folderEntry,
+  lastingIdentity,
+  listNames,
+  modeOf,
+  readEntry,
+  statOf,
+  unkeptEntry,
+  type IsDenied,
+} from "./entries.ts";
+import type { Findings } from "./findings.ts";
+import { Keeping, type Verdict } from "./keeping.ts";
+import type { Tree, TreeNode } from "./tree.ts";
 
-const MAX_ENTRIES = 300_000;
-// The session holds the paths of a step in memory, and 300,000 of them could be 4 KiB each.
-const MAX_PATH_BYTES = 64 * MIB;
-const MAX_NOTES = 8;
 // File times are coarse: a file this fresh may change again with no trace in them.
 const FRESH_MS = 50;
+const DRAFT = /^\.paddock-[0-9a-f]{12}\.tmp$/;
 
-interface Known {
-  entry: TreeEntry;
-  signature: string;
-  modified: number;
-  /** A folder's names. */
-  names?: Set<string>;
+/** A `touched` entry is read whatever its times say. A `deep` visit goes on to all that is below it. */
+type Depth = "shallow" | "deep" | "touched" | "touched_deep";
+
+/** Where the walk is. */
+interface Place {
+  siblings: Map<string, TreeNode>;
+  name: string;
+  path: string;
+  inIgnored: boolean;
+  /** When the newest of the new folders on the way came. A folder that is moved leaves its files' times alone. */
+  arrived: number;
+  /** It has only come into view, and is nobody's change. */
+  isAdopted: boolean;
 }
 
-const signatureOf = (stats: Stats): string => `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}`;
+export interface Walk {
+  findings: Findings;
+  /** It is neither read nor recorded. */
+  isSkipped: IsDenied;
+  /** The session's first walk, which reads the ignore files and asks again about what was left out. */
+  isFirst: boolean;
+  /** What was unkept before the walk, by identity. */
+  unkept: ReadonlyMap<string, TreeEntry>;
+}
+
+/** Placeholders come and go with every command, and are no change. */
+export function isPlaceholder(path: string, stats: Stats): boolean {
+  return isMarked(stats) && new DiskSnapshot().isPlaceholder(fromBytes(path));
+}
+
+const isUntouched = (node: TreeNode, stats: Stats): boolean =>
+  node.changed === stats.ctimeMs && node.ino === stats.ino && node.modified === stats.mtimeMs;
 
 export class Tracker {
-  readonly #root: string;
-  readonly #ignores: Ignores;
-  readonly #copies: Copies;
-  readonly #dirty = new DirtyPaths();
-  readonly #known = new Map<string, Known>();
+  readonly tree: Tree;
+  /** How many entries have been read since the tree was saved. */
+  unsaved = 0;
+  /** Something has been taken out of the tree because it is denied now. */
+  hasForgotten = false;
+  readonly #keeping: Keeping;
+  readonly #objects: Objects;
+  readonly #dirty: DirtyPaths;
   /** Files with a second name, through which they can change unseen. */
-  readonly #linked = new Set<string>();
-  readonly #noted = new Set<string>();
-  #notes: string[] = [];
-  #pathBytes = 0;
-  #denies: Denies;
-  /** Undefined while what is found is no change, as in the first walk. */
-  #changes: TreeChange[] | undefined;
+  #linked = new Set<string>();
 
-  constructor(root: string, exclude: readonly string[], objects: string, denies: Denies) {
-    this.#root = root;
-    this.#denies = denies;
-    this.#ignores = new Ignores(root, exclude);
-    this.#copies = new Copies(objects);
-    this.#visit(root, true, false);
+  constructor(tree: Tree, objects: Objects, dirty: DirtyPaths) {
+    this.tree = tree;
+    this.#keeping = new Keeping(tree);
+    this.#objects = objects;
+    this.#dirty = dirty;
   }
 
-  #note(path: string, text: string): void {
-    if (this.#noted.size >= MAX_NOTES || this.#noted.has(path)) return;
-    this.#noted.add(path);
-    this.#notes.push(`Checkpoints skip ${fromBytes(path)}: ${text}.`);
+  /** A file that has become hidden leaves the tree with no change, since it has not been deleted. */
+  #forget({ siblings, name, path }: Place): void {
+    const old = siblings.get(name);
+    if (!old) return;
+    this.tree.empty(old, path);
+    this.tree.set(siblings, name, path, undefined);
+    this.hasForgotten = true;
   }
 
-  #record(path: string, next: Known | undefined): void {
-    const [before, after] = [this.#known.get(path)?.entry, next?.entry];
-    if (before && this.#changes && !sameEntry(before, after)) this.#copies.storeHeld(before.hash);
-    if (after && this.#changes && !sameEntry(before, after)) this.#copies.storeHeld(after.hash);
-    if (!sameEntry(before, after)) this.#changes?.push({ path, before, after });
-    if (!before) this.#pathBytes += path.length;
-    if (!next) this.#pathBytes -= path.length;
-    if (next) this.#known.set(path, next);
-    else this.#known.delete(path);
-    this.#known.get(dirname(path))?.names?.[next ? "add" : "delete"](basename(path));
-    if (this.#known.size > MAX_ENTRIES) throw this.#tooLarge(`more than ${MAX_ENTRIES} files`);
-    if (this.#pathBytes > MAX_PATH_BYTES) throw this.#tooLarge(`more than ${byteSize(MAX_PATH_BYTES)} of paths`);
-  }
-
-  #tooLarge(what: string): PaddockError {
-    const message = `${fromBytes(this.#root)} holds ${what} that are not ignored.`;
-    return new PaddockError("too_large", message, "A .gitignore can leave some out.");
-  }
-
-  #forgetBelow(path: string): void {
-    for (const name of this.#known.get(path)?.names ?? []) this.#forget(path + sep + name);
-  }
-
-  #forget(path: string): void {
-    this.#forgetBelow(path);
-    this.#linked.delete(path);
-    if (this.#known.has(path)) this.#record(path, undefined);
-  }
-
-  #isDenied(path: string): boolean {
-    return denyingEntry(this.#denies, fromBytes(path)) !== undefined;
-  }
-
-  /** A file that has become hidden leaves the record with no step, since it has not been deleted. */
-  #updateDenies(denies: Denies): void {
-    const hasGrown = denies.filesystem.deny.length > this.#denies.filesystem.deny.length;
-    this.#denies = denies;
-    if (!hasGrown) return;
-    this.#changes = undefined;
-    for (const path of this.#known.keys()) if (this.#isDenied(path)) this.#forget(path);
-  }
-
-  #read(path: string, stats: Stats): TreeEntry | undefined {
-    const { entry, content } = readEntry(path, stats, (opened) => this.#isDenied(opened)) ?? {};
-    const old = this.#known.get(path);
-    if (!entry || entry.kind === "folder") return entry;
-    // After `chmod 000` it cannot be read, but its times say that it holds what it held.
-    if (!content && old?.entry.kind === "file" && old.modified === stats.mtimeMs && old.entry.size === stats.size)
-      return { ...old.entry, mode: entry.mode };
-    if (
-      content &&
-      (entry.hash === old?.entry.hash || this.#copies[this.#changes ? "store" : "hold"](entry.hash, content))
-    )
-      return entry.hash === old?.entry.hash
-        ? { ...entry, kind: old.entry.kind === "unkept" ? "unkept" : entry.kind }
-        : entry;
-    if (content) this.#note(this.#root, "further files, since the store is full");
-    else if (stats.size > MAX_FILE_BYTES) this.#note(path, `it is larger than ${byteSize(MAX_FILE_BYTES)}`);
-    return { ...entry, kind: "unkept" };
-  }
-
-  #visitFolder(path: string, names: Set<string>): void {
-    this.#dirty.watch(path);
-    const listed = unless(["EACCES", "ENOENT", "ENOTDIR"], () => readdirSync(onDisk(path), "latin1"));
-    if (!listed) return;
-    if (!this.#changes && listed.includes(".gitignore")) this.#ignores.learn(path);
-    if (path !== this.#root && listed.includes(".git"))
-      this.#note(`${path}${sep}.git`, "a repository's own data is left alone");
-    for (const name of new Set([...names, ...listed])) this.#visit(path + sep + name, true, false);
-  }
-
-  #visit(path: string, deep: boolean, touched: boolean): void {
-    const old = this.#known.get(path);
-    if (!old && this.#isDenied(path)) return;
-    const stats = unless(["EACCES"], () => statOf(path) ?? null);
-    // An unreadable folder keeps its recorded files.
-    if (stats === undefined) return;
-    const isFolder = stats?.isDirectory() === true;
-    const isNew = !old || isFolder !== (old.names !== undefined);
-    const isPlaceholder = stats && isMarked(stats) && new DiskSnapshot().isPlaceholder(fromBytes(path));
-    if (!stats || isPlaceholder || (isNew && path !== this.#root && this.#ignores.has(path, isFolder)))
-      return this.#forget(path);
-
-    const signature = signatureOf(stats);
-    if (!isFolder) this.#forgetBelow(path);
-    if (touched || signature !== old?.signature) {
-      const entry = this.#read(path, stats);
-      if (!entry) return this.#forget(path);
-      const names = isFolder ? (old?.names ?? new Set<string>()) : undefined;
-      this.#record(path, {
-        entry,
-        signature: Date.now() - stats.ctimeMs < FRESH_MS ? "" : signature,
-        modified: stats.mtimeMs,
-        names,
+  #put(walk: Walk, place: Place, stats: Stats | undefined, entry: TreeEntry | undefined): TreeNode | undefined {
+    const { siblings, name, path, isAdopted } = place;
+    const { findings } = walk;
+    const old = siblings.get(name);
+    const isFolder = entry?.kind === "folder";
+    if (old && !isFolder) {
+      this.tree.empty(old, path, (below, node) => {
+        if (!walk.isSkipped(below)) findings.add({ path: below, before: node.entry }, { oldInode: node.ino });
       });
-      if (!isFolder && stats.nlink > 1) this.#linked.add(path);
     }
-    const names = this.#known.get(path)?.names;
-    if (names && (deep || isNew)) this.#visitFolder(path, names);
+    const node = stats &&
+      entry && {
+        entry,
+        ino: stats.ino,
+        modified: stats.mtimeMs,
+        changed: Date.now() - stats.ctimeMs < FRESH_MS ? 0 : stats.ctimeMs,
+        children: isFolder ? (old?.children ?? new Map<string, TreeNode>()) : undefined,
+      };
+    this.tree.set(siblings, name, path, node);
+    this.unsaved++;
+    if (sameEntry(old?.entry, entry) && old?.entry.identity === entry?.identity) return node;
+    const arrived = stats && Math.max(stats.ctimeMs, place.arrived);
+    findings.add({ path, before: old?.entry, after: entry }, { oldInode: old?.ino, stats, arrived, isAdopted });
+    return node;
   }
 
-  /** Whether a snapshot would surely find nothing. Placeholders come and go with every command, and are no change. */
-  isUnchanged(): boolean {
-    const dirty = this.#known.get(this.#root)?.names && this.#dirty.peek();
-    if (!dirty) return false;
-    for (const path of dirty.keys()) {
-      if (this.#known.has(path)) return false;
-      const stats = unless(["EACCES"], () => statOf(path) ?? null);
-      if (stats !== null && !(stats && isMarked(stats) && new DiskSnapshot().isPlaceholder(fromBytes(path))))
-        return false;
-      dirty.delete(path);
+  /** The verdict that an entry has had so far, unless it is to be asked for again. */
+  #standingVerdict(walk: Walk, old: TreeEntry | undefined, stats: Stats): Verdict | undefined {
+    const moved = walk.unkept.size > 0 ? walk.unkept.get(lastingIdentity(stats)) : undefined;
+    const isInPlace = moved !== undefined && moved === old;
+    if (moved && !isInPlace) return { why: moved.why };
+    if (isInPlace) {
+      const mayDiffer = walk.isFirst || (!stats.isDirectory() && moved.why !== "generated");
+      return mayDiffer ? undefined : { why: moved.why };
     }
-    return true;
+    const wasKept = stats.isDirectory() ? old?.kind === "folder" : hasContent(old);
+    return wasKept ? { ignored: old?.ignored } : undefined;
   }
 
-  snapshot(denies: Denies): { changes: TreeChange[]; notes: string[] } {
-    this.#updateDenies(denies);
-    const changes: TreeChange[] = (this.#changes = []);
-    const dirty = this.#known.get(this.#root)?.names && this.#dirty.take();
-    if (!dirty) this.#visit(this.#root, true, false);
-    // Sorted, so that a folder is settled before what was in it.
-    for (const [path, deep] of [...(dirty ?? [])].toSorted(([a], [b]) => (a < b ? -1 : 1))) {
-      if (path === this.#root || this.#known.get(dirname(path))?.names) this.#visit(path, deep, true);
+  #readFile(walk: Walk, { path, inIgnored }: Place, old: TreeNode | undefined, stats: Stats): TreeEntry {
+    const { why, ignored } =
+      this.#standingVerdict(walk, old?.entry, stats) ?? this.#keeping.ofFile(path, stats, inIgnored);
+    const kept = hasContent(old?.entry) ? old.entry : undefined;
+    const objection = why ?? this.#keeping.objectionTo(stats, ignored === true, kept?.size ?? 0);
+    if (objection) return unkeptEntry(stats, objection);
+
+    const read = readEntry(path, stats, walk.isSkipped);
+    if (!read) {
+      // After `chmod 000` it cannot be read, but its times say that it holds what it held.
+      const isSame =
+        kept?.kind === "file" && kept.size === stats.size && [0, stats.mtimeMs].includes(old?.modified ?? -1);
+      return isSame ? { ...kept, mode: modeOf(stats) } : unkeptEntry(stats, "unreadable");
     }
-    if (changes.length > 0) for (const path of this.#linked) this.#visit(path, false, false);
-    return { changes, notes: this.#notes.splice(0) };
+    if (read.entry.hash !== kept?.hash || !this.#objects.has(kept.hash))
+      this.#objects.put(read.content, read.entry.hash);
+    return ignored ? { ...read.entry, ignored } : read.entry;
+  }
+
+  #visitFolder(walk: Walk, place: Place, old: TreeNode | undefined, stats: Stats, isDeep: boolean): void {
+    const { path } = place;
+    let verdict = this.#standingVerdict(walk, old?.entry, stats);
+    let listed: string[] | undefined;
+    if (!verdict) {
+      listed = listNames(path);
+      verdict = listed ? this.#keeping.ofFolder(path, listed, place.inIgnored) : { why: "unreadable" };
+    }
+    const { why, ignored } = verdict;
+    const entry = why ? unkeptEntry(stats, why) : { ...folderEntry(modeOf(stats)), ignored };
+    const isNew = old?.entry.kind !== "folder" || old.ino !== stats.ino;
+    const isAdopted = place.isAdopted || (!why && old?.entry.identity === lastingIdentity(stats));
+    const isSame = old && isUntouched(old, stats) && sameEntry(old.entry, entry);
+    const children = (isSame ? old : this.#put(walk, { ...place, isAdopted }, stats, entry))?.children;
+    if (!children || !(isDeep || isNew)) return;
+
+    this.#dirty.watch(path);
+    listed = listNames(path);
+    // An unreadable folder keeps its recorded files.
+    if (!listed && !isSame) walk.findings.unseen.push({ path, why: "unreadable" });
+    if (!listed) return;
+    if (walk.isFirst && listed.includes(".gitignore")) this.#keeping.ignores.learn(path);
+    const arrived = isNew ? Math.max(place.arrived, stats.ctimeMs) : place.arrived;
+    const inside = { siblings: children, inIgnored: ignored === true, arrived, isAdopted };
+    // What has gone comes first, since it makes room.
+    const present = new Set(listed);
+    for (const name of [...children.keys()].filter((known) => !present.has(known)).concat(listed)) {
+      this.#visit(walk, { ...inside, name, path: path + sep + name }, "deep");
+    }
+  }
+
+  #visit(walk: Walk, place: Place, how: Depth): void {
+    const { siblings, name, path } = place;
+    if (walk.isSkipped(path)) return this.#forget(place);
+    const old = siblings.get(name);
+    const stats = statOf(path);
+    if (stats === "closed" || (!old && DRAFT.test(name))) return;
+    if (stats === "absent" || isPlaceholder(path, stats)) {
+      if (old) this.#put(walk, place, undefined, undefined);
+      return;
+    }
+    if (!old && !this.#keeping.hasRoomFor(1, path.length)) return walk.findings.leaveOut(parentOf(path));
+    if (stats.isDirectory()) return this.#visitFolder(walk, place, old, stats, how.endsWith("deep"));
+
+    if (stats.nlink > 1) this.#linked.add(path);
+    const isAskedAgain = walk.isFirst && old?.entry.kind === "unkept";
+    if (old && isUntouched(old, stats) && !how.startsWith("touched") && !isAskedAgain) return;
+    const entry = this.#readFile(walk, place, old, stats);
+    // A file that was left out, and has not changed since, is no change for being kept now.
+    const isAdopted = old?.entry.kind === "unkept" && old.entry.hash === unkeptEntry(stats, "large").hash;
+    this.#put(walk, { ...place, isAdopted: place.isAdopted || (isAdopted && entry.kind !== "unkept") }, stats, entry);
+  }
+
+  #visitPath(walk: Walk, path: string, how: Depth): void {
+    const found = this.tree.placeOf(path);
+    if (!found) return;
+    const { siblings, name, parent } = found;
+    const inIgnored = parent?.entry.ignored === true;
+    this.#visit(walk, { siblings, name, path, inIgnored, arrived: 0, isAdopted: false }, how);
+  }
+
+  /** `dirty` is sorted, so that a folder is settled before what was in it. With none, the whole root is walked. */
+  snapshot(walk: Walk, dirty: readonly [path: string, isDeep: boolean][] | undefined): void {
+    const found = walk.findings.changes.length;
+    const isWatched = this.tree.top.get(this.tree.root)?.children !== undefined;
+    if (!dirty || !isWatched) return this.#visitPath(walk, this.tree.root, "deep");
+    for (const [path, isDeep] of dirty) this.#visitPath(walk, path, isDeep ? "touched_deep" : "touched");
+    if (walk.findings.changes.length === found) return;
+    // A visit puts back those that still have a second name.
+    const linked = this.#linked;
+    this.#linked = new Set();
+    for (const path of linked) this.#visitPath(walk, path, "shallow");
   }
 }

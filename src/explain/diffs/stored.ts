@@ -1,59 +1,156 @@
-// Shows recorded changes, from the copies in the folder `objects`. It never looks at the project itself.
-import { join } from "node:path";
+// Shows recorded changes, from the stored copies. It never looks at the project itself.
 import { fromBytes } from "../../base/bytes.ts";
-import { readSmallFile } from "../../os/disk.ts";
-import { displayPath } from "../../os/paths.ts";
-import { fold, notable } from "../../history/changes.ts";
-import { MAX_FILE_BYTES, type Step, type TreeChange, type TreeEntry } from "../../protocol/checkpoints.ts";
+import { count, visible } from "../../base/text.ts";
+import { fold, hasContent, movesIn, nameIn, notable } from "../../history/changes.ts";
+import { damagedStep, isInScope, stepNumbered } from "../../history/steps.ts";
+import type { Store } from "../../history/store.ts";
+import { absolutePath, isWithin } from "../../os/paths.ts";
+import type { DiffOptions } from "../../protocol/checkpoints.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { describeChange } from "./describe-change.ts";
-import { diffTexts } from "./text.ts";
+import {
+  UNKEPT_REASONS,
+  type JournalRecord,
+  type Scope,
+  type TreeChange,
+  type TreeEntry,
+} from "../../protocol/history.ts";
+import { describeChange, diffContents } from "./describe-change.ts";
+import { isEnvFile } from "./env-files.ts";
+import { describeRef } from "./refs.ts";
 
-const KINDS = { link: "a symbolic link", folder: "a folder", unkept: "too large or unreadable, so not kept" };
+const MAX_NAMED_UNRECORDED = 20;
+const NOTHING = Buffer.alloc(0);
 
-function contentOf(objects: string, entry: TreeEntry | undefined): Buffer | undefined {
-  if (!entry) return undefined;
-  const isStored = entry.kind === "file" || entry.kind === "link";
-  return (isStored && readSmallFile(join(objects, entry.hash), MAX_FILE_BYTES)) || Buffer.alloc(0);
+interface Contents {
+  before: Buffer | undefined;
+  after: Buffer | undefined;
+  remarks: string[];
 }
 
 function remarksOn({ before, after }: TreeChange): string[] {
   const remarks: string[] = [];
-  const kind = [before?.kind, after?.kind].find((found) => found !== undefined && found !== "file");
-  if (kind) remarks.push(KINDS[kind]);
+  const odd = [before, after].find((entry) => entry !== undefined && entry.kind !== "file");
+  if (odd?.kind === "link") remarks.push("a symbolic link");
+  if (odd?.kind === "folder") remarks.push("a folder");
+  if (odd?.kind === "unkept")
+    remarks.push(`${odd.why ? UNKEPT_REASONS[odd.why] : "too large or unreadable"}, so not kept`);
   if (before && after && before.mode !== after.mode)
     remarks.push(`mode ${before.mode.toString(8)} → ${after.mode.toString(8)}`);
   return remarks;
 }
 
-export function describeStored(objects: string, change: TreeChange, deadline: number): FileChange {
-  const before = contentOf(objects, change.before);
-  const after = contentOf(objects, change.after);
-  const described = describeChange(fromBytes(change.path), before, after, deadline);
-  return { ...described, diff: [...remarksOn(change).map((remark) => `\\ ${remark}`), ...described.diff] };
+/** Ignored files often hold secrets, so their lines show only when `isAskedFor`. */
+function contentsOf({ objects, project }: Store, change: TreeChange, isAskedFor: boolean): Contents {
+  const { path, before, after } = change;
+  const withheld = (remarks: string[]): Contents => ({ before: before && NOTHING, after: after && NOTHING, remarks });
+  if ((before ?? after)?.kind === "ref") return withheld([describeRef(objects, project, change)]);
+  const remarks = remarksOn(change);
+  if (before?.kind === "unkept" || after?.kind === "unkept") return withheld(remarks);
+  if ((before?.ignored ?? after?.ignored) && !isAskedFor && !isEnvFile(path))
+    return withheld([...remarks, "ignored by git"]);
+
+  const read = (entry: TreeEntry | undefined): Buffer | undefined =>
+    hasContent(entry) ? objects.get(entry.hash) : entry && NOTHING;
+  const contents = { before: read(before), after: read(after), remarks };
+  const isDamaged = (before && !contents.before) || (after && !contents.after);
+  return isDamaged ? withheld([...remarks, "its stored copy is missing or damaged"]) : contents;
 }
 
-/** The net effect of some steps, as the lines of a unified diff with paths that start at `cwd`. */
-export function* diffOfSteps(
-  objects: string,
-  steps: readonly Step[],
-  cwd: string,
-  deadline?: number,
-): Generator<string> {
-  for (const change of notable(fold(steps.flatMap(({ changes }) => changes)))) {
-    const name = displayPath(fromBytes(change.path), { cwd, home: "/" }).replace(/^\//, "");
-    const before = contentOf(objects, change.before);
-    const after = contentOf(objects, change.after);
-    const isBinary = before?.includes(0) || after?.includes(0);
-    const text = (bytes: Buffer | undefined): string => (!bytes || isBinary ? "" : bytes.toString());
-    const { lineCount, lines } = diffTexts(text(before), text(after), deadline);
+export function describeStored(store: Store, change: TreeChange, deadline: number): FileChange {
+  const { before, after, remarks } = contentsOf(store, change, false);
+  const described = describeChange(fromBytes(change.path), before, after, deadline);
+  return { ...described, diff: [...remarks.map((remark) => `\\ ${remark}`), ...described.diff] };
+}
 
-    const action = !before ? "created" : after ? "changed" : "deleted";
-    const remarks = [...remarksOn(change), ...(isBinary ? ["binary"] : [])];
-    if (remarks.length > 0 || lineCount === 0) yield `# ${name}: ${[action, ...remarks].join(", ")}`;
-    if (lineCount === 0) continue;
-    yield `--- ${before ? `a/${name}` : "/dev/null"}`;
-    yield `+++ ${after ? `b/${name}` : "/dev/null"}`;
-    yield* lines;
+/** The net effect of some records. */
+export class StoredDiff {
+  readonly #store: Store;
+  readonly #options: DiffOptions;
+  readonly #records: JournalRecord[];
+  readonly #damaged = new Set<string>();
+
+  constructor(store: Store, scope: Scope, options: DiffOptions) {
+    const { only } = options;
+    this.#store = store;
+    this.#options = options;
+    this.#records =
+      only === undefined
+        ? store.journal.records.filter((record) => isInScope(record, scope))
+        : stepNumbered(store, only).records;
+  }
+
+  #isAskedFor(path: string): boolean {
+    return this.#options.paths?.some((asked) => isWithin(path, asked)) ?? true;
+  }
+
+  #changes(): TreeChange[] {
+    const all = this.#records.flatMap(({ changes, number }) => {
+      const list = this.#store.loadChanges(changes);
+      if (!list) this.#damaged.add(number === undefined ? "A stored list of changes is damaged." : damagedStep(number));
+      return list ?? [];
+    });
+    return fold(all);
+  }
+
+  /** A unified diff with paths that start at the project. All that `patch` cannot use is on lines that begin with `#`. */
+  *lines(deadline?: number): Generator<string> {
+    const { project } = this.#store;
+    const { stat, paths } = this.#options;
+    const all = this.#changes();
+    const moves = movesIn(all);
+    const origins = new Map(moves.map(({ from, to }) => [to, from]));
+    const left = new Set(moves.map(({ from }) => from));
+    const total = { paths: 0, added: 0, removed: 0 };
+    for (const change of notable(all).filter(({ path }) => this.#isAskedFor(fromBytes(path)))) {
+      const { path } = change;
+      const name = nameIn(project, path).replace(/^\//, "");
+      const origin = origins.get(path);
+      total.paths++;
+      if (origin !== undefined || (left.has(path) && !change.after)) {
+        yield `# ${name}: ${origin === undefined ? "moved away" : `moved from ${nameIn(project, origin)}`}`;
+        continue;
+      }
+      const { before, after, remarks } = contentsOf(this.#store, change, paths !== undefined);
+      if ((change.before ?? change.after)?.kind === "ref") {
+        yield `# git: ${remarks.join()}`;
+        continue;
+      }
+      const { added, removed, lineCount, lines, isBinary, hidesValues } = diffContents(name, before, after, deadline);
+      const action = !before ? "created" : after ? "changed" : "deleted";
+      const notes = [...remarks, ...(isBinary ? ["binary"] : []), ...(hidesValues ? ["values hidden"] : [])];
+      total.added += added;
+      total.removed += removed;
+      if (stat) {
+        yield [`${action}  ${name}`, ...(lineCount > 0 ? [`+${added} -${removed}`] : []), ...notes].join("  ");
+        continue;
+      }
+      if (notes.length > 0 || lineCount === 0) yield `# ${name}: ${[action, ...notes].join(", ")}`;
+      if (hidesValues) for (const line of lines) yield `#   ${line}`;
+      if (lineCount === 0 || hidesValues) continue;
+      yield `--- ${before ? `a/${name}` : "/dev/null"}`;
+      yield `+++ ${after ? `b/${name}` : "/dev/null"}`;
+      yield* lines;
+    }
+    if (stat && total.paths > 0) yield `${count(total.paths, "path")}, +${total.added} -${total.removed}`;
+  }
+
+  /** What the diff cannot show. Call after `lines`. */
+  ending(): string[] {
+    const { project, journal } = this.#store;
+    const byAgent = this.#records.filter(({ author }) => author !== undefined);
+    const named = byAgent
+      .flatMap(({ unrecorded }) => unrecorded)
+      .filter(({ path }) => this.#isAskedFor(absolutePath(path, { cwd: project, home: project })));
+    const lines = Object.entries(UNKEPT_REASONS).flatMap(([why, reason]) => {
+      const paths = [...new Set(named.filter((entry) => entry.why === why).map(({ path }) => path))];
+      const more = paths.length > MAX_NAMED_UNRECORDED ? [`and ${paths.length - MAX_NAMED_UNRECORDED} more`] : [];
+      return paths.length > 0 ? [`  ${reason}: ${[...paths.slice(0, MAX_NAMED_UNRECORDED), ...more].join(", ")}`] : [];
+    });
+    const unnamed = byAgent.reduce((sum, record) => sum + record.unrecordedCount - record.unrecorded.length, 0);
+    if (unnamed > 0 && !this.#options.paths) lines.push(`  and ${count(unnamed, "more change")}`);
+    if (lines.length > 0) lines.unshift("These changed too, and are not kept, so undo cannot restore them:");
+    return [...lines, ...this.#damaged, ...(journal.damage ? [journal.damage] : [])].map(
+      (line) => `# ${visible(line)}`,
+    );
   }
 }

@@ -103,21 +103,54 @@ program
   .description("replay a session's audit log")
   .argument("[id]", PAST_ID)
   .option("--json", "as JSON Lines")
-  .action(async (id: Id, options: Json) => exit(await (await import("./history.ts")).log(id, options)));
+  .action(async (id: Id, options: Json) => exit(await (await import("./log.ts")).log(id, options)));
+
+program
+  .command("steps")
+  .description("list the steps in this project's history")
+  .argument("[id]", "only this session's")
+  .option("--json", "as JSON Lines")
+  .action(async (id: Id, options: Json) => exit(await (await import("./history.ts")).steps(id, options)));
+
+/** `[ID] [-- PATH…]`. The parser drops the `--`, so it is looked for among the arguments themselves. */
+function idAndPaths(command: Command): { id: Id; paths: string[] | undefined } {
+  const paths = process.argv.includes("--") ? process.argv.slice(process.argv.indexOf("--") + 1) : [];
+  const [id, extra] = command.args.slice(0, command.args.length - paths.length);
+  if (extra !== undefined) command.error("error: too many arguments. Paths go after --.");
+  if (paths.includes("") || (process.argv.includes("--") && paths.length === 0))
+    command.error("error: a path is missing after --.");
+  return { id, paths: paths.length > 0 ? paths : undefined };
+}
+
+const stepNumber = (text: string): number => wholeNumber(1, 999_999_999)(text.replace(/^#/, ""));
 
 program
   .command("diff")
   .description("show what changed in a session")
-  .argument("[id]", PAST_ID)
-  .action(async (id: Id) => exit(await (await import("./history.ts")).diff(id)));
+  .usage("[options] [ID] [-- PATH…]")
+  .argument("[id]", "by default, the last session that changed this folder")
+  .argument("[path...]", "after --: only these files or folders")
+  .option("--stat", "one line for each file")
+  .option("--only <n>", "step n alone", stepNumber)
+  .action(async (_id: Id, _paths: string[], options: { stat?: boolean; only?: number }, command: Command) => {
+    const { id, paths } = idAndPaths(command);
+    exit(await (await import("./history.ts")).diff(id, { ...options, paths }));
+  });
 
 withConfigOptions(program.command("undo"))
-  .description("take back a session's last step")
-  .argument("[id]", PAST_ID)
+  .description("take back the last step of this project or of a session, or the newest change to some paths")
+  .usage("[options] [ID] [-- PATH…]")
+  .argument("[id]", "only this session's steps")
+  .argument("[path...]", "after --: the newest change to these files or folders")
   .option("--steps <n>", "the last n steps", wholeNumber(1, 999_999), 1)
+  .addOption(new Option("--only <n>", "step n alone").argParser(stepNumber).conflicts("steps"))
   .option("--yes", "do not ask")
-  .action(async (id: Id, options: { yes?: boolean; steps: number }, command: Command) =>
-    exit(await (await import("./history.ts")).undo(id, options, configFlagsOf(command))),
+  .action(
+    async (_id: Id, _paths: string[], options: { yes?: boolean; steps: number; only?: number }, command: Command) => {
+      const { id, paths } = idAndPaths(command);
+      if (paths && options.steps > 1) command.error("error: --steps cannot be used with paths. --only can.");
+      exit(await (await import("./history.ts")).undo(id, { ...options, paths }, configFlagsOf(command)));
+    },
   );
 
 withConfigOptions(program.command("serve"))

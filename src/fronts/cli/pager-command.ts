@@ -1,6 +1,7 @@
 // Chooses the person's pager. It runs outside the sandbox, so no part of it may come from a folder that an agent writes.
 import { delimiter, isAbsolute, join, resolve } from "node:path";
-import { loadConfig } from "../../boundary/authority/load-config.ts";
+import { PaddockError } from "../../base/errors.ts";
+import { loadConfig, NO_FLAGS } from "../../boundary/authority/load-config.ts";
 import { projectFolders } from "../../boundary/authority/project-folders.ts";
 import {
   isExecutable,
@@ -10,7 +11,6 @@ import {
   trustedFolders,
 } from "../../boundary/launch/launchers.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
-import { PaddockError } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { findLocations, type Locations } from "../../os/locations.ts";
 import { listArchives } from "../../session/archive.ts";
@@ -31,8 +31,7 @@ async function writableFolders(locations: Locations): Promise<string[]> {
   const cwd = process.cwd();
   const { own, enclosing } = projectFolders(cwd);
   const projects = [...own, ...enclosing, ...listArchives(locations).map((session) => session.cwd)];
-  const flags = { overrides: [], writableRoots: [], noConfig: false };
-  const { settings } = await loadConfig({ flags, use: "session", cwd, locations });
+  const { settings } = await loadConfig({ flags: NO_FLAGS, use: "session", cwd, locations });
   return [
     ...new Set(projects.filter((folder) => !isTooBroad(folder, locations.home))),
     ...settings.filesystem.read_write,

@@ -7,7 +7,7 @@ export interface CompletionFacts extends Origin {
   jobs: string[];
 }
 
-function foldersStartingWith(typed: string, origin: Origin): string[] {
+function pathsStartingWith(typed: string, origin: Origin, withFiles: boolean): string[] {
   const disk = new DiskSnapshot();
   const prefix = typed.slice(0, typed.lastIndexOf("/") + 1);
   const folder = anchorPath(prefix || ".", origin);
@@ -16,8 +16,10 @@ function foldersStartingWith(typed: string, origin: Origin): string[] {
     .list(folder)
     .filter((name) => name.startsWith(start) && (start !== "" || !name.startsWith(".")))
     .slice(0, 500)
-    .filter((name) => disk.entry(disk.realPath(join(folder, name))).kind === "directory")
-    .map((name) => `${prefix}${name}/`);
+    .flatMap((name) => {
+      if (disk.entry(disk.realPath(join(folder, name))).kind === "directory") return [`${prefix}${name}/`];
+      return withFiles ? [prefix + name] : [];
+    });
 }
 
 /** The ways in which a line can go on, and the part of it that they replace. */
@@ -26,7 +28,9 @@ export function complete(typed: string, facts: CompletionFacts): [candidates: st
   const command = COMMANDS.find(({ words, argument }) => argument && line.startsWith(`${words} `));
   if (command) {
     const argument = line.slice(command.words.length + 1);
-    if (command.argument === "DIR") return [foldersStartingWith(argument, facts), argument];
+    if (command.argument === "DIR") return [pathsStartingWith(argument, facts, false), argument];
+    const word = argument.slice(argument.lastIndexOf(" ") + 1);
+    if (command.argument?.includes("PATH")) return [pathsStartingWith(word, facts, true), word];
     return [command.argument === "JOB" ? facts.jobs.filter((id) => id.startsWith(argument)) : [], argument];
   }
   const wordStart = line.lastIndexOf(" ") + 1;

@@ -17,6 +17,41 @@ interface SlashCommand {
 
 const tell = (instruction: Instruction): Input => ({ type: "instruction", instruction });
 
+const COUNT = /^[1-9]\d{0,5}$/;
+
+/** A path with a space is quoted or escaped, as in a shell. After `--` every word is a path. */
+function readHistoryWords(typed: string): { flags: string[]; only?: number; paths?: string[] } | undefined {
+  const words: string[] = typed.match(/"[^"]*"(?!\S)|'[^']*'(?!\S)|(?:\\ |\S)+/g) ?? [];
+  const end = words.includes("--") ? words.indexOf("--") : words.length;
+  const isOption = (word: string): boolean => /^[-#]|^\d+$/.test(word);
+  const options = words.slice(0, end).filter(isOption);
+  const paths = [...words.slice(0, end).filter((word) => !isOption(word)), ...words.slice(end + 1)].map(unquote);
+  const [step, second] = options.filter((word) => word.startsWith("#"));
+  if (second !== undefined || (step !== undefined && !COUNT.test(step.slice(1))) || paths.includes(""))
+    return undefined;
+  return {
+    flags: options.filter((word) => word !== step),
+    only: step === undefined ? undefined : Number(step.slice(1)),
+    paths: paths.length > 0 ? paths : undefined,
+  };
+}
+
+function diffInput(typed: string): Input {
+  if (typed === "") return tell({ type: "diff" });
+  const words = readHistoryWords(typed);
+  if (!words?.flags.every((flag) => flag === "--stat"))
+    return { type: "mistake", text: "Usage: /diff [--stat] [#N] [PATH…]" };
+  return tell({ type: "diff_part", stat: words.flags.length > 0, only: words.only, paths: words.paths });
+}
+
+function undoInput(typed: string): Input {
+  if (typed === "" || COUNT.test(typed)) return tell({ type: "undo", steps: Number(typed || 1) });
+  const { flags = [], only, paths } = readHistoryWords(typed) ?? {};
+  if (flags.length > 0 || (only === undefined && !paths))
+    return { type: "mistake", text: "Usage: /undo [N], or /undo [#N] [PATH…]" };
+  return tell({ type: "undo_part", only, paths });
+}
+
 // prettier-ignore
 export const COMMANDS: SlashCommand[] = [
   { words: "/permission ask", help: "ask before each step outside the sandbox", input: () => tell({ type: "set_mode", mode: "ask" }) },
@@ -28,8 +63,9 @@ export const COMMANDS: SlashCommand[] = [
   { words: "/permission revoke-port", argument: "PORT", help: "close a granted port", input: (name) => tell({ type: "revoke", kinds: ["port", "host_port"], name }) },
   { words: "/permission list", help: "writable folders and grants", input: () => tell({ type: "list_permissions" }) },
   { words: "/permission status", help: "mode, backend and its gaps", input: () => tell({ type: "status" }) },
-  { words: "/diff", help: "all that changed since the session began", input: () => tell({ type: "diff" }) },
-  { words: "/undo", argument: "[N]", help: "take back the last step, or the last N", input: (steps) => /^([1-9]\d{0,5})?$/.test(steps) ? tell({ type: "undo", steps: Number(steps || 1) }) : { type: "mistake", text: "Usage: /undo [N]" } },
+  { words: "/steps", help: "the project's steps, by number", input: () => tell({ type: "list_steps" }) },
+  { words: "/diff", argument: "[--stat] [#N] [PATH…]", help: "what this session changed; in short; in one step; in some files", input: diffInput },
+  { words: "/undo", argument: "[N | #N] [PATH…]", help: "take back the last step; the last N; one step; some files", input: undoInput },
   { words: "/jobs", help: "what is running", input: () => tell({ type: "list_jobs" }) },
   { words: "/stop", argument: "JOB", help: "stop a job", input: (id) => tell({ type: "stop_job", job_id: /^\d+$/.test(id) ? `job-${id}` : id }) },
   { words: "/help", help: "this list", input: () => ({ type: "help" }) },
@@ -69,7 +105,8 @@ function parseCommand(typed: string): Input {
       )}; /help lists all.`,
     };
   }
-  const argument = unquote(line.slice(command.words.length).trim());
+  const rest = line.slice(command.words.length).trim();
+  const argument = command.argument?.includes("PATH") ? rest : unquote(rest);
   const fits = argument === "" ? !command.argument || command.argument.startsWith("[") : command.argument !== undefined;
   return fits ? command.input(argument) : { type: "mistake", text: `Usage: ${usageOf(command)}` };
 }

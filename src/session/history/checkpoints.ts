@@ -1,176 +1,276 @@
-// Cuts a session's changes into steps. A snapshot cannot tell who changed a file, so what it finds is put down to what
-// was running since the one before, and marked when that is in doubt.
+// Cuts a session's changes into steps. A snapshot is taken before and after each call that may change files, and is
+// told what was running meanwhile.
+import { randomUUID } from "node:crypto";
 import { Queue } from "../../base/async.ts";
-import { messageOf, PaddockError } from "../../base/errors.ts";
-import { clip, count } from "../../base/text.ts";
+import { messageOf, unless } from "../../base/errors.ts";
+import { clip } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
-import { notable } from "../../history/changes.ts";
-import type { TreeChange } from "../../protocol/checkpoints.ts";
-import type { EventOf, FileChange } from "../../protocol/events.ts";
-import { flagLines } from "../flags.ts";
+import type { Suspects } from "../../protocol/checkpoints.ts";
+import type { FileChange } from "../../protocol/events.ts";
+import type { Author, Doubt, JournalRecord, Scope } from "../../protocol/history.ts";
+import type { Client } from "../../protocol/messages.ts";
+import { JobChanges } from "../jobs/changes.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
-import { withoutDenied } from "./denies.ts";
-import { describeChanges, diffOfHistory } from "./diffs.ts";
-import { History } from "./history.ts";
-import { TrackedRoots } from "./roots.ts";
-import { MAX_SHOWN_FILES, Snapshot } from "./snapshot.ts";
-import { carryOutUndo, undoQuestion } from "./undo.ts";
+import type { ProjectHistory } from "./project-history.ts";
+import { Tracking } from "./tracking.ts";
+import { UndoNews } from "./undo-news.ts";
 
-const MAX_DIFF_LINES = 3000;
 // By then the person may well have saved a file of their own.
 const LONG_STEP_MS = 30_000;
+const MAX_LABEL = 200;
+const OFF = "Checkpoints are off.";
 
-interface Author {
-  label: string;
+/** A call that may be changing files. */
+interface Running {
+  author: Author;
+  changes: JobChanges;
   job?: Job;
-  since: number;
+  /** It has run on while the agent, and so the person, did other things. */
+  isInBackground: boolean;
+}
+
+export interface RecordedChange {
+  files: FileChange[];
+  /** Says so when undo cannot take the change back. */
+  note?: string;
 }
 
 export class Checkpoints {
   readonly #session: SessionParts;
-  readonly #history: History;
-  readonly #roots: TrackedRoots;
+  readonly #tracking: Tracking;
   readonly #queue = new Queue();
-  readonly #running = new Map<Job, Author>();
+  readonly #running = new Set<Running>();
+  readonly #news = new UndoNews();
+  /** This session's records that are not on the timeline yet. */
+  readonly #unshown: { record: JournalRecord; job: Job | undefined }[] = [];
+  /** The newest record that has been taken in. None until the history has been opened. */
+  #seen: number | undefined;
+  readonly #began = Date.now();
+  /** Whose changes a failed snapshot has left unrecorded. */
+  #owed: Author | undefined;
+  #failure: string | undefined;
   #enabled: boolean;
-  #recorded = false;
 
-  constructor(session: SessionParts, folder: string) {
+  constructor(session: SessionParts) {
     this.#session = session;
     this.#enabled = session.settings.checkpoints;
-    this.#history = new History(folder);
-    this.#roots = new TrackedRoots(
-      session.sandbox,
-      session.settings,
-      () => this.#history.objects(),
-      (level, text) => this.#enabled && session.timeline.emit({ type: "notice", level, text }),
-    );
+    this.#tracking = new Tracking(session);
+  }
+
+  get history(): ProjectHistory {
+    return this.#tracking.history;
+  }
+
+  /** The steps that are this session's to undo: its own, and all from before it. */
+  get undoScope(): Scope {
+    return { session: this.#session.id, before: this.#began };
+  }
+
+  /** What `/diff` shows: this session's changes, and all since it began. */
+  get diffScope(): Scope {
+    return { session: this.#session.id, after: this.#began };
+  }
+
+  get runningJobs(): Job[] {
+    return [...this.#running].flatMap(({ job }) => job ?? []);
   }
 
   /** Begins the first snapshot, and does not wait for it. */
   start(): void {
-    if (this.#enabled) this.#roots.update();
+    if (this.#enabled) this.#tracking.begin();
   }
 
-  /** Puts `total` changes on the timeline, with the diffs of those in `first`. */
-  async #show(
-    first: TreeChange[],
-    total: number,
-    step: Pick<EventOf<"files_changed">, "job_id" | "label" | "overlapping">,
-  ): Promise<void> {
-    if (total === 0) return;
-    const { sandbox, timeline } = this.#session;
+  #authorOf(label: string, client: Client | undefined, isOutside: boolean): Author {
+    return {
+      id: randomUUID(),
+      label: clip(label, MAX_LABEL),
+      session: this.#session.id,
+      client: client?.name,
+      since: Date.now(),
+      mayWriteGit: isOutside || this.#tracking.roots.hasGitGrant || undefined,
+    };
+  }
+
+  #announce(): void {
+    try {
+      this.#tracking.announce([...this.#running].at(-1)?.author ?? this.#owed);
+    } catch (error) {
+      this.#session.timeline.warn(`If this session is killed now, its step may be lost: ${messageOf(error)}.`);
+    }
+  }
+
+  /** Takes in the journal's new records, whoever added them. */
+  #catchUp(): void {
+    for (const record of this.history.store.journal.refresh().after(this.#seen ?? this.#began)) {
+      const { author, number } = record;
+      this.#seen = record.seq;
+      if (author?.undoes) this.#news.add(record);
+      const own = [...this.#running].find((running) => running.author.id === author?.id);
+      own?.changes.add(record);
+      if (number !== undefined && (own?.job || author?.id === this.#owed?.id))
+        this.#unshown.push({ record, job: own?.job });
+      if (!record.doubt || number === undefined) continue;
+      for (const other of this.#running) if (other !== own && other.job) other.changes.addContested(record);
+    }
+  }
+
+  /** Puts a record on the timeline, with the diffs of its first files. */
+  async show({ author, changes, count, doubt, number }: JournalRecord, job?: Job): Promise<void> {
+    const { timeline } = this.#session;
     let files: FileChange[] = [];
     try {
-      files = await describeChanges(sandbox, this.#history, first, this.#roots.idleWorker());
+      files = await this.#tracking.describe(changes);
     } catch (error) {
       timeline.warn(`This step is recorded, but its changes cannot be shown: ${messageOf(error)}`);
     }
-    timeline.emit({ type: "files_changed", ...step, files, more: total - files.length });
+    timeline.emit({
+      type: "files_changed",
+      job_id: job?.id,
+      label: author?.label ?? "",
+      files,
+      more: count - files.length,
+      overlapping: doubt !== undefined,
+      step: number,
+    });
   }
 
-  async #record({ json, names, first }: Snapshot, author: Author | undefined): Promise<void> {
-    const overlapping =
-      author !== undefined &&
-      ([...this.#running.keys()].some((job) => job !== author.job) || Date.now() - author.since > LONG_STEP_MS);
-    const label = clip(author?.label ?? "", 200);
-    if (!this.#recorded) this.#history.appendStart();
-    this.#recorded = true;
-    this.#history.appendStep({ type: author ? "step" : "outside", label, overlapping, roots: this.#roots.roots }, json);
-    if (!author) return;
-    if (author.job) author.job.changedPaths = [...new Set([...(author.job.changedPaths ?? []), ...names])];
-    await this.#show(first, names.length, { job_id: author.job?.id, label, overlapping });
+  #doubtOf({ author, isInBackground }: Running): Doubt | undefined {
+    if (this.#failure !== undefined) return "late";
+    const isAlone = this.runningJobs.length === 1;
+    return isInBackground || !isAlone || Date.now() - author.since > LONG_STEP_MS ? "meanwhile" : undefined;
   }
 
-  /** Puts down to `author` what has changed since the last cut; with none, to the person. */
-  async #cut(author: Author | undefined, shown: readonly FileChange[] = []): Promise<void> {
-    if (!this.#enabled || !this.#session.sandbox.backend) return;
+  #suspects(collected: Running | undefined): Suspects {
+    const session = this.#session.id;
+    const running = collected?.job ? collected : [...this.#running].findLast(({ job }) => job);
+    if (!running) return { session, job: this.#owed, doubt: "late" };
+    if (running !== collected) running.isInBackground = true;
+    // A grant reaches a running job.
+    running.author.mayWriteGit ||= this.#tracking.roots.hasGitGrant || undefined;
+    return { session, job: running.author, isCollecting: running === collected, doubt: this.#doubtOf(running) };
+  }
+
+  #whyUnknown(): string | undefined {
+    if (!this.#enabled) return OFF;
+    return this.#session.sandbox.backend ? undefined : "The sandbox is not running, and checkpoints need it.";
+  }
+
+  /** Records what has changed since the last cut. A failure is told, and fails nothing else. */
+  async #cut(collected?: Running, written?: readonly FileChange[]): Promise<void> {
+    const { timeline } = this.#session;
+    const unknown = this.#whyUnknown();
+    if (unknown !== undefined) return collected?.changes.markUnknown(unknown);
+    const suspects = this.#suspects(collected);
+    if (collected && written) suspects.tool = { author: collected.author, paths: written.map(({ path }) => path) };
     try {
-      const shownPaths = shown.map(({ path }) => path);
-      const snapshot = new Snapshot(this.#session.cwd, shownPaths);
-      await this.#roots.snapshot((page) => snapshot.add(page));
-      if (!snapshot.isEmpty) await this.#record(snapshot, author);
+      const { unrecorded, notes } = await this.#tracking.cut(suspects);
+      for (const text of notes) timeline.emit({ type: "notice", level: "info", text });
+      this.#catchUp();
+      (collected ?? [...this.#running].at(-1))?.changes.addUnrecorded(unrecorded);
+      for (const root of this.#tracking.roots.tooBroad) collected?.changes.markUnknown(`Checkpoints skip ${root}.`);
+      this.#owed = this.#failure = undefined;
     } catch (error) {
-      this.#session.timeline.warn(`A checkpoint failed, so this step cannot be undone: ${messageOf(error)}.`);
+      const cause = messageOf(error).replace(/\.?$/, ".");
+      if (cause !== this.#failure)
+        timeline.warn(`A checkpoint of the project failed, so its latest changes cannot be undone yet. ${cause}`);
+      this.#failure = cause;
+      this.#owed = collected?.author ?? this.#owed;
+      collected?.changes.markUnknown(`A checkpoint failed. ${cause}`);
     }
+    for (const { record, job } of this.#unshown.splice(0)) await this.show(record, job);
+    this.#announce();
   }
 
-  #cutBefore(): Promise<void> {
-    return this.#cut([...this.#running.values()].at(-1));
+  #enter(running: Running): void {
+    this.#running.add(running);
+    this.#announce();
+  }
+
+  #leave(running: Running): void {
+    this.#running.delete(running);
+    this.#announce();
+  }
+
+  #runningOf(job: Job): Running | undefined {
+    return [...this.#running].find((running) => running.job === job);
   }
 
   /** Call before a job's command starts. */
   begin(job: Job): Promise<void> {
     return this.#queue.run(async () => {
-      await this.#cutBefore();
-      this.#running.set(job, { label: job.label, job, since: Date.now() });
+      await this.#cut();
+      const author = this.#authorOf(job.label, job.client, job.sandboxCwd === undefined);
+      this.#enter({ author, job, changes: job.changes, isInBackground: job.takesInput });
     });
   }
 
-  /** Makes a step of what a job has changed so far. After `final`, nothing more is put down to it. */
+  /** Records what a job has changed so far. After `final`, nothing more is put down to it. */
   collect(job: Job, final: boolean): Promise<void> {
     return this.#queue.run(async () => {
-      const author = this.#running.get(job);
-      if (author) await this.#cut(author);
-      if (final) this.#running.delete(job);
+      const running = this.#runningOf(job);
+      if (!running) return;
+      running.isInBackground ||= !final;
+      await this.#cut(running);
+      if (final) this.#leave(running);
+    });
+  }
+
+  /** Call before a job gets input. What it changes from then on is another step. */
+  beginInput(job: Job, text: string, client: Client | undefined): Promise<void> {
+    return this.#queue.run(async () => {
+      const running = this.#runningOf(job);
+      if (!running || text.trim() === "") return;
+      await this.#cut(running);
+      const label = `${clip(job.label, MAX_LABEL / 4)} ← ${text.trim()}`;
+      this.#running.delete(running);
+      this.#enter({ ...running, author: this.#authorOf(label, client, job.sandboxCwd === undefined) });
     });
   }
 
   /** Runs a file tool as one step. */
-  change(tool: string, action: () => Promise<FileChange[]>): Promise<FileChange[]> {
+  change(tool: string, client: Client | undefined, action: () => Promise<FileChange[]>): Promise<RecordedChange> {
     return this.#queue.run(async () => {
-      await this.#cutBefore();
-      const changes = await action();
-      for (const change of changes) this.#session.timeline.emit({ type: "file_written", ...change });
-      const label = `${tool} ${changes.map(({ path }) => displayPath(path, this.#session)).join(" ")}`;
-      await this.#cut({ label, since: Date.now() }, changes);
-      return changes;
+      await this.#cut();
+      const running = { author: this.#authorOf(tool, client, false), changes: new JobChanges(), isInBackground: false };
+      this.#enter(running);
+      try {
+        const files = await action();
+        for (const change of files) this.#session.timeline.emit({ type: "file_written", ...change });
+        const names = files.map(({ path }) => displayPath(path, this.#session));
+        running.author.label = clip([tool, ...names].join(" "), MAX_LABEL);
+        await this.#cut(running, files);
+        return { files, note: this.#enabled ? running.changes.undoNote() : undefined };
+      } finally {
+        this.#leave(running);
+      }
     });
   }
 
-  #requireRecords(): void {
-    if (!this.#enabled)
-      throw new PaddockError("not_found", "Checkpoints are off.", "`session.checkpoints` switches them on.");
-  }
-
-  async diff(): Promise<string[]> {
-    const flagged = (): string[] => flagLines(this.#session.flags.flagged, this.#session.cwd);
-    if (!this.#enabled && flagged().length > 0) return [...flagged(), "Checkpoints are off."];
-    this.#requireRecords();
-    await this.#queue.run(() => this.#cutBefore());
-    const { sandbox, cwd, id } = this.#session;
-    const lines = this.#recorded ? await diffOfHistory(sandbox, this.#history, cwd, MAX_DIFF_LINES) : [];
-    if (lines.length >= MAX_DIFF_LINES) lines.push(`# Cut here. \`paddock diff ${id}\` prints all of it.`);
-    const all = [...flagged(), ...lines];
-    return all.length > 0 ? all : ["Nothing has changed."];
-  }
-
-  async undo(steps: number, by: string): Promise<void> {
-    const { sandbox, approvals, settings } = this.#session;
-    this.#requireRecords();
-    // What is new now counts as the person's, whatever is running, and so is safe from the undo.
-    await this.#queue.run(() => this.#cut(undefined));
-    if (!this.#recorded)
-      throw new PaddockError("not_found", "There is nothing to undo.", "A step is a call that changed files.");
-    await sandbox.ready();
-    const plan = withoutDenied(this.#history.planUndo(steps), settings, sandbox.policy().rules);
-    await carryOutUndo(sandbox, this.#history, plan, true);
-    if ((await approvals.ask(undoQuestion(plan, this.#session)).resolution).decision !== "allowed") return;
-    await this.#queue.run(async () => {
-      await this.#cut(undefined);
-      const allowed = withoutDenied(plan, settings, sandbox.policy().rules);
-      const made = notable(await carryOutUndo(sandbox, this.#history, allowed, false));
-      // The undo has recorded its own step.
-      await this.#roots.snapshot(() => {});
-      const label = `undo of ${count(steps, "step")}`;
-      await this.#show(made.slice(0, MAX_SHOWN_FILES), made.length, { label, overlapping: false });
-      this.#session.timeline.emit({ type: "undone", steps, paths: made.length, by });
+  /** Runs `action` once all that has changed so far is recorded, and before any other call may change more. */
+  settled<Result>(action: () => Promise<Result> | Result): Promise<Result> {
+    return this.#queue.run(async () => {
+      await this.#cut();
+      return action();
     });
+  }
+
+  /** Why the latest changes are not recorded, if they are not. */
+  get failure(): string | undefined {
+    return this.#failure;
+  }
+
+  /** What a client has not been told yet of the person's undos, from any screen or command line. */
+  newsFor(client: Client | undefined): string | undefined {
+    if (!this.#enabled) return undefined;
+    // A journal that cannot be read fails the next snapshot, which says so.
+    unless(["io_error", "EACCES", "ENOTDIR", "EISDIR", "EIO"], () => this.#catchUp());
+    return this.#news.takeFor(client?.id ?? "");
   }
 
   async close(): Promise<void> {
-    await this.#queue.run(() => Promise.resolve());
+    await this.#queue.run(async () => this.#owed && (await this.#cut()));
     this.#enabled = false;
+    this.#tracking.close();
   }
 }

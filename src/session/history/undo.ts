@@ -1,53 +1,118 @@
-import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
-import { fromBytes } from "../../base/bytes.ts";
-import { displayPath, type Origin } from "../../os/paths.ts";
-import type { TreeChange } from "../../protocol/checkpoints.ts";
-import type { Question } from "../../protocol/events.ts";
+// An undo, from the side of whoever asks for it: a worker that may write what it needs, and the question for the person.
+import { PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
-import { notable } from "../../history/changes.ts";
-import type { History, UndoPlan } from "./history.ts";
+import { enclosingWorktree, gitFoldersOf, isGitFolder } from "../../boundary/policy/git.ts";
+import type { Settings } from "../../boundary/policy/settings.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
+import { isWithin } from "../../os/paths.ts";
+import type { CheckpointReplies, UndoSummary } from "../../protocol/checkpoints.ts";
+import type { Question } from "../../protocol/events.ts";
+import type { Doubt, Scope, Selection } from "../../protocol/history.ts";
+import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
+import type { ProjectHistory } from "./project-history.ts";
+import { addHidden, withDenies } from "./roots.ts";
 
-const MAX_LISTED = { steps: 8, files: 40 };
+const DOUBTS: Record<Doubt, string> = {
+  meanwhile: "Some of these changes may be another job's, or your own: they were made while a job ran.",
+  late: "Some of these changes may be your own: they were recorded late, after a crash or a failed checkpoint.",
+};
 
-export function undoQuestion({ steps, changes, skipped, denied }: UndoPlan, origin: Origin): Question {
+export interface UndoOptions {
+  sandbox: Sandbox;
+  settings: Settings;
+  history: ProjectHistory;
+  selection: Selection;
+  scope: Scope;
+  /** Whether it may write to a root that a step changed, and that the sandbox has no grant for. */
+  opensRoots: boolean;
+}
+
+export interface PreparedUndo {
+  summary: UndoSummary;
+  /** `session` is the one that the undo's own step belongs to. By default, that of the step that it takes back. */
+  carryOut(session: string | undefined): Promise<CheckpointReplies["undo"]>;
+  close(): Promise<void>;
+}
+
+export function undoQuestion(summary: UndoSummary): Question {
+  const { isFinishing, steps, stepCount, doubts, actions, actionCount, warnings } = summary;
   const shown = (text: string): string => clip(text.replaceAll("\n", "\\n"), 120);
-  const files = notable(changes).map(({ path, before, after }) => ({
-    label: after ? (before ? "revert" : "restore") : "remove",
-    value: shown(displayPath(fromBytes(path), origin)),
-  }));
-  const more = files.length - MAX_LISTED.files;
+  const more = actionCount - actions.length;
   return {
     kind: "undo",
-    title: `Undo ${count(steps.length, "step")}`,
+    title: `${isFinishing ? "Finish the interrupted undo of" : "Undo"} ${count(stepCount, "step")}`,
     details: [
-      ...steps.slice(-MAX_LISTED.steps).map(({ label }) => ({ label: "step", value: shown(label) })),
-      ...files.slice(0, MAX_LISTED.files),
+      ...steps.map(({ number, label, client }) => ({
+        label: "step",
+        value: shown(`#${number} ${client === undefined ? "" : `${client}: `}${label}`),
+      })),
+      ...actions.map(({ verb, what }) => ({ label: verb, value: shown(what) })),
       ...(more > 0 ? [{ label: "and", value: count(more, "more path") }] : []),
     ],
-    warnings: [
-      ...(steps.some(({ overlapping }) => overlapping)
-        ? ["Some of these changes may be another job's, or your own: they were made while a job ran."]
-        : []),
-      ...skipped.slice(0, 5).map((path) => `${shown(displayPath(path, origin))} was not kept, and stays as it is.`),
-      ...denied.slice(0, 5).map((path) => `${shown(displayPath(path, origin))} is denied now, and stays as it is.`),
-    ],
+    warnings: [...doubts.map((doubt) => DOUBTS[doubt]), ...warnings],
   };
 }
 
-/** With `dryRun` it only checks that nothing stands in the way. An undo is a step itself, so it can be undone. */
-export async function carryOutUndo(
-  sandbox: Sandbox,
-  history: History,
-  { steps, changes }: UndoPlan,
-  dryRun: boolean,
-): Promise<TreeChange[]> {
-  const objects = history.objects();
-  const worker = new CheckpointWorker(sandbox, objects, "restore");
-  const made = await worker.request({ operation: "restore", changes, objects, dryRun }).finally(() => worker.close());
-  const label = `undo of ${steps.length === 1 ? steps[0]?.label : count(steps.length, "step")}`;
-  const roots = [...new Set(steps.flatMap((step) => step.roots))];
-  const json = Buffer.from(JSON.stringify(made).slice(1, -1));
-  if (made.length > 0) history.appendStep({ type: "step", label: clip(label, 200), overlapping: false, roots }, [json]);
-  return made;
+/** The worker's word is not enough to open a folder. It must be a repository in or around a root that was tracked. */
+function isOwnRepository(gitFolder: string, roots: readonly string[]): boolean {
+  const disk = new DiskSnapshot();
+  const around = roots.flatMap((root) => gitFoldersOf(disk, enclosingWorktree(disk, root) ?? root));
+  const isThere = disk.realPath(gitFolder) === gitFolder && isGitFolder(disk, gitFolder);
+  return isThere && [...roots, ...around].some((folder) => isWithin(gitFolder, folder));
+}
+
+function checkRoots(needed: readonly string[], known: readonly string[], opensRoots: boolean): void {
+  const disk = new DiskSnapshot();
+  for (const root of needed) {
+    if (!known.includes(root) || disk.realPath(root) !== root || !disk.stats(root))
+      throw new PaddockError(
+        "not_found",
+        `Nothing was undone: ${root} is gone, or is now a link.`,
+        "Put it back first.",
+      );
+    if (opensRoots) continue;
+    throw new PaddockError(
+      "denied_by_policy",
+      `Nothing was undone: ${root} is no longer writable, as its grant was revoked or has ended.`,
+      `\`/permission allow ${root}\` grants it again. \`paddock undo\` needs no grant.`,
+    );
+  }
+}
+
+/** Plans an undo and checks it against the disk. It changes nothing. */
+export async function prepareUndo(options: UndoOptions): Promise<PreparedUndo> {
+  const { sandbox, settings, history, selection, scope, opensRoots } = options;
+  if (!history.exists)
+    throw new PaddockError("not_found", "There is nothing to undo.", "A step is a call that changed files.");
+  await sandbox.ready();
+  const known = [...new Set([...history.record.roots.map(({ path }) => path), history.store.project])];
+  const roots = known.map((root) => withDenies(settings, root));
+  const { rules } = sandbox.policy();
+  for (const root of roots) addHidden(root, rules);
+  const granted = known.filter((root) => sandbox.writableRoots().some((writable) => isWithin(root, writable)));
+
+  async function plan(opens: string[], barred: string[]): Promise<PreparedUndo> {
+    const worker = new CheckpointWorker(sandbox, history.store, { restores: true, opens });
+    try {
+      const writable = [...granted, ...opens];
+      const reply = await worker.request({ operation: "plan_undo", selection, scope, roots, writable, barred });
+      if ("steps" in reply) {
+        const carryOut: PreparedUndo["carryOut"] = (session) => worker.request({ operation: "undo", session });
+        return { summary: reply, carryOut, close: () => worker.close() };
+      }
+      await worker.close();
+      if (opens.length + barred.length > 0) throw new Error("The history changed while the undo was being planned.");
+      checkRoots(reply.roots, known, opensRoots);
+      const own = reply.gitFolders.filter((folder) => isOwnRepository(folder, known));
+      return await plan(
+        [...reply.roots, ...own],
+        reply.gitFolders.filter((folder) => !own.includes(folder)),
+      );
+    } catch (error) {
+      await worker.close();
+      throw error;
+    }
+  }
+  return plan([], []);
 }

@@ -1,6 +1,8 @@
 import { MAX_KEPT_OUTPUT_BYTES } from "../../base/limits.ts";
 import type { Denial } from "../../protocol/grants.ts";
+import type { Client } from "../../protocol/messages.ts";
 import type { JobStatus } from "../../protocol/results.ts";
+import { JobChanges } from "./changes.ts";
 import { StreamLog } from "./stream-log.ts";
 
 export const STREAMS = ["stdout", "stderr"] as const;
@@ -46,6 +48,9 @@ export interface JobDescription {
   /** The folder where it starts, when it is a command in the sandbox. */
   sandboxCwd?: string;
   hasTerminal?: boolean;
+  takesInput?: boolean;
+  /** Who started it. */
+  client?: Client;
 }
 
 /** Something that the agent started and can come back to: a command, or a request that waits for the person. */
@@ -54,6 +59,8 @@ export class Job {
   readonly label: string;
   readonly sandboxCwd: string | undefined;
   readonly hasTerminal: boolean;
+  readonly takesInput: boolean;
+  readonly client: Client | undefined;
   readonly output: Record<StreamName, StreamLog>;
   /** How far the agent has read. */
   readonly cursor: Record<StreamName, number> = { stdout: 0, stderr: 0 };
@@ -62,8 +69,7 @@ export class Job {
   /** What the proxy refused while it ran, by host pattern, until the agent has been told. */
   readonly refused = new Map<string, { denial: Denial; ranAlone: boolean }>();
   readonly waitingForHosts = new Set<string>();
-  /** The paths that it changed, until the agent has been told. */
-  changedPaths: string[] | undefined;
+  readonly changes = new JobChanges();
   readonly #watchers = new Set<() => void>();
   #state: JobState = { kind: "starting" };
   #stopRequest: StopRequest | undefined;
@@ -73,6 +79,8 @@ export class Job {
     this.label = description.label;
     this.sandboxCwd = description.sandboxCwd;
     this.hasTerminal = description.hasTerminal ?? false;
+    this.takesInput = description.takesInput ?? false;
+    this.client = description.client;
     const logOf = (name: StreamName): StreamLog => new StreamLog(() => `${outputFolder()}/${id}.${name}`);
     this.output = { stdout: logOf("stdout"), stderr: logOf("stderr") };
   }

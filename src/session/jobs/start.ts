@@ -4,9 +4,10 @@ import type { PendingRequest } from "../../boundary/authority/approvals.ts";
 import type { Streams } from "../../boundary/authority/command-streams.ts";
 import type { Launch } from "../../boundary/authority/command.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
+import type { Client } from "../../protocol/messages.ts";
 import type { FinalState, Job } from "./job.ts";
 import type { Jobs } from "./jobs.ts";
-import { type CommandServices, runCommand } from "./run-command.ts";
+import { runCommand, type CommandServices } from "./run-command.ts";
 
 export interface JobServices extends CommandServices {
   jobs: Jobs;
@@ -37,11 +38,17 @@ async function runAfterApproval(job: Job, launch: Launch, services: JobServices)
   return runCommand(job, launch, services);
 }
 
-export function startCommandJob(launch: Launch, services: JobServices): Job {
+export function startCommandJob(launch: Launch, client: Client | undefined, services: JobServices): Job {
   const { label, cwd, input } = launch.command;
   if (!launch.request) services.jobs.checkRoom();
   const sandboxCwd = launch.sandboxed ? cwd : undefined;
-  const job = services.jobs.create({ label, sandboxCwd, hasTerminal: input === "terminal" });
+  const job = services.jobs.create({
+    label,
+    sandboxCwd,
+    client,
+    hasTerminal: input === "terminal",
+    takesInput: input !== "none",
+  });
   return finishWith(job, runAfterApproval(job, launch, services));
 }
 

@@ -1,25 +1,26 @@
-import type { Sandbox } from "../../boundary/launch/sandbox.ts";
+import type { HelperRequest, Sandbox } from "../../boundary/launch/sandbox.ts";
+import type { Store } from "../../history/store.ts";
 import { entryPoint } from "../../os/locations.ts";
-import { CHECKPOINT_REPLIES, type CheckpointReplies, type CheckpointRequest } from "../../protocol/checkpoints.ts";
+import {
+  CHECKPOINT_REPLIES,
+  type CheckpointReplies,
+  type CheckpointRequest,
+  type OpenRequest,
+} from "../../protocol/checkpoints.ts";
 import { HelperProcess } from "./worker-process.ts";
 
 const DEADLINE_MS = 10 * 60_000;
 
-/** The checkpoint worker in the sandbox, which alone can also write the folder `objects`. */
+/** The checkpoint worker in the sandbox, which alone there can also write a project's history. */
 export class CheckpointWorker {
   readonly #process: HelperProcess;
 
-  constructor(sandbox: Sandbox, objects: string, role: "track" | "restore") {
+  constructor(sandbox: Sandbox, store: Store, rights: Pick<HelperRequest, "restores" | "opens" | "outlivesGrants">) {
     const argv = [process.execPath, entryPoint("checkpoint-worker")];
     this.#process = new HelperProcess("checkpoint worker", (stdio) =>
-      sandbox.spawnHelper({
-        argv,
-        stdio,
-        store: objects,
-        restores: role === "restore",
-        outlivesGrants: role === "track",
-      }),
+      sandbox.spawnHelper({ ...rights, argv, stdio, store: store.folder }),
     );
+    this.#process.send({ operation: "open", store: store.folder, project: store.project } satisfies OpenRequest);
   }
 
   get alive(): boolean {

@@ -1,14 +1,14 @@
 import { settles } from "../../base/async.ts";
 import { firstThatFit, jsonBytes } from "../../base/json.ts";
-import { errorResult, jsonResult, type ToolResult } from "../../protocol/results.ts";
-import { type Excerpt, excerpt } from "../../session/jobs/excerpt.ts";
+import { errorResult, joinNotes, jsonResult, type ToolResult } from "../../protocol/results.ts";
+import { excerpt, type Excerpt } from "../../session/jobs/excerpt.ts";
 import type { Job, StreamName } from "../../session/jobs/job.ts";
 import type { ToolContext } from "../../session/tool-context.ts";
 import { explainJob } from "./denied.ts";
 
 // The stream fields' names, and the two `_omitted` objects.
 const FRAME_BYTES = 200;
-const SNAPSHOT_WAIT_MS = 700;
+export const SNAPSHOT_WAIT_MS = 700;
 // The share of a result that `denied` may take, and again `changed`.
 const LIST_SHARE = 1 / 6;
 // The share of a cut stream that goes to its head. An agent that gives an offset is paging forward, and gets more.
@@ -42,16 +42,6 @@ function readStreams(job: Job, offsets: Offsets, room: number): Record<StreamNam
   return { stdout, stderr };
 }
 
-/** The paths that the job has changed since its last result. */
-function takeChanges(context: ToolContext, job: Job): { changed?: string[]; changed_omitted?: number } {
-  const paths = job.changedPaths;
-  job.changedPaths = undefined;
-  if (!paths) return job.exitCode !== undefined && context.recordsChanges ? { changed: [] } : {};
-  const changed = firstThatFit(paths, context.maxResultBytes * LIST_SHARE);
-  const omitted = paths.length - changed.length;
-  return omitted > 0 ? { changed, changed_omitted: omitted } : { changed };
-}
-
 export function grantedResult(urls: readonly string[]): ToolResult {
   return jsonResult({ status: "granted", urls: urls.length > 0 ? urls : undefined });
 }
@@ -66,14 +56,15 @@ export async function jobResult(context: ToolContext, job: Job, offsets: Offsets
   if (state.kind === "granted") return grantedResult(state.urls);
 
   const { denied, hint } = explainJob(context, job);
+  const changes = job.changes.take(job.exitCode !== undefined, context.maxResultBytes * LIST_SHARE);
   const head = {
     status: job.status,
     exit_code: job.exitCode,
     job_id: job.id,
     denied: denied.length > 0 ? firstThatFit(denied, context.maxResultBytes * LIST_SHARE) : undefined,
-    ...takeChanges(context, job),
+    ...changes,
     background: state.kind === "background" || undefined,
-    note: job.stopRequest?.note,
+    note: joinNotes(job.stopRequest?.note, changes.note),
     hint: hintFor(context, job) ?? hint,
   };
   const { stdout, stderr } = readStreams(job, offsets, context.maxResultBytes - jsonBytes(head) - FRAME_BYTES);

@@ -42,6 +42,10 @@ export const configSchema = section({
       .max(16 * MIB)
       .describe("The longest text result of a tool. Default: 49152"),
     checkpoints: z.boolean().describe("Whether changes are recorded for /diff and /undo. Default: true"),
+    history_bytes: z
+      .int()
+      .min(MIB)
+      .describe("How much a project's steps may take before the oldest go. Default: 1073741824"),
   }),
   sandbox: section({
     profile: profile.describe("The profile of `paddock sandbox`. Default: read_only"),

@@ -73,6 +73,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     },
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
     checkpoints: one("session.checkpoints") !== false,
+    historyBytes: Number(one("session.history_bytes") ?? defaults.historyBytes),
     browser: { enabled: one("browser.enabled") === true, executable },
   };
 }

@@ -19,6 +19,7 @@ const BUILT_IN = {
   "session.profile": "agent",
   "session.max_result_bytes": defaultSettings("agent").maxResultBytes,
   "session.checkpoints": true,
+  "session.history_bytes": defaultSettings("agent").historyBytes,
   "sandbox.profile": "read_only",
   "sandbox.backend": "auto",
   "sandbox.accept_gaps": [],

@@ -23,7 +23,15 @@ import {
 // Longer than a hub goes on sending a call.
 const REMEMBER_MS = 5 * 60_000;
 const MAX_RETRY_MS = 5000;
-const WATCHING: Instruction["type"][] = ["list_permissions", "status", "list_jobs", "diff", "watch_only"];
+const WATCHING: Instruction["type"][] = [
+  "list_permissions",
+  "status",
+  "list_jobs",
+  "list_steps",
+  "diff",
+  "diff_part",
+  "watch_only",
+];
 
 export class Worker {
   readonly #session: Session;

@@ -1,0 +1,53 @@
+// The list of steps, as `/steps` and `paddock steps` print it.
+import { clip, visible } from "../../base/text.ts";
+import { unfinishedUndo } from "../../history/intent.ts";
+import type { Step } from "../../history/steps.ts";
+import type { Store } from "../../history/store.ts";
+
+const MAX_LABEL = 70;
+const MAX_CLIENT = 20;
+const MAX_NAMED_FILES = 3;
+
+function whenOf(time: string): string {
+  const date = new Date(time);
+  const two = (number: number): string => String(number).padStart(2, "0");
+  const clock = `${two(date.getHours())}:${two(date.getMinutes())}`;
+  const isToday = date.toDateString() === new Date().toDateString();
+  return isToday ? clock : `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())} ${clock}`;
+}
+
+export function clientOf({ author }: Step): string | undefined {
+  return author.undoes ? "you" : author.client;
+}
+
+function filesOf({ records }: Step): string {
+  const paths = [...new Set(records.flatMap((record) => record.paths))];
+  const named = paths.slice(0, MAX_NAMED_FILES).map((path) => clip(path, MAX_LABEL));
+  const more = records.reduce((sum, record) => sum + record.count - record.paths.length, paths.length - named.length);
+  return named.join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+export function stepLines(store: Store, steps: readonly Step[]): string[] {
+  const unfinished = unfinishedUndo(store);
+  const rows = steps.map((step) => {
+    const marks = [
+      ...(step.undoneBy === undefined ? [] : [`undone by #${step.undoneBy}`]),
+      ...(step.doubt ? ["may hold others' changes"] : []),
+    ];
+    const what = `${clip(step.author.label, MAX_LABEL)}  · ${filesOf(step)}`;
+    const client = clip(clientOf(step) ?? "", MAX_CLIENT);
+    return [
+      `#${step.number}`,
+      whenOf(step.time),
+      client,
+      marks.length > 0 ? `${what}  (${marks.join("; ")})` : what,
+    ].map(visible);
+  });
+  const widths = [0, 1, 2].map((column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
+  return [
+    ...rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")),
+    ...(steps.length === 0 ? ["There are no steps. A step is a call that changed files."] : []),
+    ...(unfinished ? ["An undo was interrupted. Undo again to finish it."] : []),
+    ...(store.journal.damage ? [visible(store.journal.damage)] : []),
+  ];
+}
