@@ -1,28 +1,10 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { rgPath } from "@vscode/ripgrep";
-import { openAgent, race, ratioRow, row, timed } from "./support.mjs";
+import { makeRepository, openAgent, race, ratioRow, row, timed } from "./support.mjs";
 
 const OFF = ["-c", "session.checkpoints=false"];
 
-async function makeTree(world, files) {
-  for (let index = 0; index < files; index++) {
-    const folder = join(world.project, `package-${index % 50}`, `module-${index % 2500}`);
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, `file-${index}.js`), `export const value${index} = ${index};\n`.repeat(20));
-  }
-  // git treats files as new as its index with suspicion, which would slow `git status`.
-  await sleep(1100);
-  await world.run([
-    "sh",
-    "-c",
-    "git init -q && git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm tree",
-  ]);
-}
-
 export async function largeTree(world) {
-  await makeTree(world, 50_000);
+  await makeRepository(world, 50_000);
   const open = async (...options) => {
     let agent;
     const time = await timed(async () => await (agent = await openAgent(world, ...options)).call("session_info"));

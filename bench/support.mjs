@@ -161,3 +161,23 @@ export async function serve(world, ...options) {
   child.stderr.resume();
   return { pid: child.pid, url: /http\S+/.exec(String((await once(child.stdout, "data"))[0]))[0] };
 }
+
+/** Fills a folder with small files, 20 to a folder, each with its own content. */
+export function makeFiles(top, files) {
+  for (let index = 0; index < files; index++) {
+    const folder = join(top, `package-${index % 50}`, `module-${index % (files / 20)}`);
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, `file-${index}.js`), `export const value${index} = ${index};\n`.repeat(20));
+  }
+}
+
+export async function makeRepository(world, files) {
+  makeFiles(world.project, files);
+  // git treats files as new as its index with suspicion, which would slow `git status`.
+  await sleep(1100);
+  await world.run([
+    "sh",
+    "-c",
+    "git init -q && git add -A && git -c gc.auto=0 -c user.name=b -c user.email=b@example.com commit -qm tree",
+  ]);
+}
