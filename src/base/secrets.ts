@@ -1,6 +1,6 @@
-import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
+import { hash, randomBytes, timingSafeEqual } from "node:crypto";
 
-export const digestOf = (content: Buffer | string): string => createHash("sha256").update(content).digest("hex");
+export const digestOf = (content: Buffer | string): string => hash("sha256", content, "hex");
 
 export const randomToken = (): string => randomBytes(32).toString("base64url");
 

@@ -1,9 +1,8 @@
 // Contents, each stored once in a file that is named by its SHA-256. A damaged file costs that content alone.
-import { existsSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { sep } from "node:path";
 import { errnoOf, unless } from "../base/errors.ts";
 import { digestOf } from "../base/secrets.ts";
-import { readSmallFile } from "../os/disk.ts";
 
 export class Objects {
   readonly folder: string;
@@ -20,9 +19,13 @@ export class Objects {
     return existsSync(this.pathOf(hash));
   }
 
+  #read(hash: string): Buffer | undefined {
+    return unless(["ENOENT", "EISDIR", "EACCES", "EIO"], () => readFileSync(this.pathOf(hash)));
+  }
+
   /** Undefined when it is missing or damaged. */
   get(hash: string): Buffer | undefined {
-    const content = readSmallFile(this.pathOf(hash), Infinity);
+    const content = this.#read(hash);
     return content && digestOf(content) === hash ? content : undefined;
   }
 
@@ -32,7 +35,7 @@ export class Objects {
     try {
       writeFileSync(path, content, { flag: "wx", mode: 0o600 });
     } catch (error) {
-      if (errnoOf(error) === "EEXIST" && readSmallFile(path, Infinity)?.equals(content)) return hash;
+      if (errnoOf(error) === "EEXIST" && this.#read(hash)?.equals(content)) return hash;
       rmSync(path, { force: true });
       if (errnoOf(error) === "EEXIST") return this.put(content, hash);
       throw error;

@@ -7,14 +7,14 @@ import { replaceFile } from "../../base/replace.ts";
 import { readSmallFile } from "../../os/disk.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { BRANCHES, HEAD_FILES } from "./git-files.ts";
-import type { PinnedFolder } from "./pinned.ts";
+import { enter, leave } from "./pinned.ts";
 
 export function gitIsBusy(lock: string): PaddockError {
   return new PaddockError("io_error", `git holds ${lock}.`, "Wait for git to finish, or remove the file if none runs.");
 }
 
-function replaceUnderLock(pinned: PinnedFolder, path: string, content: Buffer): void {
-  const lock = pinned.at(toBytes(`${path}.lock`));
+function replaceUnderLock(path: string, content: Buffer): void {
+  const lock = enter(toBytes(`${path}.lock`));
   try {
     writeFileSync(lock, content, { flag: "wx" });
   } catch (error) {
@@ -23,19 +23,19 @@ function replaceUnderLock(pinned: PinnedFolder, path: string, content: Buffer): 
     // An interrupted undo may have left this very lock.
     if (!readSmallFile(`${path}.lock`, content.length)?.equals(content)) throw gitIsBusy(`${path}.lock`);
   }
-  replaceFile(lock, pinned.at(toBytes(path)));
+  replaceFile(lock, enter(toBytes(path)));
 }
 
-function removePacked(pinned: PinnedFolder, gitFolder: string, path: string): void {
+function removePacked(gitFolder: string, path: string): void {
   const file = join(gitFolder, "packed-refs");
   const ending = ` ${toBytes(relative(gitFolder, path).replaceAll(sep, "/"))}`;
   const lines = readSmallFile(file, Infinity)?.toString("latin1").split("\n") ?? [];
   const left = lines.filter((line) => !line.endsWith(ending));
-  if (left.length < lines.length) replaceUnderLock(pinned, file, Buffer.from(left.join("\n"), "latin1"));
+  if (left.length < lines.length) replaceUnderLock(file, Buffer.from(left.join("\n"), "latin1"));
 }
 
 /** With no `content` it is removed. */
-export function restoreRef(pinned: PinnedFolder, gitFolder: string, bytes: string, content: Buffer | undefined): void {
+export function restoreRef(gitFolder: string, bytes: string, content: Buffer | undefined): void {
   const path = fromBytes(bytes);
   const branches = join(gitFolder, BRANCHES);
   const isBranch = isWithin(dirname(path), branches);
@@ -43,13 +43,14 @@ export function restoreRef(pinned: PinnedFolder, gitFolder: string, bytes: strin
     throw new Error(`${path} is no ref.`);
   const folders = isBranch ? ancestorsOf(path).filter((folder) => isWithin(dirname(folder), branches)) : [];
   if (content) {
-    for (const folder of folders.toReversed()) unless(["EEXIST"], () => mkdirSync(pinned.at(toBytes(folder))));
+    for (const folder of folders.toReversed()) unless(["EEXIST"], () => mkdirSync(enter(toBytes(folder))));
     // git leaves the empty folder of a deleted `topic/x`, which is in the way of `topic`.
-    if (isBranch) unless(["ENOENT", "ENOTDIR"], () => rmdirSync(pinned.at(bytes)));
-    return replaceUnderLock(pinned, path, content);
+    if (isBranch) unless(["ENOENT", "ENOTDIR"], () => rmdirSync(enter(bytes)));
+    return replaceUnderLock(path, content);
   }
   // In this order the packed value never shows through.
-  if (isBranch) removePacked(pinned, gitFolder, path);
-  unless(["ENOENT"], () => rmSync(pinned.at(bytes), { force: true }));
-  for (const folder of folders) unless(["ENOENT", "ENOTEMPTY", "EEXIST"], () => rmdirSync(pinned.at(toBytes(folder))));
+  if (isBranch) removePacked(gitFolder, path);
+  unless(["ENOENT"], () => rmSync(enter(bytes), { force: true }));
+  for (const folder of folders) unless(["ENOENT", "ENOTEMPTY", "EEXIST"], () => rmdirSync(enter(toBytes(folder))));
+  leave();
 }

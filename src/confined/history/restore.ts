@@ -14,18 +14,18 @@ import {
   writeFileSync,
   type Stats,
 } from "node:fs";
-import { sep } from "node:path";
-import { fromBytes } from "../../base/bytes.ts";
+import { basename, sep } from "node:path";
+import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { errnoOf, unless } from "../../base/errors.ts";
 import { replaceFile } from "../../base/replace.ts";
-import { hasContent } from "../../history/changes.ts";
+import { hasContent, parentOf } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
 import type { TreeEntry } from "../../protocol/history.ts";
 import { fileError } from "../files/errors.ts";
 import { writeInPlace } from "../files/transaction.ts";
-import { statOf } from "./entries.ts";
+import { onDisk, statOf } from "./entries.ts";
 import type { Inspection, Inspector, Task } from "./inspect.ts";
-import { PinnedFolder } from "./pinned.ts";
+import { enter, leave, withFolder } from "./pinned.ts";
 import type { StayReason } from "./plan.ts";
 import { restoreRef } from "./restore-refs.ts";
 
@@ -40,9 +40,9 @@ function isSameFile(now: Stats | undefined, then: Task["stats"]): boolean {
   return now?.ino === then.ino && now.size === then.size && now.mtimeMs === then.mtimeMs;
 }
 
-function writeDraft(draft: string | Buffer, entry: TreeEntry, content: Buffer): void {
-  if (entry.kind === "link") return symlinkSync(content, draft);
-  const fd = openSync(draft, "wx", 0o600);
+function writeDraft(entry: TreeEntry, content: Buffer): void {
+  if (entry.kind === "link") return symlinkSync(content, DRAFT);
+  const fd = openSync(DRAFT, "wx", 0o600);
   try {
     writeFileSync(fd, content);
     fchmodSync(fd, entry.mode);
@@ -58,7 +58,6 @@ export class Restore {
   readonly done = new Set<string>();
   readonly #objects: Objects;
   readonly #inspector: Inspector;
-  readonly #pinned = new PinnedFolder();
 
   constructor(objects: Objects, inspector: Inspector) {
     this.#objects = objects;
@@ -74,12 +73,12 @@ export class Restore {
       }
     }
     // A folder may go or be replaced before the next pass.
-    this.#pinned.close();
+    leave();
   }
 
   #chmodFolder(path: string, mode: number): void {
-    const stats = lstatSync(this.#pinned.at(path));
-    if (stats.isDirectory() && (stats.mode & 0o7777) !== mode) chmodSync(this.#pinned.itself(path), mode);
+    const stats = lstatSync(enter(path));
+    if (stats.isDirectory() && (stats.mode & 0o7777) !== mode) withFolder(path, (pinned) => chmodSync(pinned, mode));
   }
 
   /** Opens a folder that is in the way. What could not be seen behind one is checked now. */
@@ -95,7 +94,7 @@ export class Restore {
 
   /** A large undo takes a while, and the person may save a file meanwhile. */
   #isStillAsChecked({ path, stats }: Task): boolean {
-    if (isSameFile(lstatSync(this.#pinned.at(path), { throwIfNoEntry: false }), stats)) return true;
+    if (isSameFile(lstatSync(enter(path), { throwIfNoEntry: false }), stats)) return true;
     this.stayed.set(path, "changed");
     return false;
   }
@@ -104,38 +103,37 @@ export class Restore {
     const { path, before, after } = task;
     if (!before || (after && isFolder(before) === isFolder(after))) return;
     if (isFolder(before)) {
-      rmSync(this.#pinned.at(path + sep + DRAFT), { force: true });
-      const isRemoved = unless(["ENOTEMPTY", "EBUSY", "EEXIST"], () => rmdirSync(this.#pinned.at(path)) ?? true);
+      rmSync(enter(path + sep + DRAFT), { force: true });
+      const isRemoved = unless(["ENOTEMPTY", "EBUSY", "EEXIST"], () => rmdirSync(enter(path)) ?? true);
       if (!isRemoved) return void this.stayed.set(path, after && "changed");
     } else {
       if (!this.#isStillAsChecked(task)) return;
-      unlinkSync(this.#pinned.at(path));
+      unlinkSync(enter(path));
     }
     task.stats = "absent";
     if (!after) this.done.add(path);
   }
 
   #write(path: string, entry: TreeEntry, content: Buffer): void {
-    const draft = this.#pinned.beside(path, DRAFT);
+    const name = enter(path);
     try {
-      writeDraft(draft, entry, content);
-      replaceFile(draft, this.#pinned.at(path));
+      writeDraft(entry, content);
+      replaceFile(DRAFT, name);
     } catch (error) {
       const errno = errnoOf(error) ?? "";
-      unless(["EROFS", "EACCES"], () => rmSync(draft, { force: true }));
+      unless(["EROFS", "EACCES"], () => rmSync(DRAFT, { force: true }));
       if (errno === "EEXIST") return this.#write(path, entry, content);
       // A file that was granted by itself is a mount point in a read-only folder.
       const isMounted = ["EROFS", "EBUSY"].includes(errno) && entry.kind === "file";
-      if (!isMounted || !lstatSync(this.#pinned.at(path), { throwIfNoEntry: false })?.isFile()) throw error;
-      writeInPlace(this.#pinned.at(path), content);
-      chmodSync(this.#pinned.at(path), entry.mode);
+      if (!isMounted || !lstatSync(name, { throwIfNoEntry: false })?.isFile()) throw error;
+      writeInPlace(name, content);
+      chmodSync(name, entry.mode);
     }
   }
 
   #create(task: Task): void {
     const { path, after } = task;
-    if (isFolder(after) && task.stats === "absent")
-      unless(["EEXIST"], () => mkdirSync(this.#pinned.at(path), OWNER_ALL));
+    if (isFolder(after) && task.stats === "absent") unless(["EEXIST"], () => mkdirSync(enter(path), OWNER_ALL));
     if (!hasContent(after)) return;
     const content = this.#objects.get(after.hash);
     if (!content) return void this.stayed.set(path, "damaged");
@@ -145,20 +143,15 @@ export class Restore {
   }
 
   #rename(from: string, to: string): void {
-    const source = new PinnedFolder();
-    try {
-      const isTaken = lstatSync(this.#pinned.at(to), { throwIfNoEntry: false }) !== undefined;
-      if (isTaken) throw new Error(`it is in the way of ${fromBytes(from)}`);
-      replaceFile(source.at(from), this.#pinned.at(to));
-    } finally {
-      source.close();
-    }
+    const isTaken = lstatSync(enter(to), { throwIfNoEntry: false }) !== undefined;
+    if (isTaken) throw new Error(`it is in the way of ${fromBytes(from)}`);
+    withFolder(parentOf(from), (pinned) => replaceFile(onDisk(toBytes(pinned) + sep + basename(from)), enter(to)));
   }
 
   #restoreRef({ path, before, after }: Task): void {
     const content = after && this.#objects.get(after.hash);
     if (after && !content) return void this.stayed.set(path, "damaged");
-    restoreRef(this.#pinned, (before ?? after)?.gitFolder ?? "", path, content);
+    restoreRef((before ?? after)?.gitFolder ?? "", path, content);
     this.done.add(path);
   }
 
@@ -191,7 +184,7 @@ export class Restore {
       const refs = all.filter(isRef).toSorted((a, b) => Number(Boolean(a.after)) - Number(Boolean(b.after)));
       this.#each(refs, (task) => this.#restoreRef(task));
     } finally {
-      this.#pinned.close();
+      leave();
     }
   }
 }

@@ -168,12 +168,13 @@ export class Tracker {
     if (!listed) return;
     if (walk.isFirst && listed.includes(".gitignore")) this.#keeping.ignores.learn(path);
     const arrived = isNew ? Math.max(place.arrived, stats.ctimeMs) : place.arrived;
-    const inside = { siblings: children, inIgnored: ignored === true, arrived, isAdopted };
+    const inIgnored = ignored === true;
+    const visit = (name: string): void =>
+      this.#visit(walk, { siblings: children, name, path: path + sep + name, inIgnored, arrived, isAdopted }, "deep");
     // What has gone comes first, since it makes room.
     const present = new Set(listed);
-    for (const name of [...children.keys()].filter((known) => !present.has(known)).concat(listed)) {
-      this.#visit(walk, { ...inside, name, path: path + sep + name }, "deep");
-    }
+    for (const name of children.keys()) if (!present.has(name)) visit(name);
+    for (const name of listed) visit(name);
   }
 
   #visit(walk: Walk, place: Place, how: Depth): void {
