@@ -49,8 +49,6 @@ async function runInSession(world, shell, ...options) {
 
 async function undoDeletion(world, files) {
   makeFiles(join(world.project, "tree"), files);
-  // A first snapshot of this size can outlast a command's wait for it.
-  while ((await runInSession(world, "sleep 15")).result.note);
   await runInSession(world, "rm -r tree");
   await world.run(["sync"]);
   const undo = world.start([process.execPath, PADDOCK, "undo", "--yes"], { stdio: "ignore" });

@@ -1,8 +1,8 @@
 // Cuts a session's changes into steps. A snapshot is taken before and after each call that may change files, and is
 // told what was running meanwhile.
 import { randomUUID } from "node:crypto";
-import { Queue } from "../../base/async.ts";
-import { messageOf, unless } from "../../base/errors.ts";
+import { Queue, settles } from "../../base/async.ts";
+import { messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
 import type { Suspects } from "../../protocol/checkpoints.ts";
@@ -18,6 +18,11 @@ import { UndoNews } from "./undo-news.ts";
 
 // By then the person may well have saved a file of their own.
 const LONG_STEP_MS = 30_000;
+// A command that has waited this long for the first snapshot goes ahead unrecorded, and is told so.
+const COMMAND_WAIT_MS = 5 * 60_000;
+// A file tool cannot be polled, so it must answer within its call.
+const FILE_TOOL_WAIT_MS = 35_000;
+const WAIT_SLICE_MS = 200;
 const MAX_LABEL = 200;
 const OFF = "Checkpoints are off.";
 
@@ -50,6 +55,7 @@ export class Checkpoints {
   /** Whose changes a failed snapshot has left unrecorded. */
   #owed: Author | undefined;
   #failure: string | undefined;
+  #hasToldOfWait = false;
   #enabled: boolean;
 
   constructor(session: SessionParts) {
@@ -171,6 +177,8 @@ export class Checkpoints {
       for (const root of this.#tracking.roots.tooBroad) collected?.changes.markUnknown(`Checkpoints skip ${root}.`);
       this.#owed = this.#failure = undefined;
     } catch (error) {
+      // Whoever is about to change files waits for it.
+      if (this.#tracking.firstSnapshot && !collected) return;
       const cause = messageOf(error).replace(/\.?$/, ".");
       if (cause !== this.#failure)
         timeline.warn(`A checkpoint of the project failed, so its latest changes cannot be undone yet. ${cause}`);
@@ -196,12 +204,36 @@ export class Checkpoints {
     return [...this.#running].find((running) => running.job === job);
   }
 
+  /** As `settled`, but a first snapshot is waited for until `deadline`, or until `job` is stopped. */
+  async #whenRecorded<Result>(
+    deadline: number,
+    job: Job | undefined,
+    action: () => Promise<Result> | Result,
+  ): Promise<Result> {
+    for (;;) {
+      const done = await this.settled(async () => {
+        const goesOnWaiting = this.#tracking.firstSnapshot && Date.now() < deadline && !job?.stopRequest;
+        return goesOnWaiting ? undefined : { result: await action() };
+      });
+      if (done) return done.result;
+      this.#tellOfWait();
+      await settles(WAIT_SLICE_MS, Promise.resolve(this.#tracking.firstSnapshot));
+    }
+  }
+
+  #tellOfWait(): void {
+    if (this.#hasToldOfWait) return;
+    this.#hasToldOfWait = true;
+    const text = "Calls that may change files wait for the first snapshot of this large project.";
+    this.#session.timeline.emit({ type: "notice", level: "info", text });
+  }
+
   /** Call before a job's command starts. */
   begin(job: Job): Promise<void> {
-    return this.#queue.run(async () => {
-      await this.#cut();
+    return this.#whenRecorded(Date.now() + COMMAND_WAIT_MS, job, () => {
       const author = this.#authorOf(job.label, job.client, job.sandboxCwd === undefined);
       this.#enter({ author, job, changes: job.changes, isInBackground: job.takesInput });
+      if (this.#tracking.firstSnapshot) job.changes.markUnknown("It began before the first snapshot was done.");
     });
   }
 
@@ -230,8 +262,12 @@ export class Checkpoints {
 
   /** Runs a file tool as one step. */
   change(tool: string, client: Client | undefined, action: () => Promise<FileChange[]>): Promise<RecordedChange> {
-    return this.#queue.run(async () => {
-      await this.#cut();
+    return this.#whenRecorded(Date.now() + FILE_TOOL_WAIT_MS, undefined, async () => {
+      if (this.#tracking.firstSnapshot) {
+        const message =
+          "Nothing was changed: the first snapshot of this large project, which undo needs, is not done yet.";
+        throw new PaddockError("limit_exceeded", message, "Call again.");
+      }
       const running = { author: this.#authorOf(tool, client, false), changes: new JobChanges(), isInBackground: false };
       this.#enter(running);
       try {
@@ -257,7 +293,7 @@ export class Checkpoints {
 
   /** Why the latest changes are not recorded, if they are not. */
   get failure(): string | undefined {
-    return this.#failure;
+    return this.#tracking.firstSnapshot ? "The first snapshot is still being taken." : this.#failure;
   }
 
   /** What a client has not been told yet of the person's undos, from any screen or command line. */

@@ -14,7 +14,7 @@ import { migrateCheckpoints } from "./migrate.ts";
 import { ProjectHistory, removeUnusedHistories } from "./project-history.ts";
 import { addHidden, chooseRoots, type RootChoice } from "./roots.ts";
 
-// Past this, calls go ahead unrecorded: they must answer within their own time.
+// Past this a cut gives up, so that the calls behind it can answer within their own time.
 const FIRST_SNAPSHOT_WAIT_MS = 20_000;
 
 type Cut = CheckpointReplies["cut"];
@@ -35,6 +35,11 @@ export class Tracking {
   constructor(session: SessionParts) {
     this.#session = session;
     this.history = new ProjectHistory(session.locations, session.cwd);
+  }
+
+  /** The first snapshot of some root, while it is being taken. */
+  get firstSnapshot(): Promise<unknown> | undefined {
+    return this.#starting?.cut;
   }
 
   /** Says what the session runs now, for other sessions and for after a crash. */
