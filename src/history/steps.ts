@@ -13,9 +13,10 @@ export interface Step {
   undoneBy?: number;
 }
 
-export function isInScope({ seq, session }: JournalRecord, scope: Scope): boolean {
+export function isInScope({ seq, session, author }: JournalRecord, scope: Scope): boolean {
   if (scope.session === undefined || session === scope.session) return true;
-  return seq <= (scope.before ?? -1) || seq > (scope.after ?? Infinity);
+  const beganBefore = author !== undefined && author.since <= (scope.before ?? -1);
+  return beganBefore || (session !== undefined && seq > (scope.after ?? Infinity));
 }
 
 /** Oldest first. */

@@ -79,7 +79,7 @@ export type Doubt = z.output<typeof doubtSchema>;
 /** One line of the journal. A step that went on for a while is several records with one number. */
 export const recordSchema = z.object({
   version: z.literal(2),
-  /** It grows with each record, and is never used again. */
+  /** About the time at which it was added, as `Date.now` gives it. It grows with each record. */
   seq: z.number(),
   time: z.string(),
   /** The session that the change belongs to. None for what changed between sessions. */
@@ -124,8 +124,8 @@ export type Selection = z.output<typeof selectionSchema>;
 /** Whose records are meant. With no session, all of them. */
 export interface Scope {
   session?: string;
-  /** The records before this `seq` count too, whoever made them. */
+  /** Any step that began before this time counts too. */
   before?: number;
-  /** So do those after this one. */
+  /** So does all that any session recorded after this time. */
   after?: number;
 }
