@@ -3,7 +3,7 @@
 import { accessSync, constants } from "node:fs";
 import { toBytes } from "../../base/bytes.ts";
 import { unless } from "../../base/errors.ts";
-import { fold, sameEntry } from "../../history/changes.ts";
+import { fold, movesIn, sameEntry } from "../../history/changes.ts";
 import type { Runner } from "../../history/running.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import type { Suspects } from "../../protocol/checkpoints.ts";
@@ -73,11 +73,13 @@ export function shareOut(
 ): Shares {
   const written = new Set(tool?.paths.flatMap((path) => [path, ...ancestorsOf(path)]).map(toBytes));
   const planned = new Map(undo?.changes.map((change) => [change.path, change]));
+  const moving = new Set(movesIn(undo?.changes ?? []).map(({ identity }) => identity));
   const shares: Shares = { person: [], undo: [], job: [], tool: [] };
   for (const finding of findings.changes) {
     const { change } = finding;
     if (finding.isAdopted) shares.person.push(change);
-    else if (isPartOf(planned.get(change.path), change)) shares.undo.push(change);
+    else if (isPartOf(planned.get(change.path), change) || moving.has((change.after ?? change.before)?.identity ?? ""))
+      shares.undo.push(change);
     else if (written.has(change.path)) shares.tool.push(change);
     else if (job && mayHaveMade(job, finding)) shares.job.push(markMovedIn(job, finding, findings));
     else shares.person.push(change);

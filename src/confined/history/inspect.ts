@@ -6,7 +6,9 @@ import { fromBytes } from "../../base/bytes.ts";
 import { digestOf } from "../../base/secrets.ts";
 import { byPath, hasContent, movesIn, parentOf, sameEntry, type Move } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
+import { ancestorsOf } from "../../os/paths.ts";
 import { MAX_FILE_BYTES, type TreeChange, type TreeEntry } from "../../protocol/history.ts";
+import { isDraft } from "../files/transaction.ts";
 import { folderEntry, lastingIdentity, listNames, modeOf, readEntry, statOf, unkeptEntry } from "./entries.ts";
 import { RefReader } from "./git-files.ts";
 
@@ -122,48 +124,52 @@ export class Inspector {
     return tasks;
   }
 
-  /** Whether a folder that has to make way holds anything that the undo does not take out. */
-  #holdsOthers(folder: string, emptied: ReadonlySet<string>): boolean {
+  /** Whether a folder that has to make way holds anything that the undo neither removes nor moves. */
+  #holdsOthers(folder: string, removed: ReadonlySet<string>, moved: ReadonlySet<string>): boolean {
     return (listNames(folder) ?? []).some((name) => {
       const path = folder + sep + name;
-      return !emptied.has(path) || (isFolder(statOf(path)) && this.#holdsOthers(path, emptied));
+      if (moved.has(path) || isDraft(name)) return false;
+      return !removed.has(path) || (isFolder(statOf(path)) && this.#holdsOthers(path, removed, moved));
     });
   }
 
-  inspect(changes: readonly TreeChange[]): Inspection {
-    const found: Inspection = { tasks: [], moves: [], conflicts: [] };
-    const leaving = new Set<string>();
-    const arriving = new Set<string>();
-    for (const move of movesIn(changes)) {
-      const located = this.#locate(move);
-      if (!located) found.conflicts.push(move.from);
-      else if (located.place !== move.to) found.moves.push(located);
-      leaving.add(move.from);
-      arriving.add(move.to);
-    }
-    const waiting = new Set(found.moves.map(({ to }) => to));
-    const departing = new Set(found.moves.map(({ place }) => place));
-
+  /** Checks each change, as if what is being moved had already left. */
+  #checkAround(changes: readonly TreeChange[], moves: readonly ParkedMove[], found: Inspection): void {
+    const leaving = new Set(moves.map(({ from }) => from));
+    const arriving = new Set(moves.map(({ to }) => to));
+    const places = new Set(moves.map(({ place }) => place));
     for (const change of changes) {
       const { path } = change;
       const before = leaving.has(path) ? undefined : change.before;
       const after = arriving.has(path) ? undefined : change.after;
-      if (arriving.has(path) && !waiting.has(path)) continue;
-      const isVacated =
-        departing.has(path) || (found.moves.length > 0 && [...departing].some((place) => path.startsWith(place + sep)));
-      const vacated = after ? { path, after, stats: "absent" as const } : "done";
-      const outcome = isVacated ? vacated : this.check({ path, before, after });
+      const isInMoved = places.size > 0 && [path, ...ancestorsOf(path)].some((folder) => places.has(folder));
+      const onceVacated = after ? { path, after, stats: "absent" as const } : "done";
+      const outcome = isInMoved ? onceVacated : this.check({ path, before, after });
       if (outcome === "conflict") found.conflicts.push(path);
       else if (outcome !== "done") found.tasks.push(outcome);
     }
+  }
 
-    const emptied = new Set([...found.tasks.filter(({ after }) => !after).map(({ path }) => path), ...departing]);
+  inspect(changes: readonly TreeChange[]): Inspection {
+    const found: Inspection = { tasks: [], moves: [], conflicts: [] };
+    const moves = movesIn(changes).flatMap((move) => {
+      const located = this.#locate(move);
+      if (!located) found.conflicts.push(move.from);
+      return located ?? [];
+    });
+    if (found.conflicts.length > 0) return found;
+    found.moves = moves.filter(({ place, to }) => place !== to);
+    this.#checkAround(changes, moves, found);
+
+    const awaited = new Set(found.moves.map(({ to }) => to));
+    const moved = new Set(found.moves.map(({ place }) => place));
+    const removed = new Set(found.tasks.filter(({ after }) => !after).map(({ path }) => path));
     for (const { path, before, after } of found.tasks) {
-      const makesWay = before?.kind === "folder" && (hasContent(after) || waiting.has(path));
-      if (makesWay && this.#holdsOthers(path, emptied)) found.conflicts.push(path);
+      const makesWay = before?.kind === "folder" && (hasContent(after) || awaited.has(path));
+      if (makesWay && this.#holdsOthers(path, removed, moved)) found.conflicts.push(path);
     }
     const inTree = found.tasks.filter(({ before, after }) => (before ?? after)?.kind !== "ref");
-    const touched = [...inTree.map(({ path }) => path), ...waiting, ...departing];
+    const touched = [...inTree.map(({ path }) => path), ...awaited, ...moved];
     const planned = new Set(found.tasks.map(({ path }) => path));
     found.tasks = [...found.tasks, ...this.#foldersFor(touched, planned, found.conflicts)].toSorted(byPath);
     return found;

@@ -170,9 +170,9 @@ export class Restore {
       this.#each(tasks, (task) => this.#create(task));
       this.#each(
         moves.map((move) => ({ ...move, path: move.to })),
-        ({ from, to, parking }) => {
+        ({ to, parking }) => {
           this.#rename(parking, to);
-          this.done.add(from).add(to);
+          this.done.add(to);
         },
       );
       for (const { path, before, after } of deepestFirst) {

@@ -15,7 +15,7 @@ import type { CheckpointReplies, UndoRequest } from "../../protocol/checkpoints.
 import type { Author, Selection, TreeChange } from "../../protocol/history.ts";
 import { deniedIn, statOf } from "./entries.ts";
 import { mayHaveCommit } from "./git-files.ts";
-import { Inspector, type Inspection, type Task } from "./inspect.ts";
+import { Inspector, type Inspection } from "./inspect.ts";
 import { choose, conflict, planOf, type Plan, type StayReason } from "./plan.ts";
 import { gitIsBusy } from "./restore-refs.ts";
 import { Restore } from "./restore.ts";
@@ -172,15 +172,24 @@ export class Undo {
     };
   }
 
-  /** The plan, with the folders that the inspection added, and with each entry as it was really found. */
-  #withTasks(tasks: readonly Task[]): TreeChange[] {
-    const changes = new Map(this.#plan.changes.map((change) => [change.path, change]));
-    for (const { path, before, after } of tasks) {
-      const planned = changes.get(path);
-      const isEndOfMove = planned?.before?.identity !== undefined || planned?.after?.identity !== undefined;
-      if (!isEndOfMove) changes.set(path, { path, before, after });
-    }
-    return [...changes.values()];
+  /** The plan, with the folders that the inspection added. Their modes must come back after an interruption too. */
+  #withFolders({ tasks }: Inspection): TreeChange[] {
+    const planned = new Set(this.#plan.changes.map(({ path }) => path));
+    const added = tasks.filter(({ path }) => !planned.has(path));
+    return [...this.#plan.changes, ...added.map(({ path, before, after }) => ({ path, before, after }))];
+  }
+
+  /** What the inspection found to do, as it goes into the journal. */
+  #changesOf({ tasks, moves }: Inspection, isDone: (path: string) => boolean): TreeChange[] {
+    const done = moves.filter(({ to }) => isDone(to));
+    const entries = new Map(
+      this.#plan.changes.flatMap(({ before }) => (before?.identity ? [[before.identity, before]] : [])),
+    );
+    return fold([
+      ...done.map(({ place, identity }) => ({ path: place, before: entries.get(identity) })),
+      ...tasks.filter(({ path }) => isDone(path)).map(({ path, before, after }) => ({ path, before, after })),
+      ...done.map(({ to, identity }) => ({ path: to, after: entries.get(identity) })),
+    ]);
   }
 
   #begin(author: Author, changes: readonly TreeChange[]): void {
@@ -199,11 +208,10 @@ export class Undo {
     const store = this.#store;
     const { inspector, found } = this.#inspect();
     const author = this.#earlier?.author ?? this.#author(session);
-    const changes = this.#withTasks(found.tasks);
-    this.#begin(author, changes);
+    this.#begin(author, this.#withFolders(found));
 
     const restore = new Restore(store.objects, inspector);
-    const made = (): TreeChange[] => fold(changes.filter(({ path }) => restore.done.has(path)));
+    const made = (): TreeChange[] => this.#changesOf(found, (path) => restore.done.has(path));
     try {
       restore.run(found);
       const record = made();
@@ -212,11 +220,7 @@ export class Undo {
       const stayed = [...restore.stayed].flatMap(([path, reason]) => (reason ? [{ path, reason }] : []));
       return { paths: notable(record).length, warnings: stayWarnings(store.project, stayed) };
     } catch (error) {
-      const due = new Set([
-        ...found.tasks.map(({ path }) => path),
-        ...found.moves.flatMap(({ from, to }) => [from, to]),
-      ]);
-      const all = notable(fold(changes.filter(({ path }) => due.has(path))));
+      const all = notable(this.#changesOf(found, () => true));
       const { code, message } = failureOf(error);
       throw new PaddockError(
         code,
