@@ -34,6 +34,8 @@ export interface PlannedWrite {
 
 export const draftName = (): string => `.paddock-${randomBytes(6).toString("hex")}.tmp`;
 
+export const isDraft = (name: string): boolean => /^\.paddock-[0-9a-f]{12}\.tmp$/.test(name);
+
 /** Where it can, the draft gets its name only once it is whole, so that a kill during the write leaves nothing behind. */
 export function writeDraft(draft: string | Buffer, content: Buffer, mode: number | undefined): void {
   const firstMode = mode === undefined ? 0o666 : 0o600;

@@ -1,6 +1,7 @@
 // Adds to a project's history what has changed on the disk. Several sessions may do so: each first takes in what the
 // others have recorded, so that every change is in the journal once.
 import { rmSync } from "node:fs";
+import { sep } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { enclosingWorktree } from "../../boundary/policy/git.ts";
 import { hasContent, nameIn, parentOf } from "../../history/changes.ts";
@@ -10,15 +11,15 @@ import { readRunners } from "../../history/running.ts";
 import type { Store } from "../../history/store.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import type { CheckpointReplies, Suspects } from "../../protocol/checkpoints.ts";
-import { type TrackedRoot, type TreeEntry, UNKEPT_REASONS, type Unrecorded } from "../../protocol/history.ts";
+import { UNKEPT_REASONS, type TrackedRoot, type TreeEntry, type Unrecorded } from "../../protocol/history.ts";
 import { chooseJob, shareOut } from "./attribution.ts";
 import { DirtyPaths } from "./dirty.ts";
-import { deniedIn, statOf } from "./entries.ts";
+import { deniedIn, statOf, type IsDenied } from "./entries.ts";
 import { Findings } from "./findings.ts";
 import { changesAfter } from "./index-file.ts";
 import { makeRoom } from "./prune.ts";
 import { Refs } from "./refs.ts";
-import { isPlaceholder, Tracker } from "./tracker.ts";
+import { isPlaceholder, Tracker, type DirtyPath } from "./tracker.ts";
 import { Tree } from "./tree.ts";
 import { UnkeptFolders } from "./unkept-folders.ts";
 
@@ -42,6 +43,7 @@ export class Recorder {
   #seq: number;
   #journalIdentity: string;
   #deniesSeen = "";
+  #isDenied: IsDenied = () => false;
   #isFirst = true;
 
   /** Call under the store's lock. */
@@ -72,23 +74,32 @@ export class Recorder {
     return hasLost;
   }
 
+  /** Placeholders come and go with every command. They stand for denied paths, or names that begin with a dot. */
+  #isHarmless(path: string): boolean {
+    if (this.#refs.meaningOf(path)) return false;
+    const tree = this.#trackers.findLast((tracker) => tracker.tree.placeOf(path))?.tree;
+    const place = tree?.placeOf(path);
+    if (!tree || !place) return true;
+    if (place.siblings.has(place.name)) return false;
+    const stats = statOf(path);
+    if (stats === "absent") return path.includes(`${sep}.`, tree.root.length) || this.#isDenied(path);
+    return stats !== "closed" && isPlaceholder(path, stats);
+  }
+
   /** Whether a cut would surely find nothing. */
   isUnchanged(): boolean {
     const { paths, isComplete } = this.#dirty.peek();
     const areWatched = this.#trackers.every(({ tree }) => tree.top.get(tree.root)?.children);
     if (!isComplete || !areWatched || this.#store.journal.refresh().lastSeq !== this.#seq) return false;
     for (const path of paths.keys()) {
-      const place = this.#trackers.map(({ tree }) => tree.placeOf(path)).findLast((found) => found !== undefined);
-      if (place?.siblings.has(place.name) || this.#refs.meaningOf(path)) return false;
-      const stats = place ? statOf(path) : "absent";
-      if (stats === "closed" || (stats !== "absent" && !isPlaceholder(path, stats))) return false;
+      if (!this.#isHarmless(path)) return false;
       paths.delete(path);
     }
     return this.#unkeptFolders.isUnchanged();
   }
 
   /** Takes in the other sessions' records. Returns the paths to look at, or undefined when all is to be walked. */
-  #catchUp(roots: readonly TrackedRoot[]): [string, boolean][] | undefined {
+  #catchUp(roots: readonly TrackedRoot[]): DirtyPath[] | undefined {
     const { journal } = this.#store;
     const { paths, isComplete } = this.#dirty.take();
     for (const change of changesAfter(this.#store, this.#seq)) {
@@ -115,10 +126,10 @@ export class Recorder {
     return [...new Set([...around, ...inside.map(([path]) => fromBytes(parentOf(path)))])];
   }
 
-  #snapshot(roots: readonly TrackedRoot[]): Findings {
+  #snapshot(roots: readonly TrackedRoot[], followsCommand: boolean): Findings {
     const dirty = this.#catchUp(roots);
     const findings = new Findings();
-    const isDenied = deniedIn(roots);
+    const isDenied = (this.#isDenied = deniedIn(roots));
     const rootPaths = new Set(this.#trackers.map(({ tree }) => tree.root));
     for (const tracker of this.#trackers) {
       const { tree } = tracker;
@@ -126,7 +137,7 @@ export class Recorder {
       const isSkipped = (path: string): boolean =>
         isDenied(path) || (rootPaths.size > 1 && path !== tree.root && rootPaths.has(path));
       const unkept = new Map([...tree.unkept.values()].map((entry) => [entry.identity ?? "", entry]));
-      const walk = { isSkipped, unkept, isFirst: this.#isFirst };
+      const walk = { isSkipped, unkept, isFirst: this.#isFirst, followsCommand };
       tracker.snapshot({ ...walk, findings: this.#unindexed.has(tracker) ? new Findings() : findings }, dirty);
     }
     findings.unseen.push(...this.#unkeptFolders.look(this.#unkept(), isDenied));
@@ -191,7 +202,7 @@ export class Recorder {
   /** Call under the store's lock. After a failure, this recorder no longer agrees with the journal. */
   cut(roots: readonly TrackedRoot[], suspects: Suspects, maxBytes: number): CheckpointReplies["cut"] {
     const { project, journal } = this.#store;
-    const findings = this.#snapshot(roots);
+    const findings = this.#snapshot(roots, suspects.job !== undefined);
     const unrecorded = findings.unseen.map(({ path, why }) => ({ path: nameIn(project, path), why }));
     this.#record(findings, unrecorded, suspects);
     const notes = [...this.#notes(), ...this.#save(maxBytes)];

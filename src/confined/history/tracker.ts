@@ -7,6 +7,7 @@ import { hasContent, parentOf, sameEntry } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
 import type { TreeEntry } from "../../protocol/history.ts";
+import { isDraft } from "../files/transaction.ts";
 import type { DirtyPaths } from "./dirty.ts";
 import {
   folderEntry,
@@ -24,7 +25,9 @@ import type { Tree, TreeNode } from "./tree.ts";
 
 // File times are coarse: a file this fresh may change again with no trace in them.
 const FRESH_MS = 50;
-const DRAFT = /^\.paddock-[0-9a-f]{12}\.tmp$/;
+const MAX_WALKED_FOR_LINKS = 10_000;
+
+export type DirtyPath = [path: string, isDeep: boolean];
 
 /** A `touched` entry is read whatever its times say. A `deep` visit goes on to all that is below it. */
 type Depth = "shallow" | "deep" | "touched" | "touched_deep";
@@ -47,6 +50,8 @@ export interface Walk {
   isSkipped: IsDenied;
   /** The session's first walk, which reads the ignore files and asks again about what was left out. */
   isFirst: boolean;
+  /** A command may have run since the last walk. */
+  followsCommand: boolean;
   /** What was unkept before the walk, by identity. */
   unkept: ReadonlyMap<string, TreeEntry>;
 }
@@ -182,7 +187,7 @@ export class Tracker {
     if (walk.isSkipped(path)) return this.#forget(place);
     const old = siblings.get(name);
     const stats = statOf(path);
-    if (stats === "closed" || (!old && DRAFT.test(name))) return;
+    if (stats === "closed" || (!old && isDraft(name))) return;
     if (stats === "absent" || isPlaceholder(path, stats)) {
       if (old) this.#put(walk, place, undefined, undefined);
       return;
@@ -207,16 +212,28 @@ export class Tracker {
     this.#visit(walk, { siblings, name, path, inIgnored, arrived: 0, isAdopted: false }, how);
   }
 
+  /**
+   * A write through a hard link gives no event for the file's other name, and the link may be gone again. So after a
+   * command has made new names, a tree that is small enough is walked. A large one is walked when a link is seen.
+   */
+  #mayHideLinks(walk: Walk, dirty: readonly DirtyPath[]): boolean {
+    const isSmall = this.tree.totals.entries <= MAX_WALKED_FOR_LINKS;
+    return walk.followsCommand && isSmall && dirty.some(([path, isDeep]) => isDeep && this.tree.holds(path));
+  }
+
   /** `dirty` is sorted, so that a folder is settled before what was in it. With none, the whole root is walked. */
-  snapshot(walk: Walk, dirty: readonly [path: string, isDeep: boolean][] | undefined): void {
-    const found = walk.findings.changes.length;
-    const isWatched = this.tree.top.get(this.tree.root)?.children !== undefined;
-    if (!dirty || !isWatched) return this.#visitPath(walk, this.tree.root, "deep");
-    for (const [path, isDeep] of dirty) this.#visitPath(walk, path, isDeep ? "touched_deep" : "touched");
-    if (walk.findings.changes.length === found) return;
-    // A visit puts back those that still have a second name.
-    const linked = this.#linked;
-    this.#linked = new Set();
-    for (const path of linked) this.#visitPath(walk, path, "shallow");
+  snapshot(walk: Walk, dirty: readonly DirtyPath[] | undefined): void {
+    const { root, top } = this.tree;
+    const [found, linked] = [walk.findings.changes.length, this.#linked.size];
+    const isWatched = top.get(root)?.children !== undefined;
+    for (const [path, isDeep] of dirty ?? []) this.#visitPath(walk, path, isDeep ? "touched_deep" : "touched");
+    if (!dirty || !isWatched || this.#linked.size > linked || this.#mayHideLinks(walk, dirty)) {
+      this.#visitPath(walk, root, "deep");
+    } else if (walk.findings.changes.length > found) {
+      // A visit puts back those that still have a second name.
+      const paths = this.#linked;
+      this.#linked = new Set();
+      for (const path of paths) this.#visitPath(walk, path, "shallow");
+    }
   }
 }

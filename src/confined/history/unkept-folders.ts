@@ -1,10 +1,11 @@
 // Notices changes inside the folders whose content is not kept, such as a new file in .venv, so that they can be named.
 // It has a queue of its own, since an install floods it.
-import { type Dirent, readdirSync } from "node:fs";
-import { sep } from "node:path";
+import { readdirSync, type Dirent } from "node:fs";
+import { basename, sep } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { parentOf } from "../../history/changes.ts";
 import type { TreeEntry, UnkeptReason } from "../../protocol/history.ts";
+import { isDraft } from "../files/transaction.ts";
 import { DirtyPaths } from "./dirty.ts";
 import { onDisk, statOf, type IsDenied } from "./entries.ts";
 
@@ -96,7 +97,8 @@ export class UnkeptFolders {
     const { paths = new Map<string, boolean>(), isComplete = true } = this.#dirty?.take() ?? {};
     for (const path of paths.keys()) {
       const top = this.#topOf(path);
-      if (top === undefined) continue;
+      // The kernel calls a file that has no name yet by its inode.
+      if (top === undefined || isDraft(basename(path)) || /^#\d+$/.test(basename(path))) continue;
       if (!changed.has(top)) changed.set(top, []);
       changed.get(top)?.push(path);
     }
