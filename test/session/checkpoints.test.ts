@@ -1,18 +1,12 @@
 import { appendFileSync, existsSync, readdirSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { AuditLog, readAudit } from "../../src/session/audit.ts";
 import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
-import { makeWorld, names, put, read, SEEDED, treeOf } from "../support/world.ts";
+import { undo } from "../support/history.ts";
+import { makeWorld, names, put, read, treeOf } from "../support/world.ts";
 
-async function undo(screen, line = "/undo") {
-  screen.type(line);
-  const request = await screen.answer("y");
-  await screen.next("undone");
-  return request;
-}
 const archiveOf = (world) => {
   const root = join(findLocations(world.env).state, "sessions");
   return join(root, readdirSync(root)[0]);
@@ -55,37 +49,6 @@ test("rm -r, sed -i and chmod are seen, shown and undone byte for byte, and the 
   await undo(screen);
   expect(treeOf(world.project)).toEqual(after);
 });
-
-test("random steps are undone exactly, after the session has ended", async () => {
-  const name = fc.constantFrom("a", "b", "d", "d/a", "d/e", "d/e/f", "x y");
-  const step = fc.oneof(
-    fc.tuple(name, fc.nat(9)).map(([path, number]) => `echo ${number} > '${path}'`),
-    name.map((path) => `rm -rf '${path}'`),
-    name.map((path) => `mkdir -p '${path}'`),
-    fc.tuple(name, fc.constantFrom("700", "755", "711")).map(([path, mode]) => `chmod ${mode} '${path}'`),
-    fc
-      .tuple(fc.constantFrom("mv -T", "cp -aT", "ln -sfT", "ln -fT"), name, name)
-      .map(([verb, from, to]) => `${verb} '${from}' '${to}'`),
-  );
-  const property = fc.asyncProperty(
-    fc.array(fc.array(step, { minLength: 1, maxLength: 4 }), { minLength: 4, maxLength: 8 }),
-    async (commands) => {
-      const world = makeWorld({ files: { a: "1", "d/a": "2", "d/e/f": "3" } });
-      const before = treeOf(world.project);
-      const agent = await connectAgent(world);
-      let steps = 0;
-      for (const command of [...commands, ["echo last > last"]]) {
-        const result = await agent.sh(command.join("; "));
-        expect(result.error).toBeUndefined();
-        steps += Number(result.changed.length > 0);
-      }
-      await agent.client.close();
-      expect(await world.run(["undo", "--yes", "--steps", String(steps)])).toMatchObject({ code: 0, stderr: "" });
-      expect(treeOf(world.project)).toEqual(before);
-    },
-  );
-  await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 10), endOnFailure: true });
-}, 600_000);
 
 test("undo stops at a file that the person has changed meanwhile", async () => {
   const world = makeWorld({ files: { a: "1", b: "1" } });

@@ -23,6 +23,8 @@ export async function ownHost(world) {
   const enter = ["nsenter", `--target=${holder.pid}`, "--user", "--mount", "--net", "--preserve-credentials", "--"];
   const asUser = ["unshare", `--map-user=${process.getuid()}`, `--map-group=${process.getgid()}`];
   return {
+    /** Where this process sees its files. */
+    root: `/proc/${holder.pid}/root`,
     /** Wraps a command line, so that it runs there as this user. */
     under: [...enter, ...asUser, `--wd=${world.project}`, "--"],
     /** Runs a script there that may mount, and must succeed. */
