@@ -1,4 +1,4 @@
-// What a project's history stores. docs/history.md describes the files.
+// What a project's history stores. docs/architecture.md describes the files.
 import * as z from "zod";
 import { MIB } from "../base/limits.ts";
 
