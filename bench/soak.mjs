@@ -2,7 +2,7 @@
 import { readdirSync, readFileSync, mkdirSync, existsSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { connect, inWorld, memoryOf, PADDOCK, treeOf } from "./support.mjs";
+import { connect, inWorld, makeFiles, memoryOf, PADDOCK, treeOf } from "./support.mjs";
 
 const [SESSIONS, AT_ONCE, CALLS_A_KILL, HANG_MS] = [10, 32, 100, 60_000];
 const FILE_BYTES = 20_000;
@@ -97,6 +97,44 @@ const CALLS = [
   (agent) => agent.text("list_directory", { path: "." }),
 ];
 
+const UNDONE_FILES = 200;
+
+/** A deletion is undone by a process that is killed on the way, and then by one that must finish it. */
+async function killDuringUndo(world, slot, random) {
+  const [tree, command] = [join(slot.cwd, "tree"), [process.execPath, PADDOCK, "undo", "--yes"]];
+  const sum = () => world.run(["sh", "-c", "find . -type f -exec sha256sum {} + | sort"], { cwd: tree });
+  const before = await sum();
+  await (await slot.agent).call("execute", { shell: "rm -r tree" });
+  const undo = world.start(command, { cwd: slot.cwd, stdio: "ignore" });
+  while (!existsSync(tree) && undo.exitCode === null) await sleep(1);
+  await sleep(random(20));
+  undo.kill("SIGKILL");
+  await undo.closed;
+  const isUnfinished = (await world.run([process.execPath, PADDOCK, "steps"], { cwd: slot.cwd })).includes(
+    "interrupted",
+  );
+  if (isUnfinished) await world.run(command, { cwd: slot.cwd });
+  if ((await sum()) !== before) throw new Error("an undo that was killed did not bring the tree back");
+  return isUnfinished;
+}
+
+/** Returns how many undos were killed before they had finished. */
+async function soakUndo(world, problems, goesOn) {
+  const random = seeded(UNDONE_FILES);
+  const slot = new Slot(world, "soak-undo");
+  makeFiles(join(slot.cwd, "tree"), UNDONE_FILES);
+  await slot.ready;
+  let killed = 0;
+  try {
+    while (goesOn()) killed += Number(await killDuringUndo(world, slot, random));
+  } catch ({ message }) {
+    problems.push(message);
+  }
+  slot.session.kill();
+  await slot.session.closed;
+  return killed;
+}
+
 async function soak(world, total) {
   const random = seeded(total);
   const problems = [];
@@ -123,7 +161,7 @@ async function soak(world, total) {
       peak = Math.max(peak, memoryOf(slots[0].session.pid));
     }
   });
-  await Promise.all(lanes);
+  const [killedUndos] = await Promise.all([soakUndo(world, problems, () => made < total), ...lanes]);
   const seconds = (performance.now() - start) / 1000;
   await sleep(1000);
   const descriptors = readdirSync(`/proc/${slots[0].session.pid}/fd`).length;
@@ -161,14 +199,14 @@ async function soak(world, total) {
       .map((name) => `the temporary folder ${name} is left`),
   );
   console.log(
-    `| ${total} | ${kills} | ${excused} | ${seconds.toFixed(0)} s | ${((seconds * 1000) / total).toFixed(1)} ms | ${peak.toFixed(0)} MB | ${descriptors} | ${problems.length} |`,
+    `| ${total} | ${kills} | ${killedUndos} | ${excused} | ${seconds.toFixed(0)} s | ${((seconds * 1000) / total).toFixed(1)} ms | ${peak.toFixed(0)} MB | ${descriptors} | ${problems.length} |`,
   );
   for (const problem of new Set(problems)) console.error(problem);
   if (problems.length > 0) process.exitCode = 1;
 }
 
 console.log(
-  "| calls | kills | calls that a kill failed | time | a call | one session's peak memory | its descriptors | problems |\n|---|---|---|---|---|---|---|---|",
+  "| calls | kills | undos killed halfway | calls that a kill failed | time | a call | one session's peak memory | its descriptors | problems |\n|---|---|---|---|---|---|---|---|---|",
 );
 for (const total of process.argv[2] ? [Number(process.argv[2])] : [1000, 10_000])
   await inWorld((world) => soak(world, total));
