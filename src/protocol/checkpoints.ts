@@ -83,7 +83,7 @@ export const CHECKPOINT_REPLIES = {
   is_unchanged: z.boolean(),
   cut: z.object({
     /** What has changed in unkept folders. The journal has a folder only the first time. */
-    unrecorded: z.array(unrecordedSchema),
+    unrecorded: z.object({ job: z.array(unrecordedSchema), tool: z.array(unrecordedSchema) }),
     notes: z.array(z.string()),
   }),
   describe: z.array(fileChangeSchema),

@@ -106,6 +106,7 @@ export class Session {
       egress: network,
       warn,
       onPolicy: (policy, newRepositories) => flags.compare(policy, newRepositories),
+      onGrants: () => this.#checkpoints.followGrants(),
       onFlag: (path, what) => flags.flag(path, what),
       onStrays: (tree) => this.#adoptStrays(tree),
       onReady: (backend, passedOver) => this.#announce(backend, passedOver),

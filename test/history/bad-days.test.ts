@@ -147,3 +147,25 @@ test("the oldest steps make room, and what is left can be undone", async () => {
   await undoNow(world, "--steps", String(steps.length));
   expect(statSync(world.path("log")).size).toBe(40_000 * (steps[0].number - 1));
 });
+
+test("what a job did in a granted folder is recorded though the grant is revoked, or the session killed", async () => {
+  const world = makeWorld();
+  for (const name of ["a", "b", "c"]) put(join(world.outside, name), name);
+  const { agent, screen, asking } = await openSession(world);
+  async function removeInJob(name) {
+    await asking("y", "request_access", { reason: "r", write: [world.outside] });
+    await startAndWait(agent, `rm ../outside/${name}`);
+    await eventually(() => !existsSync(join(world.outside, name)));
+  }
+  await removeInJob("a");
+  screen.type(`/permission revoke ${world.outside}`);
+  await screen.next("command_finished");
+  put(join(world.outside, "c"), "mine");
+  await removeInJob("b");
+  screen.child.kill("SIGKILL");
+  await once(screen.child, "close");
+
+  await (await connectAgent(world)).sh("true");
+  await undoNow(world, "--steps", "2");
+  expect(["a", "b", "c"].map((name) => read(join(world.outside, name)))).toEqual(["a", "b", "mine"]);
+});

@@ -136,3 +136,12 @@ test("the person's commit during a job that has no grant is not the job's", asyn
   await agent.call("stop_job", { job_id });
   expect(await stepsOf(world)).toMatchObject([{ paths: ["made", "saved"], overlapping: true }]);
 });
+
+test("a job that gets a folder while it runs is told that its changes there may be incomplete", async () => {
+  const world = makeWorld();
+  const { agent, asking } = await openSession(world);
+  const { job_id } = await agent.call("start_command", { shell: "read line; echo > ../outside/f" });
+  await asking("y", "request_access", { reason: "r", write: [world.outside] });
+  const { changed, note } = await agent.call("send_input", { job_id, text: "go\n", wait_seconds: 20 });
+  expect([changed, note]).toEqual([[`${world.outside}/f`], expect.stringContaining("became writable")]);
+});

@@ -1,9 +1,13 @@
 // Today's build, on a machine that a release has used.
 import { once } from "node:events";
+import { cpSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
+import { findLocations } from "../../src/os/locations.ts";
+import { listArchives } from "../../src/session/archive.ts";
 import { connectAgent } from "../support/agent.ts";
+import { stepsOf, undoNow } from "../support/history.ts";
 import { postForm, rpc, send, startServe } from "../support/serve.ts";
 import { dial, makeWorld, names, put } from "../support/world.ts";
 import { HUB_HOST, releases, restore, saveTree } from "./fixtures.ts";
@@ -74,6 +78,22 @@ describe.each(releases())("what %s stored", (version) => {
     await agent.client.close();
     expect(await world.run(["undo", "work", "--yes", "--steps", "3"])).toMatchObject({ code: 0, stderr: "" });
     expect(saveTree(world.project)).toEqual({ ...session.beforeSteps, "mine.txt": mine });
+  });
+
+  test("checkpoints stay with the folder that they were made in, and are added once", async () => {
+    const { world, session } = await usedMachine();
+    const [archive] = listArchives(findLocations(world.env)).filter(({ id }) => id === "work");
+    const old = join(archive.folder, "checkpoints");
+    cpSync(old, `${old}.copy`, { recursive: true });
+    // The id has since been used in another folder.
+    put(join(archive.folder, "session.json"), JSON.stringify({ ...archive, cwd: world.outside }));
+    const steps = await stepsOf(world);
+    // This is how a migration that was interrupted leaves it.
+    renameSync(`${old}.copy`, old);
+    expect([steps.length, await stepsOf(world)]).toEqual([3, steps]);
+    expect((await world.run(["undo", "work", "--yes"], { cwd: world.outside })).stderr).toContain("nothing to undo");
+    await undoNow(world, "work");
+    expect(saveTree(world.project)).toEqual(session.beforeLastStep);
   });
 
   async function signedIn() {

@@ -59,6 +59,8 @@ export interface SandboxOptions {
   onReady?: (backend: Backend, passedOver: PaddockError | undefined) => void;
   /** Called with the policy whenever commands have been held to it. */
   onPolicy?: (policy: Policy, newRepositories: readonly string[]) => void;
+  /** Called when grants have come into force. */
+  onGrants?: () => void;
   /** Something that programs outside the sandbox run or trust has appeared. */
   onFlag?: (path: string, what: string) => void;
   /** Processes that belong to no command have been found. */
@@ -224,6 +226,7 @@ export class Sandbox {
     const ending = revoked ? [this.#lone.revoke(revokedReason(revoked)), this.#commands?.endRevoked()] : [];
     await Promise.all([scanning, ...ending]);
     await this.#commands?.applyGrants(this.#needs());
+    this.#options.onGrants?.();
   }
 
   /** Resolves when running jobs are held to the disk as it is now. */

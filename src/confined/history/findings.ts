@@ -21,6 +21,8 @@ interface Circumstances {
 }
 
 export class Findings {
+  /** They are all that differs from an index, which may be days old. */
+  mayBeOld = false;
   readonly changes: Finding[] = [];
   /** What may have changed where no content is kept. */
   readonly unseen: InnerChange[] = [];

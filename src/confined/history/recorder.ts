@@ -11,8 +11,8 @@ import { readRunners } from "../../history/running.ts";
 import type { Store } from "../../history/store.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import type { CheckpointReplies, Suspects } from "../../protocol/checkpoints.ts";
-import { UNKEPT_REASONS, type TrackedRoot, type TreeEntry, type Unrecorded } from "../../protocol/history.ts";
-import { chooseJob, shareOut } from "./attribution.ts";
+import { UNKEPT_REASONS, type TrackedRoot, type TreeEntry } from "../../protocol/history.ts";
+import { chooseJob, shareOut, shareUnseen, type UnrecordedShares } from "./attribution.ts";
 import { DirtyPaths } from "./dirty.ts";
 import { deniedIn, statOf, type IsDenied } from "./entries.ts";
 import { Findings } from "./findings.ts";
@@ -26,7 +26,6 @@ import { UnkeptFolders } from "./unkept-folders.ts";
 // Up to here, replaying the journal is quicker than saving a large tree again.
 const MAX_UNSAVED = 1000;
 const MAX_REPLAYED = 100;
-const MAX_REPLIED = 1000;
 const MAX_NOTES = 8;
 
 export class Recorder {
@@ -129,6 +128,7 @@ export class Recorder {
   #snapshot(roots: readonly TrackedRoot[], followsCommand: boolean): Findings {
     const dirty = this.#catchUp(roots);
     const findings = new Findings();
+    findings.mayBeOld = this.#isFirst;
     const isDenied = (this.#isDenied = deniedIn(roots));
     const rootPaths = new Set(this.#trackers.map(({ tree }) => tree.root));
     for (const tracker of this.#trackers) {
@@ -146,7 +146,7 @@ export class Recorder {
     return findings;
   }
 
-  #record(findings: Findings, unrecorded: Unrecorded[], suspects: Suspects): void {
+  #record(findings: Findings, unrecorded: UnrecordedShares, suspects: Suspects): void {
     const store = this.#store;
     const runners = readRunners(store.runningFolder, suspects.run);
     const job = chooseJob(suspects, runners);
@@ -159,10 +159,9 @@ export class Recorder {
       appendRecord(store, { changes: shares.undo, author: undo.author, session: undo.author.session });
     if (undo) writeIntent(store, { ...undo, isRecorded: true });
     if (shares.person.length > 0) appendRecord(store, { changes: shares.person, session: suspects.session });
-    const toolAuthor = suspects.tool?.author;
     const makers = [
-      { changes: shares.job, author: job?.author, doubt: job?.doubt, unrecorded: toolAuthor ? [] : unrecorded },
-      { changes: shares.tool, author: toolAuthor, unrecorded },
+      { changes: shares.job, author: job?.author, doubt: job?.doubt, unrecorded: unrecorded.job },
+      { changes: shares.tool, author: suspects.tool?.author, unrecorded: unrecorded.tool },
     ];
     for (const maker of makers) {
       const isNews = maker.unrecorded.some(({ path }) => !this.#journaled.has(path));
@@ -203,13 +202,13 @@ export class Recorder {
   cut(roots: readonly TrackedRoot[], suspects: Suspects, maxBytes: number): CheckpointReplies["cut"] {
     const { project, journal } = this.#store;
     const findings = this.#snapshot(roots, suspects.job !== undefined);
-    const unrecorded = findings.unseen.map(({ path, why }) => ({ path: nameIn(project, path), why }));
+    const unrecorded = shareUnseen(project, findings, suspects.tool);
     this.#record(findings, unrecorded, suspects);
     const notes = [...this.#notes(), ...this.#save(maxBytes)];
     this.#seq = journal.lastSeq;
     this.#journalIdentity = journal.identity;
     this.#isFirst = false;
-    return { unrecorded: unrecorded.slice(0, MAX_REPLIED), notes };
+    return { unrecorded, notes };
   }
 
   close(): void {

@@ -12,6 +12,7 @@ import type { Question } from "../../protocol/events.ts";
 import { listArchives, readArchive } from "../../session/archive.ts";
 import { AuditLog, readAudit } from "../../session/audit.ts";
 import { flagLines } from "../../session/flags.ts";
+import { catchUp } from "../../session/history/catch-up.ts";
 import type { ProjectHistory } from "../../session/history/project-history.ts";
 import { typedPath } from "../../session/history/roots.ts";
 import { stepLines } from "../../session/history/step-list.ts";
@@ -20,7 +21,7 @@ import { diffTone, visibleDiffText } from "../screen/render/change.ts";
 import { paint, wantsColour } from "../screen/style.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { printNote } from "./exit.ts";
-import { catchUp, findHistory, tryToCatchUp, withSandbox } from "./open-history.ts";
+import { findHistory, tryToCatchUp, withSandbox } from "./open-history.ts";
 import { printPaged } from "./pager.ts";
 import { print } from "./print.ts";
 

@@ -4,16 +4,13 @@ import { failureOf, PaddockError } from "../../base/errors.ts";
 import { loadConfig, NO_FLAGS, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { Sandbox } from "../../boundary/launch/sandbox.ts";
 import type { Settings } from "../../boundary/policy/settings.ts";
-import { readIntent } from "../../history/intent.ts";
 import { readRunners } from "../../history/running.ts";
-import { realPath } from "../../os/disk.ts";
 import { findLocations, type Locations } from "../../os/locations.ts";
 import { ancestorsOf } from "../../os/paths.ts";
 import { findArchive, readArchive } from "../../session/archive.ts";
+import { catchUp, isBehind } from "../../session/history/catch-up.ts";
 import { migrateCheckpoints } from "../../session/history/migrate.ts";
 import { ProjectHistory } from "../../session/history/project-history.ts";
-import { addHidden, withDenies } from "../../session/history/roots.ts";
-import { CheckpointWorker } from "../../session/workers/checkpoint-worker.ts";
 import { printNote } from "./exit.ts";
 
 /** The history of this folder or the nearest above it comes first, since an id can be used in several folders. */
@@ -57,34 +54,6 @@ export async function withSandbox<Result>(
   } finally {
     await sandbox.close();
   }
-}
-
-/** A job that still runs, a session that was killed, or an interrupted undo may have changed files since. */
-function isBehind({ store }: ProjectHistory): boolean {
-  return readRunners(store.runningFolder).some(({ author }) => author) || readIntent(store)?.isRecorded === false;
-}
-
-/** Records what the journal is behind on. It leaves out all that the last session did, and all that is denied now. */
-export async function catchUp(history: ProjectHistory, sandbox: Sandbox, settings: Settings): Promise<void> {
-  if (!isBehind(history)) return;
-  const { roots: known, latest } = history.record;
-  const { rules } = sandbox.policy();
-  const roots = known.filter(({ path }) => latest.includes(path) && realPath(path) === path && existsSync(path));
-  for (const root of roots) {
-    const { filesystem, denyGlobs } = withDenies(settings, root.path).denies;
-    root.denies.filesystem.deny.push(...filesystem.deny);
-    root.denies.denyGlobs.push(...denyGlobs);
-    addHidden(root, rules);
-  }
-  const opens = roots.map(({ path }) => path).filter((path) => !sandbox.writableRoots().includes(path));
-  const worker = new CheckpointWorker(sandbox, history.store, { opens });
-  try {
-    // Only a session drops old steps, since it knows the limit that it was started with.
-    await worker.request({ operation: "cut", roots, suspects: {}, maxBytes: Number.MAX_SAFE_INTEGER });
-  } finally {
-    await worker.close();
-  }
-  history.store.journal.refresh();
 }
 
 /** For a command that only looks, and so works where no sandbox can start. */

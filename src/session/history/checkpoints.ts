@@ -5,19 +5,17 @@ import { Queue, settles } from "../../base/async.ts";
 import { messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { displayPath } from "../../os/paths.ts";
-import type { Suspects } from "../../protocol/checkpoints.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import type { Author, Doubt, JournalRecord, Scope } from "../../protocol/history.ts";
+import type { Author, JournalRecord, Scope } from "../../protocol/history.ts";
 import type { Client } from "../../protocol/messages.ts";
 import { JobChanges } from "../jobs/changes.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
 import type { ProjectHistory } from "./project-history.ts";
+import { RunningCalls, type RunningCall } from "./running-calls.ts";
 import { Tracking } from "./tracking.ts";
 import { UndoNews } from "./undo-news.ts";
 
-// By then the person may well have saved a file of their own.
-const LONG_STEP_MS = 30_000;
 // A command that has waited this long for the first snapshot goes ahead unrecorded, and is told so.
 const COMMAND_WAIT_MS = 5 * 60_000;
 // A file tool cannot be polled, so it must answer within its call.
@@ -25,15 +23,6 @@ const FILE_TOOL_WAIT_MS = 35_000;
 const WAIT_SLICE_MS = 200;
 const MAX_LABEL = 200;
 const OFF = "Checkpoints are off.";
-
-/** A call that may be changing files. */
-interface Running {
-  author: Author;
-  changes: JobChanges;
-  job?: Job;
-  /** It has run on while the agent, and so the person, did other things. */
-  isInBackground: boolean;
-}
 
 export interface RecordedChange {
   files: FileChange[];
@@ -45,15 +34,13 @@ export class Checkpoints {
   readonly #session: SessionParts;
   readonly #tracking: Tracking;
   readonly #queue = new Queue();
-  readonly #running = new Set<Running>();
+  readonly #running = new RunningCalls();
   readonly #news = new UndoNews();
   /** This session's records that are not on the timeline yet. */
   readonly #unshown: { record: JournalRecord; job: Job | undefined }[] = [];
-  /** The newest record that has been taken in. None until the history has been opened. */
-  #seen: number | undefined;
   readonly #began = Date.now();
-  /** Whose changes a failed snapshot has left unrecorded. */
-  #owed: Author | undefined;
+  /** The newest record that has been taken in. */
+  #seen = this.#began;
   #failure: string | undefined;
   #hasToldOfWait = false;
   #enabled: boolean;
@@ -79,12 +66,27 @@ export class Checkpoints {
   }
 
   get runningJobs(): Job[] {
-    return [...this.#running].flatMap(({ job }) => job ?? []);
+    return this.#running.jobs;
   }
 
   /** Begins the first snapshot, and does not wait for it. */
   start(): void {
     if (this.#enabled) this.#tracking.begin();
+  }
+
+  /** A grant reaches running jobs, so a new root's first snapshot cannot wait for the next call. */
+  followGrants(): void {
+    const running = this.#running.jobs.flatMap((job) => this.#running.of(job) ?? []);
+    if (running.length === 0) return;
+    const before = this.#tracking.roots.tracked;
+    void this.settled(() => {
+      const { tracked, hasGitGrant } = this.#tracking.roots;
+      const added = tracked.find((root) => !before.includes(root));
+      for (const { author, changes } of running) {
+        author.mayWriteGit ||= hasGitGrant || undefined;
+        if (added) changes.markUnknown(`${added.path} became writable a moment before its first snapshot.`);
+      }
+    });
   }
 
   #authorOf(label: string, client: Client | undefined, isOutside: boolean): Author {
@@ -100,7 +102,7 @@ export class Checkpoints {
 
   #announce(): void {
     try {
-      this.#tracking.announce([...this.#running].at(-1)?.author ?? this.#owed);
+      this.#tracking.announce(this.#running.newestAuthor);
     } catch (error) {
       this.#session.timeline.warn(`If this session is killed now, its step may be lost: ${messageOf(error)}.`);
     }
@@ -108,16 +110,12 @@ export class Checkpoints {
 
   /** Takes in the journal's new records, whoever added them. */
   #catchUp(): void {
-    for (const record of this.history.store.journal.refresh().after(this.#seen ?? this.#began)) {
+    for (const record of this.history.store.journal.refresh().after(this.#seen)) {
       const { author, number } = record;
       this.#seen = record.seq;
       if (author?.undoes) this.#news.add(record);
-      const own = [...this.#running].find((running) => running.author.id === author?.id);
-      own?.changes.add(record);
-      if (number !== undefined && (own?.job || author?.id === this.#owed?.id))
-        this.#unshown.push({ record, job: own?.job });
-      if (!record.doubt || number === undefined) continue;
-      for (const other of this.#running) if (other !== own && other.job) other.changes.addContested(record);
+      const job = this.#running.take(record)?.job;
+      if (number !== undefined && (job || author?.id === this.#running.owed?.id)) this.#unshown.push({ record, job });
     }
   }
 
@@ -141,41 +139,27 @@ export class Checkpoints {
     });
   }
 
-  #doubtOf({ author, isInBackground }: Running): Doubt | undefined {
-    if (this.#failure !== undefined) return "late";
-    const isAlone = this.runningJobs.length === 1;
-    return isInBackground || !isAlone || Date.now() - author.since > LONG_STEP_MS ? "meanwhile" : undefined;
-  }
-
-  #suspects(collected: Running | undefined): Suspects {
-    const session = this.#session.id;
-    const running = collected?.job ? collected : [...this.#running].findLast(({ job }) => job);
-    if (!running) return { session, job: this.#owed, doubt: "late" };
-    if (running !== collected) running.isInBackground = true;
-    // A grant reaches a running job.
-    running.author.mayWriteGit ||= this.#tracking.roots.hasGitGrant || undefined;
-    return { session, job: running.author, isCollecting: running === collected, doubt: this.#doubtOf(running) };
-  }
-
   #whyUnknown(): string | undefined {
     if (!this.#enabled) return OFF;
     return this.#session.sandbox.backend ? undefined : "The sandbox is not running, and checkpoints need it.";
   }
 
   /** Records what has changed since the last cut. A failure is told, and fails nothing else. */
-  async #cut(collected?: Running, written?: readonly FileChange[]): Promise<void> {
+  async #cut(collected?: RunningCall, written?: readonly FileChange[]): Promise<void> {
     const { timeline } = this.#session;
     const unknown = this.#whyUnknown();
     if (unknown !== undefined) return collected?.changes.markUnknown(unknown);
-    const suspects = this.#suspects(collected);
+    const command = this.#running.commandFor(collected);
+    const suspects = { ...this.#running.suspects(collected, this.#failure !== undefined), session: this.#session.id };
     if (collected && written) suspects.tool = { author: collected.author, paths: written.map(({ path }) => path) };
     try {
       const { unrecorded, notes } = await this.#tracking.cut(suspects);
       for (const text of notes) timeline.emit({ type: "notice", level: "info", text });
       this.#catchUp();
-      (collected ?? [...this.#running].at(-1))?.changes.addUnrecorded(unrecorded);
+      command?.changes.addUnrecorded(unrecorded.job);
+      collected?.changes.addUnrecorded(unrecorded.tool);
       for (const root of this.#tracking.roots.tooBroad) collected?.changes.markUnknown(`Checkpoints skip ${root}.`);
-      this.#owed = this.#failure = undefined;
+      this.#running.owed = this.#failure = undefined;
     } catch (error) {
       // Whoever is about to change files waits for it.
       if (this.#tracking.firstSnapshot && !collected) return;
@@ -183,25 +167,21 @@ export class Checkpoints {
       if (cause !== this.#failure)
         timeline.warn(`A checkpoint of the project failed, so its latest changes cannot be undone yet. ${cause}`);
       this.#failure = cause;
-      this.#owed = collected?.author ?? this.#owed;
+      this.#running.owed = collected?.author ?? this.#running.owed;
       collected?.changes.markUnknown(`A checkpoint failed. ${cause}`);
     }
     for (const { record, job } of this.#unshown.splice(0)) await this.show(record, job);
     this.#announce();
   }
 
-  #enter(running: Running): void {
+  #enter(running: RunningCall): void {
     this.#running.add(running);
     this.#announce();
   }
 
-  #leave(running: Running): void {
-    this.#running.delete(running);
+  #leave(running: RunningCall): void {
+    this.#running.remove(running);
     this.#announce();
-  }
-
-  #runningOf(job: Job): Running | undefined {
-    return [...this.#running].find((running) => running.job === job);
   }
 
   /** As `settled`, but a first snapshot is waited for until `deadline`, or until `job` is stopped. */
@@ -240,7 +220,7 @@ export class Checkpoints {
   /** Records what a job has changed so far. After `final`, nothing more is put down to it. */
   collect(job: Job, final: boolean): Promise<void> {
     return this.#queue.run(async () => {
-      const running = this.#runningOf(job);
+      const running = this.#running.of(job);
       if (!running) return;
       running.isInBackground ||= !final;
       await this.#cut(running);
@@ -251,11 +231,11 @@ export class Checkpoints {
   /** Call before a job gets input. What it changes from then on is another step. */
   beginInput(job: Job, text: string, client: Client | undefined): Promise<void> {
     return this.#queue.run(async () => {
-      const running = this.#runningOf(job);
+      const running = this.#running.of(job);
       if (!running || text.trim() === "") return;
       await this.#cut(running);
       const label = `${clip(job.label, MAX_LABEL / 4)} ← ${text.trim()}`;
-      this.#running.delete(running);
+      this.#running.remove(running);
       this.#enter({ ...running, author: this.#authorOf(label, client, job.sandboxCwd === undefined) });
     });
   }
@@ -305,7 +285,7 @@ export class Checkpoints {
   }
 
   async close(): Promise<void> {
-    await this.#queue.run(async () => this.#owed && (await this.#cut()));
+    await this.#queue.run(async () => this.#running.owed && (await this.#cut()));
     this.#enabled = false;
     this.#tracking.close();
   }

@@ -6,10 +6,11 @@ import { RunningNote } from "../../history/running.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import type { CheckpointReplies, Suspects } from "../../protocol/checkpoints.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import type { Author } from "../../protocol/history.ts";
+import type { Author, Unrecorded } from "../../protocol/history.ts";
 import type { SessionParts } from "../parts.ts";
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import { WorkerEndedError } from "../workers/worker-process.ts";
+import { catchUp } from "./catch-up.ts";
 import { migrateCheckpoints } from "./migrate.ts";
 import { ProjectHistory, removeUnusedHistories } from "./project-history.ts";
 import { addHidden, chooseRoots, type RootChoice } from "./roots.ts";
@@ -18,15 +19,20 @@ import { addHidden, chooseRoots, type RootChoice } from "./roots.ts";
 const FIRST_SNAPSHOT_WAIT_MS = 20_000;
 
 type Cut = CheckpointReplies["cut"];
-const NOTHING: Cut = { unrecorded: [], notes: [] };
+const NOTHING: Cut = { unrecorded: { job: [], tool: [] }, notes: [] };
+
+function joined(first: Cut, second: Cut): Cut {
+  const both = (who: "job" | "tool"): Unrecorded[] => [...first.unrecorded[who], ...second.unrecorded[who]];
+  return { unrecorded: { job: both("job"), tool: both("tool") }, notes: [...first.notes, ...second.notes] };
+}
 
 export class Tracking {
   readonly history: ProjectHistory;
   roots: RootChoice = { tracked: [], tooBroad: [], hasGitGrant: false };
   readonly #session: SessionParts;
   #worker: CheckpointWorker | undefined;
-  /** The roots and the store that the worker was started for. */
-  #startedFor = "";
+  /** What the worker was started for: the writable roots, and the identity of each folder that it has open. */
+  #startedFor: { roots: string; folders: Map<string, string | undefined> } | undefined;
   #starting: { cut: Promise<Cut>; since: number } | undefined;
   #note: RunningNote | undefined;
   #running: Author | undefined;
@@ -49,14 +55,23 @@ export class Tracking {
     this.#note?.set(author);
   }
 
-  /** It differs when a grant comes or goes, and when the person replaces a root or removes Paddock's state. */
-  #situation(): string {
+  #noteSituation(): void {
     const disk = new DiskSnapshot();
     const { objects, indexFolder, runningFolder } = this.history.store;
-    const roots = this.#session.sandbox.writableRoots();
-    const folders = roots.filter((root) => disk.entry(root).kind === "directory");
-    const stored = this.roots.tracked.length > 0 ? [objects.folder, indexFolder, runningFolder] : [];
-    return JSON.stringify([roots, [...folders, ...stored].map((path) => disk.entry(path).identity)]);
+    // A file that was granted by itself gets a new identity whenever the person saves it.
+    const roots = this.roots.tracked.map(({ path }) => path).filter((path) => disk.entry(path).kind !== "file");
+    const folders = this.#worker ? [...roots, objects.folder, indexFolder, runningFolder] : [];
+    this.#startedFor = {
+      roots: this.#session.sandbox.writableRoots().join("\0"),
+      folders: new Map(folders.map((path) => [path, disk.entry(path).identity])),
+    };
+  }
+
+  /** False when it has died, the person has replaced a root, or Paddock's state has been removed. */
+  #isWorkerFit(): boolean {
+    if (!this.#startedFor || this.#worker?.alive === false) return false;
+    const disk = new DiskSnapshot();
+    return [...this.#startedFor.folders].every(([path, identity]) => disk.entry(path).identity === identity);
   }
 
   #renewNote(): void {
@@ -82,7 +97,7 @@ export class Tracking {
   async #start(suspects: Suspects): Promise<Cut> {
     const { sandbox, settings, timeline } = this.#session;
     await this.#worker?.close();
-    this.#worker = undefined;
+    this.#worker = this.#startedFor = undefined;
     const told = this.roots.tooBroad;
     this.roots = chooseRoots(sandbox, settings, this.roots.tracked);
     for (const root of this.roots.tooBroad.filter((path) => !told.includes(path))) {
@@ -93,7 +108,7 @@ export class Tracking {
       this.#renewNote();
       this.#worker = new CheckpointWorker(sandbox, this.history.store, { outlivesGrants: true });
     }
-    this.#startedFor = this.#situation();
+    this.#noteSituation();
     return this.#worker ? this.#request(this.#worker, suspects) : NOTHING;
   }
 
@@ -104,11 +119,20 @@ export class Tracking {
     return cut;
   }
 
+  /** A session that was killed may have changed a root that this one has no grant for. */
+  async #recover(): Promise<void> {
+    const { sandbox, settings } = this.#session;
+    const hasOtherRoots = this.history.record.latest.some((root) => !sandbox.writableRoots().includes(root));
+    if (hasOtherRoots) await catchUp(this.history, sandbox, settings);
+  }
+
   /** Begins the first snapshot. What it finds changed between sessions, and belongs to none. */
   begin(): void {
     const { locations, id, timeline } = this.#session;
     const warn = (text: string): void => timeline.warn(text);
-    const cut = migrateCheckpoints(locations, id, warn).then(() => this.#start({}));
+    const cut = migrateCheckpoints(locations, id, warn)
+      .then(() => this.#recover())
+      .then(() => this.#start({}));
     this.#starting = { cut, since: Date.now() };
     // The next cut tells of a failure.
     void Promise.allSettled([cut])
@@ -118,13 +142,13 @@ export class Tracking {
 
   async #cutOnce(suspects: Suspects): Promise<Cut> {
     const worker = this.#worker;
-    const needsWorker = this.roots.tracked.length > 0;
-    if ((needsWorker && !worker?.alive) || this.#startedFor !== this.#situation()) {
-      this.#starting = { cut: this.#start(suspects), since: Date.now() };
-      return this.#waitForStart(this.#starting);
-    }
-    if (!worker || (await worker.request({ operation: "is_unchanged" }))) return NOTHING;
-    return this.#request(worker, suspects);
+    const isFit = this.#isWorkerFit();
+    // This comes before a change of roots too, since a revoked root still holds what its last job did.
+    const hasChanges = isFit && worker && !(await worker.request({ operation: "is_unchanged" }));
+    const cut = hasChanges ? await this.#request(worker, suspects) : NOTHING;
+    if (isFit && this.#startedFor?.roots === this.#session.sandbox.writableRoots().join("\0")) return cut;
+    this.#starting = { cut: this.#start(suspects), since: Date.now() };
+    return joined(cut, await this.#waitForStart(this.#starting));
   }
 
   /** Records what has changed. Only one may be under way. */
@@ -135,11 +159,11 @@ export class Tracking {
       return NOTHING;
     };
     const first = this.#starting ? await this.#waitForStart(this.#starting).catch(keepWaiting) : NOTHING;
-    const { unrecorded, notes } = await this.#cutOnce(suspects).catch((error: unknown) => {
+    const cut = await this.#cutOnce(suspects).catch((error: unknown) => {
       if (error instanceof WorkerEndedError) return this.#cutOnce(suspects);
       throw error;
     });
-    return { unrecorded, notes: [...first.notes, ...notes] };
+    return joined(first, cut);
   }
 
   /** The first of a record's changes, with their diffs. */

@@ -14,7 +14,8 @@ import type { ProjectHistory } from "./project-history.ts";
 import { addHidden, withDenies } from "./roots.ts";
 
 const DOUBTS: Record<Doubt, string> = {
-  meanwhile: "Some of these changes may be another job's, or your own: they were made while a job ran.",
+  meanwhile:
+    "Some of these changes may be another job's, or your own: they were made while a job ran. If so, say no, and undo by path or by another step's number.",
   late: "Some of these changes may be your own: they were recorded late, after a crash or a failed checkpoint.",
 };
 
