@@ -1,7 +1,7 @@
 // What the history keeps, what it names instead, and git's refs.
 import { existsSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
-import { hideValues, withoutTag } from "../../src/explain/diffs/env-files.ts";
+import { hideValues, withoutTag } from "../../src/explain/env-files.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import { replyTo, stepsOf, undo } from "../support/history.ts";
 import { makeWorld, put, read } from "../support/world.ts";

@@ -3,7 +3,7 @@
 import type { Stats } from "node:fs";
 import { basename, sep } from "node:path";
 import { KIB, MIB } from "../../base/limits.ts";
-import { isEnvFile } from "../../explain/diffs/env-files.ts";
+import { isEnvFile } from "../../explain/env-files.ts";
 import { MAX_FILE_BYTES, type UnkeptReason } from "../../protocol/history.ts";
 import { listNames, statOf } from "./entries.ts";
 import { Ignores } from "./ignores.ts";

@@ -1,6 +1,6 @@
 import { clip, count } from "../../base/text.ts";
 import type { FileChange } from "../../protocol/events.ts";
-import { hideValues, isEnvFile, withoutTag } from "./env-files.ts";
+import { hideValues, isEnvFile, withoutTag } from "../env-files.ts";
 import { diffTexts, firstLines, type TextDiff } from "./text.ts";
 
 const MAX_DIFF_LINES = 400;

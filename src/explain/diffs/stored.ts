@@ -15,7 +15,7 @@ import {
   type TreeEntry,
 } from "../../protocol/history.ts";
 import { describeChange, diffContents } from "./describe-change.ts";
-import { isEnvFile } from "./env-files.ts";
+import { isEnvFile } from "../env-files.ts";
 import { describeRef } from "./refs.ts";
 
 const MAX_NAMED_UNRECORDED = 20;

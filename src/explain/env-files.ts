@@ -1,6 +1,6 @@
 // A `.env` file's values stay out of diffs, and so out of the timeline and the log. Its names show.
 import { basename } from "node:path";
-import { digestOf } from "../../base/secrets.ts";
+import { digestOf } from "../base/secrets.ts";
 
 const SAMPLE = /\.(example|sample|template|dist|defaults)$/;
 // Base64 in a value of several lines can look like a name with an empty value.
