@@ -38,19 +38,24 @@ export interface Move {
   identity: string;
   from: string;
   to: string;
+  /** It is a cache at both ends, and so no step by itself. */
+  isCache: boolean;
+  /** The file was changed as well, which moving it back does not mend. */
+  isAltered: boolean;
 }
 
 export function movesIn(changes: readonly TreeChange[]): Move[] {
-  const origins = new Map<string, string>();
+  const origins = new Map<string, { path: string; entry: TreeEntry }>();
   for (const { path, before, after } of changes) {
-    if (before?.identity && before.identity !== after?.identity) origins.set(before.identity, path);
+    if (before?.identity && before.identity !== after?.identity) origins.set(before.identity, { path, entry: before });
   }
   const moves: Move[] = [];
   for (const { path, before, after } of origins.size > 0 ? changes : []) {
     const identity = after?.identity;
-    const from = identity && identity !== before?.identity ? origins.get(identity) : undefined;
-    if (!identity || from === undefined) continue;
-    moves.push({ identity, from, to: path });
+    const origin = identity && identity !== before?.identity ? origins.get(identity) : undefined;
+    if (!identity || !origin) continue;
+    const isCache = origin.entry.why === "generated" && after.why === "generated";
+    moves.push({ identity, from: origin.path, to: path, isCache, isAltered: origin.entry.hash !== after.hash });
     origins.delete(identity);
   }
   return moves;
@@ -63,11 +68,10 @@ function isOfProject(entry: TreeEntry | undefined): boolean {
 
 /** The changes that make a step. Folders that only came or went with what is in them are left out. */
 export function notable(changes: readonly TreeChange[]): TreeChange[] {
-  const moved = new Set(movesIn(changes).flatMap(({ from, to }) => [from, to]));
-  const counted = changes.filter(({ path, before, after }) => {
-    if (moved.has(path) && (before ?? after)?.why !== "generated") return true;
-    return isOfProject(before) || isOfProject(after);
-  });
+  const moved = new Set(movesIn(changes).flatMap(({ from, to, isCache }) => (isCache ? [] : [from, to])));
+  const counted = changes.filter(
+    ({ path, before, after }) => moved.has(path) || isOfProject(before) || isOfProject(after),
+  );
   const parents = new Set(counted.map(({ path }) => parentOf(path)));
   const holdOthers = new Set(changes.map(({ path }) => parentOf(path)));
   return counted.filter(({ path, before, after }) => {

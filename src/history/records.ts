@@ -38,11 +38,12 @@ export function sampleOf(names: readonly string[], limit: number): string[] {
 
 /** The changes that an undo would have to leave. */
 function unrecordedIn(project: string, changes: readonly TreeChange[]): Unrecorded[] {
-  const moved = new Set(movesIn(changes).map(({ identity }) => identity));
+  const moves = new Map(movesIn(changes).map((move) => [move.identity, move]));
   return changes.flatMap(({ path, before, after }) => {
     const entry = before ?? after;
-    if (entry?.kind !== "unkept" || moved.has(entry.identity ?? "")) return [];
-    const isGone = (before && before.identity !== after?.identity) || undefined;
+    const move = moves.get(entry?.identity ?? "");
+    if (entry?.kind !== "unkept" || (move && !(move.isAltered && move.from === path))) return [];
+    const isGone = (!move && before && before.identity !== after?.identity) || undefined;
     return [{ path: nameIn(project, path), why: entry.why ?? "large", isGone }];
   });
 }

@@ -14,6 +14,7 @@ export const UNKEPT_REASONS = {
   dependencies: "dependencies",
   generated: "a cache or build output",
   repository: "a repository's own data",
+  moved: "moved from a place that is not kept",
   limit: "past the history's limits",
 } as const;
 export type UnkeptReason = keyof typeof UNKEPT_REASONS;

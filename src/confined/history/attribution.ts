@@ -66,6 +66,8 @@ function writtenBy(tool: Suspects["tool"]): Set<string> {
 }
 
 export interface Shares {
+  /** What has only come into view. */
+  adopted: TreeChange[];
   person: TreeChange[];
   undo: TreeChange[];
   job: TreeChange[];
@@ -81,17 +83,18 @@ export function shareOut(
   const written = writtenBy(tool);
   const planned = new Map(undo?.changes.map((change) => [change.path, change]));
   const moving = new Set(movesIn(undo?.changes ?? []).map(({ identity }) => identity));
-  const shares: Shares = { person: [], undo: [], job: [], tool: [] };
+  const shares: Shares = { adopted: [], person: [], undo: [], job: [], tool: [] };
   for (const finding of findings.changes) {
     const { change } = finding;
-    if (finding.isAdopted) shares.person.push(change);
+    if (finding.isAdopted) shares.adopted.push(change);
     else if (isPartOf(planned.get(change.path), change) || moving.has((change.after ?? change.before)?.identity ?? ""))
       shares.undo.push(change);
     else if (written.has(change.path)) shares.tool.push(change);
     else if (job && mayHaveMade(job, finding, findings.mayBeOld)) shares.job.push(markMovedIn(job, finding, findings));
     else shares.person.push(change);
   }
-  return { person: fold(shares.person), undo: fold(shares.undo), job: fold(shares.job), tool: fold(shares.tool) };
+  for (const name of ["adopted", "person", "undo", "job", "tool"] as const) shares[name] = fold(shares[name]);
+  return shares;
 }
 
 export type UnrecordedShares = CheckpointReplies["cut"]["unrecorded"];

@@ -3,6 +3,7 @@
 import { closeSync } from "node:fs";
 import { unless } from "../../base/errors.ts";
 import * as inotify from "../../os/inotify.ts";
+import { isWithin } from "../../os/paths.ts";
 
 /** After one of these, all below the path is in doubt too. */
 const DEEP = inotify.IN_CREATE | inotify.IN_MOVED_TO | inotify.IN_ATTRIB;
@@ -47,6 +48,11 @@ export class DirtyPaths {
   /** As `tryToWatch`. After a failure no answer is complete. */
   watch(folder: string): void {
     if (!this.tryToWatch(folder)) this.close();
+  }
+
+  /** A watch follows its folder when that is moved, and would go on telling of the old path. */
+  forget(folder: string): void {
+    for (const [watch, path] of this.#folders) if (isWithin(path, folder)) this.#folders.delete(watch);
   }
 
   #readQueue(fd: number): void {

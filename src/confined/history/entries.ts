@@ -96,3 +96,6 @@ export function deniedIn(roots: readonly TrackedRoot[]): IsDenied {
 export function listNames(folder: string): string[] | undefined {
   return unless(["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP"], () => readdirSync(onDisk(folder), "latin1"));
 }
+
+/** Begins the name under which an undo holds what it is moving back. */
+export const PARKING_PREFIX = ".paddock-moved-";

@@ -26,6 +26,8 @@ export class Findings {
   readonly changes: Finding[] = [];
   /** What may have changed where no content is kept. */
   readonly unseen: InnerChange[] = [];
+  /** Unkept entries that have moved to where they would be kept. */
+  readonly arrivals = new Set<string>();
   /** Of the files that have left their place. */
   readonly departedInodes = new Set<number>();
 

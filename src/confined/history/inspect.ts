@@ -6,10 +6,19 @@ import { fromBytes } from "../../base/bytes.ts";
 import { digestOf } from "../../base/secrets.ts";
 import { byPath, hasContent, movesIn, parentOf, sameEntry, type Move } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
-import { ancestorsOf } from "../../os/paths.ts";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { MAX_FILE_BYTES, type TreeChange, type TreeEntry } from "../../protocol/history.ts";
 import { isDraft } from "../files/transaction.ts";
-import { folderEntry, lastingIdentity, listNames, modeOf, readEntry, statOf, unkeptEntry } from "./entries.ts";
+import {
+  folderEntry,
+  lastingIdentity,
+  listNames,
+  modeOf,
+  PARKING_PREFIX,
+  readEntry,
+  statOf,
+  unkeptEntry,
+} from "./entries.ts";
 import { RefReader } from "./git-files.ts";
 
 const OWNER_ALL = 0o700;
@@ -96,11 +105,9 @@ export class Inspector {
   }
 
   #locate(move: Move): ParkedMove | undefined {
-    const root = this.#roots
-      .filter((candidate) => move.from.startsWith(candidate + sep))
-      .toSorted()
-      .at(-1);
-    const parking = join(root ?? parentOf(move.from), `.paddock-moved-${digestOf(move.identity).slice(0, 12)}`);
+    // This folder is there before and after, and on the same mount as both ends.
+    const folder = ancestorsOf(move.from).find((above) => isWithin(parentOf(move.to), above)) ?? sep;
+    const parking = join(folder, PARKING_PREFIX + digestOf(move.identity).slice(0, 12));
     const place = [move.from, parking, move.to].find((path) => {
       const stats = this.stat(path);
       return typeof stats !== "string" && lastingIdentity(stats) === move.identity;

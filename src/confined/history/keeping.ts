@@ -5,7 +5,7 @@ import { basename, sep } from "node:path";
 import { KIB, MIB } from "../../base/limits.ts";
 import { isEnvFile } from "../../explain/env-files.ts";
 import { MAX_FILE_BYTES, type UnkeptReason } from "../../protocol/history.ts";
-import { listNames, statOf } from "./entries.ts";
+import { listNames, PARKING_PREFIX, statOf } from "./entries.ts";
 import { Ignores } from "./ignores.ts";
 import type { Tree } from "./tree.ts";
 
@@ -87,6 +87,7 @@ export class Keeping {
   ofFolder(path: string, listed: readonly string[], inIgnored: boolean): Verdict {
     if (path === this.#tree.root) return {};
     const folders = this.#foldersOn(path);
+    if (basename(path).startsWith(PARKING_PREFIX)) return { why: "moved" };
     if (basename(path) === ".git") return { why: "repository" };
     const isTooDeep = path.length > MAX_FOLDER_PATH || folders.length > MAX_DEPTH;
     if (isTooDeep || !this.hasRoomFor(listed.length + 1, path.length)) return { why: "limit" };
@@ -101,6 +102,7 @@ export class Keeping {
   ofFile(path: string, stats: Stats, inIgnored: boolean): Verdict {
     const name = basename(path);
     if (name === ".git") return { why: "repository" };
+    if (name.startsWith(PARKING_PREFIX)) return { why: "moved" };
     const ignored = inIgnored || this.ignores.matches(path, false);
     if ((!ignored && !CACHE_FILE.test(name)) || this.ignores.isCommitted(path)) return {};
     if (isEnvFile(name)) return { ignored: true };

@@ -2,17 +2,17 @@
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import { fold, hasContent, movesIn, nameIn, notable, parentOf, sameEntry, type Move } from "../../history/changes.ts";
+import { fold, hasContent, movesIn, nameIn, notable, sameEntry } from "../../history/changes.ts";
 import { changesOfStep, damagedStep, stepNumbered, stepsIn, type Step } from "../../history/steps.ts";
 import type { Store } from "../../history/store.ts";
-import { isWithin } from "../../os/paths.ts";
+import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Scope, Selection, TreeChange } from "../../protocol/history.ts";
 import type { IsDenied } from "./entries.ts";
 
 export interface Chosen {
   steps: Step[];
-  /** What they did, in order. */
-  forward: TreeChange[];
+  /** What each did, in order. */
+  lists: TreeChange[][];
 }
 
 /** Why a path is left as it is. */
@@ -60,7 +60,7 @@ function partAt(changes: readonly TreeChange[], paths: readonly string[]): TreeC
 }
 
 function newestChangesAt(store: Store, steps: readonly Step[], paths: readonly string[]): Chosen {
-  const chosen: Chosen = { steps: [], forward: [] };
+  const chosen: Chosen = { steps: [], lists: [] };
   let unfound = paths.map(toBytes);
   for (const step of steps.toReversed()) {
     if (unfound.length === 0) break;
@@ -73,7 +73,7 @@ function newestChangesAt(store: Store, steps: readonly Step[], paths: readonly s
     if (found.length === 0) continue;
     unfound = unfound.filter((asked) => !found.includes(asked));
     chosen.steps.unshift(step);
-    chosen.forward = [...partAt(changes, found), ...chosen.forward];
+    chosen.lists.unshift(partAt(changes, found));
   }
   const [missing] = unfound;
   if (missing === undefined) return chosen;
@@ -85,7 +85,7 @@ export function choose(store: Store, { steps: wanted, only, paths }: Selection, 
   const candidates = only === undefined ? stepsIn(store, scope) : [stepNumbered(store, only)];
   if (paths) return newestChangesAt(store, candidates, paths);
   const steps = only === undefined ? lastSteps(store, candidates, wanted) : candidates;
-  return { steps, forward: steps.flatMap((step) => loaded(store, step)) };
+  return { steps, lists: steps.map((step) => loaded(store, step)) };
 }
 
 /** The paths that someone else changed between two of the changes. */
@@ -101,13 +101,23 @@ function interrupted(forward: readonly TreeChange[]): string[] {
   return [...paths];
 }
 
-/** A move is taken back as a whole, which nothing else in the undo may reach into. */
-function possibleMoves(back: readonly TreeChange[], isDenied: IsDenied): Move[] {
-  const moves = movesIn(back);
-  const parents = new Set(
-    moves.length > 0 ? back.filter(({ before, after }) => before && after).map(({ path }) => parentOf(path)) : [],
-  );
-  return moves.filter(({ from, to }) => !isDenied(from) && !isDenied(to) && !parents.has(from));
+/** Once a moved folder is kept, later changes inside it have paths that the move back would take away. */
+function checkMovesAreWhole(lists: readonly TreeChange[][]): void {
+  const arrived = new Set<string>();
+  for (const changes of lists) {
+    for (const { path, before } of arrived.size > 0 ? changes : []) {
+      const folder = [...(before?.kind === "unkept" ? [] : [path]), ...ancestorsOf(path)].find((above) =>
+        arrived.has(above),
+      );
+      if (folder === undefined) continue;
+      throw new PaddockError(
+        "io_error",
+        `Nothing was undone: ${fromBytes(folder)} was moved in one of these steps, and changed in a later one.`,
+        "Undo them one at a time by their numbers, the later first.",
+      );
+    }
+    for (const { path, after } of changes) if (after?.why === "moved") arrived.add(path);
+  }
 }
 
 function reasonToStay(change: TreeChange, leaves: boolean, arrives: boolean): StayReason | undefined {
@@ -120,7 +130,9 @@ function reasonToStay(change: TreeChange, leaves: boolean, arrives: boolean): St
   return undefined;
 }
 
-export function planOf({ forward }: Chosen, isDenied: IsDenied): Plan {
+export function planOf({ lists }: Chosen, isDenied: IsDenied): Plan {
+  checkMovesAreWhole(lists);
+  const forward = lists.flat();
   const overlaid = interrupted(forward).filter((path) => !isDenied(path));
   if (overlaid.length > 0) throw conflict(overlaid);
   const back = fold(forward).map(({ path, before, after, movedIn }) => ({
@@ -129,7 +141,7 @@ export function planOf({ forward }: Chosen, isDenied: IsDenied): Plan {
     after: before,
     movedIn,
   }));
-  const moves = possibleMoves(back, isDenied);
+  const moves = movesIn(back).filter(({ from, to }) => !isDenied(from) && !isDenied(to));
   const leaving = new Set(moves.map(({ from }) => from));
   const arriving = new Set(moves.map(({ to }) => to));
 

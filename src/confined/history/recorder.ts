@@ -4,7 +4,7 @@ import { rmSync } from "node:fs";
 import { sep } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { enclosingWorktree } from "../../boundary/policy/git.ts";
-import { hasContent, nameIn, parentOf } from "../../history/changes.ts";
+import { fold, hasContent, nameIn, parentOf } from "../../history/changes.ts";
 import { readIntent, writeIntent } from "../../history/intent.ts";
 import { appendRecord } from "../../history/records.ts";
 import { readRunners } from "../../history/running.ts";
@@ -125,22 +125,28 @@ export class Recorder {
     return [...new Set([...around, ...inside.map(([path]) => fromBytes(parentOf(path)))])];
   }
 
-  #snapshot(roots: readonly TrackedRoot[], followsCommand: boolean): Findings {
-    const dirty = this.#catchUp(roots);
+  #walk(dirty: DirtyPath[] | undefined, followsCommand: boolean): Findings {
     const findings = new Findings();
     findings.mayBeOld = this.#isFirst;
-    const isDenied = (this.#isDenied = deniedIn(roots));
+    const isDenied = this.#isDenied;
     const rootPaths = new Set(this.#trackers.map(({ tree }) => tree.root));
     for (const tracker of this.#trackers) {
       const { tree } = tracker;
       // A root inside another has a tracker of its own.
       const isSkipped = (path: string): boolean =>
         isDenied(path) || (rootPaths.size > 1 && path !== tree.root && rootPaths.has(path));
-      const unkept = new Map([...tree.unkept.values()].map((entry) => [entry.identity ?? "", entry]));
+      const unkept = new Map([...tree.unkept].map(([path, { identity = "" }]) => [identity, path]));
       const walk = { isSkipped, unkept, isFirst: this.#isFirst, followsCommand };
       tracker.snapshot({ ...walk, findings: this.#unindexed.has(tracker) ? new Findings() : findings }, dirty);
     }
-    findings.unseen.push(...this.#unkeptFolders.look(this.#unkept(), isDenied));
+    return findings;
+  }
+
+  #snapshot(roots: readonly TrackedRoot[], followsCommand: boolean): Findings {
+    this.#isDenied = deniedIn(roots);
+    const dirty = this.#catchUp(roots);
+    const findings = this.#walk(dirty, followsCommand);
+    findings.unseen.push(...this.#unkeptFolders.look(this.#unkept(), this.#isDenied));
     const paths = dirty?.map(([path]) => path);
     this.#refs.snapshot(this.#worktrees(), paths, this.#dirty, findings);
     return findings;
@@ -158,6 +164,7 @@ export class Recorder {
     if (undo && shares.undo.length > 0)
       appendRecord(store, { changes: shares.undo, author: undo.author, session: undo.author.session });
     if (undo) writeIntent(store, { ...undo, isRecorded: true });
+    if (shares.adopted.length > 0) appendRecord(store, { changes: shares.adopted });
     if (shares.person.length > 0) appendRecord(store, { changes: shares.person, session: suspects.session });
     const makers = [
       { changes: shares.job, author: job?.author, doubt: job?.doubt, unrecorded: unrecorded.job },
@@ -170,6 +177,16 @@ export class Recorder {
       for (const { path } of maker.unrecorded) this.#journaled.add(path);
     }
     for (const { path, endedBy } of runners) if (endedBy !== undefined) rmSync(path, { force: true });
+  }
+
+  /** Stores what moves have brought in, before the next command can change it. */
+  #adopt(arrivals: ReadonlySet<string>): void {
+    if (arrivals.size === 0) return;
+    const { changes } = this.#walk(
+      [...arrivals].map((path) => [path, true]),
+      false,
+    );
+    if (changes.length > 0) appendRecord(this.#store, { changes: fold(changes.map(({ change }) => change)) });
   }
 
   #save(maxBytes: number): string[] {
@@ -204,6 +221,7 @@ export class Recorder {
     const findings = this.#snapshot(roots, suspects.job !== undefined);
     const unrecorded = shareUnseen(project, findings, suspects.tool);
     this.#record(findings, unrecorded, suspects);
+    this.#adopt(findings.arrivals);
     const notes = [...this.#notes(), ...this.#save(maxBytes)];
     this.#seq = journal.lastSeq;
     this.#journalIdentity = journal.identity;

@@ -6,7 +6,7 @@ import { fromBytes } from "../../base/bytes.ts";
 import { hasContent, parentOf, sameEntry } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
-import type { TreeEntry } from "../../protocol/history.ts";
+import type { TreeEntry, UnkeptReason } from "../../protocol/history.ts";
 import { isDraft } from "../files/transaction.ts";
 import type { DirtyPaths } from "./dirty.ts";
 import {
@@ -52,8 +52,8 @@ export interface Walk {
   isFirst: boolean;
   /** A command may have run since the last walk. */
   followsCommand: boolean;
-  /** What was unkept before the walk, by identity. */
-  unkept: ReadonlyMap<string, TreeEntry>;
+  /** Where each unkept entry was before the walk, by identity. */
+  unkept: ReadonlyMap<string, string>;
 }
 
 /** Placeholders come and go with every command, and are no change. */
@@ -119,23 +119,34 @@ export class Tracker {
   }
 
   /** The verdict that an entry has had so far, unless it is to be asked for again. */
-  #standingVerdict(walk: Walk, old: TreeEntry | undefined, stats: Stats): Verdict | undefined {
-    const moved = walk.unkept.size > 0 ? walk.unkept.get(lastingIdentity(stats)) : undefined;
-    const isInPlace = moved !== undefined && moved === old;
-    if (moved && !isInPlace) return { why: moved.why };
-    if (isInPlace) {
-      const mayDiffer = walk.isFirst || (!stats.isDirectory() && moved.why !== "generated");
-      return mayDiffer ? undefined : { why: moved.why };
+  #standingVerdict(walk: Walk, path: string, old: TreeEntry | undefined, stats: Stats): Verdict | undefined {
+    if (old?.kind === "unkept" && old.identity === lastingIdentity(stats) && !this.#hasMovedHere(walk, path, stats)) {
+      const mayDiffer = walk.isFirst || old.why === "moved" || (!stats.isDirectory() && old.why !== "generated");
+      return mayDiffer ? undefined : { why: old.why };
     }
     const wasKept = stats.isDirectory() ? old?.kind === "folder" : hasContent(old);
-    return wasKept ? { ignored: old?.ignored } : undefined;
+    return wasKept && !this.#hasMovedHere(walk, path, stats) ? { ignored: old?.ignored } : undefined;
+  }
+
+  /** Whether it is something unkept that was elsewhere before this walk. */
+  #hasMovedHere({ unkept }: Walk, path: string, stats: Stats): boolean {
+    const moved = unkept.size > 0 ? unkept.get(lastingIdentity(stats)) : undefined;
+    return moved !== undefined && moved !== path;
+  }
+
+  /** A move is recorded as one, so that it can be moved back. What it has brought into the project is kept from then on. */
+  #asMove(walk: Walk, path: string, stats: Stats): UnkeptReason | undefined {
+    if (!this.#hasMovedHere(walk, path, stats)) return undefined;
+    walk.findings.arrivals.add(path);
+    return "moved";
   }
 
   #readFile(walk: Walk, { path, inIgnored }: Place, old: TreeNode | undefined, stats: Stats): TreeEntry {
     const { why, ignored } =
-      this.#standingVerdict(walk, old?.entry, stats) ?? this.#keeping.ofFile(path, stats, inIgnored);
+      this.#standingVerdict(walk, path, old?.entry, stats) ?? this.#keeping.ofFile(path, stats, inIgnored);
     const kept = hasContent(old?.entry) ? old.entry : undefined;
-    const objection = why ?? this.#keeping.objectionTo(stats, ignored === true, kept?.size ?? 0);
+    const objection =
+      why ?? this.#keeping.objectionTo(stats, ignored === true, kept?.size ?? 0) ?? this.#asMove(walk, path, stats);
     if (objection) return unkeptEntry(stats, objection);
 
     const read = readEntry(path, stats, walk.isSkipped);
@@ -152,13 +163,14 @@ export class Tracker {
 
   #visitFolder(walk: Walk, place: Place, old: TreeNode | undefined, stats: Stats, isDeep: boolean): void {
     const { path } = place;
-    let verdict = this.#standingVerdict(walk, old?.entry, stats);
+    let verdict = this.#standingVerdict(walk, path, old?.entry, stats);
     let listed: string[] | undefined;
     if (!verdict) {
       listed = listNames(path);
       verdict = listed ? this.#keeping.ofFolder(path, listed, place.inIgnored) : { why: "unreadable" };
     }
-    const { why, ignored } = verdict;
+    const { ignored } = verdict;
+    const why = verdict.why ?? this.#asMove(walk, path, stats);
     const entry = why ? unkeptEntry(stats, why) : { ...folderEntry(modeOf(stats)), ignored };
     const isNew = old?.entry.kind !== "folder" || old.ino !== stats.ino;
     const isAdopted = place.isAdopted || (!why && old?.entry.identity === lastingIdentity(stats));
@@ -196,7 +208,7 @@ export class Tracker {
     if (stats.isDirectory()) return this.#visitFolder(walk, place, old, stats, how.endsWith("deep"));
 
     if (stats.nlink > 1) this.#linked.add(path);
-    const isAskedAgain = walk.isFirst && old?.entry.kind === "unkept";
+    const isAskedAgain = old?.entry.kind === "unkept" && (walk.isFirst || old.entry.why === "moved");
     if (old && isUntouched(old, stats) && !how.startsWith("touched") && !isAskedAgain) return;
     const entry = this.#readFile(walk, place, old, stats);
     // A file that was left out, and has not changed since, is no change for being kept now.

@@ -115,18 +115,25 @@ export class UnkeptFolders {
     return changed;
   }
 
-  /** What has changed since the last call, in the folders that were among `entries` then and still are. */
+  /** What has changed since the last call, in the folders that were among `entries` then. */
   look(entries: ReadonlyMap<string, TreeEntry>, isDenied: IsDenied): InnerChange[] {
     const found: InnerChange[] = [];
     for (const [top, paths] of this.#changedPaths()) {
       const entry = this.#followed.get(top)?.entry;
-      if (!entry?.why || entries.get(top)?.identity !== entry.identity) continue;
+      if (!entry?.why) continue;
       const { why } = entry;
+      if (entries.get(top)?.identity !== entry.identity) {
+        // Moving it back does not mend what was done inside. One that has gone is named as that.
+        const wasMoved = [...entries.values()].some(({ identity }) => identity === entry.identity);
+        if (wasMoved && paths.some((path) => path !== top)) found.push({ path: top, why });
+        continue;
+      }
       const isBrief = paths.length <= MAX_PATHS_A_FOLDER && why !== "generated" && !paths.some(isDenied);
       found.push(...(isBrief ? paths : [top]).map((path) => ({ path, why })));
       for (const path of paths.length <= MAX_POLLED ? paths : [top]) {
         const stats = statOf(path);
-        if (typeof stats !== "string" && stats.isDirectory()) this.#watch(path, entry);
+        if (stats === "absent") this.#dirty?.forget(path);
+        else if (stats !== "closed" && stats.isDirectory()) this.#watch(path, entry);
       }
     }
     this.#follow(entries);
