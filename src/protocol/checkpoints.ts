@@ -42,6 +42,8 @@ export interface UndoRequest {
   writable: string[];
   /** The git folders that it will not be let to write. */
   barred: string[];
+  /** No protected path is a mount point for it. */
+  moves: boolean;
 }
 
 /** The first message, which has no answer. */
@@ -90,7 +92,7 @@ export const CHECKPOINT_REPLIES = {
   diff: z.object({ lines: z.array(z.string()), isCut: z.boolean(), ending: z.array(z.string()) }),
   plan_undo: z.union([
     /** The undo needs more than the worker can write. */
-    z.object({ roots: z.array(z.string()), gitFolders: z.array(z.string()) }),
+    z.object({ roots: z.array(z.string()), gitFolders: z.array(z.string()), moves: z.boolean() }),
     undoSummarySchema,
   ]),
   undo: z.object({ paths: z.number(), warnings: z.array(z.string()) }),

@@ -52,7 +52,14 @@ test("an undo that stops at any point can be finished, and then undone", () => {
     const recorder = new Recorder(store, roots);
     const cut = (job?) => recorder.cut(roots, { job }, Infinity);
     function undo(steps) {
-      const planned = new Undo(store, { selection: { steps }, scope: {}, roots, writable: [project], barred: [] });
+      const planned = new Undo(store, {
+        selection: { steps },
+        scope: {},
+        roots,
+        writable: [project],
+        barred: [],
+        moves: true,
+      });
       planned.preview();
       planned.carryOut(undefined);
     }

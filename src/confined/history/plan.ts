@@ -16,7 +16,17 @@ export interface Chosen {
 }
 
 /** Why a path is left as it is. */
-export type StayReason = "unkept" | "denied" | "only_copy" | "changed" | "damaged" | "lost_commit" | "read_only";
+export type StayReason =
+  | "unkept"
+  | "unmovable"
+  | "checked_out"
+  | "lost_staged"
+  | "denied"
+  | "only_copy"
+  | "changed"
+  | "damaged"
+  | "lost_commit"
+  | "read_only";
 
 export interface Plan {
   /** From the tree as it is to the tree as it was. The two ends of a move are among them. */

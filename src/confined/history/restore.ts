@@ -24,7 +24,7 @@ import type { TreeEntry } from "../../protocol/history.ts";
 import { fileError } from "../files/errors.ts";
 import { writeInPlace } from "../files/transaction.ts";
 import { onDisk, statOf } from "./entries.ts";
-import type { Inspection, Inspector, Task } from "./inspect.ts";
+import type { Inspection, Inspector, ParkedMove, Task } from "./inspect.ts";
 import { enter, leave, withFolder } from "./pinned.ts";
 import type { StayReason } from "./plan.ts";
 import { restoreRef } from "./restore-refs.ts";
@@ -148,6 +148,12 @@ export class Restore {
     withFolder(parentOf(from), (pinned) => replaceFile(onDisk(toBytes(pinned) + sep + basename(from)), enter(to)));
   }
 
+  /** A folder that holds a denied path is a mount point here, and cannot be moved. */
+  #park({ from, to, parking }: ParkedMove): void {
+    const isParked = unless(["EXDEV", "EBUSY"], () => this.#rename(from, parking) ?? true);
+    if (!isParked) this.stayed.set(from, "unmovable").set(to, undefined);
+  }
+
   #restoreRef({ path, before, after }: Task): void {
     const content = after && this.#objects.get(after.hash);
     if (after && !content) return void this.stayed.set(path, "damaged");
@@ -164,7 +170,7 @@ export class Restore {
       this.#each(tasks, (task) => this.#open(task));
       this.#each(
         unparked.map((move) => ({ ...move, path: move.from })),
-        ({ from, parking }) => this.#rename(from, parking),
+        (move) => this.#park(move),
       );
       this.#each(deepestFirst, (task) => this.#remove(task));
       this.#each(tasks, (task) => this.#create(task));

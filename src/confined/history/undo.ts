@@ -5,7 +5,7 @@ import { basename, dirname } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { failureOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
-import { fold, hasContent, nameIn, notable } from "../../history/changes.ts";
+import { fold, hasContent, movesIn, nameIn, notable } from "../../history/changes.ts";
 import { clearIntent, unfinishedUndo, writeIntent, type Intent } from "../../history/intent.ts";
 import { appendRecord } from "../../history/records.ts";
 import { changesOfStep, stepsOf, type Step } from "../../history/steps.ts";
@@ -149,7 +149,8 @@ export class Undo {
   preview(): CheckpointReplies["plan_undo"] {
     this.#leaveImpossibleRefs();
     const needs = this.#needs();
-    if (needs.roots.length + needs.gitFolders.length > 0) return needs;
+    const moves = movesIn(this.#plan.changes).length > 0;
+    if (needs.roots.length + needs.gitFolders.length > 0 || (moves && !this.#request.moves)) return { ...needs, moves };
     const { found } = this.#inspect();
     this.#checkContents(found);
     this.#checkGitIsIdle(found);

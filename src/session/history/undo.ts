@@ -93,27 +93,29 @@ export async function prepareUndo(options: UndoOptions): Promise<PreparedUndo> {
   for (const root of roots) addHidden(root, rules);
   const granted = known.filter((root) => sandbox.writableRoots().some((writable) => isWithin(root, writable)));
 
-  async function plan(opens: string[], barred: string[]): Promise<PreparedUndo> {
-    const worker = new CheckpointWorker(sandbox, history.store, { restores: true, opens });
+  async function plan(opens: string[], barred: string[], moves: boolean): Promise<PreparedUndo> {
+    const worker = new CheckpointWorker(sandbox, history.store, { restores: true, opens, moves });
     try {
       const writable = [...granted, ...opens];
-      const reply = await worker.request({ operation: "plan_undo", selection, scope, roots, writable, barred });
+      const reply = await worker.request({ operation: "plan_undo", selection, scope, roots, writable, barred, moves });
       if ("steps" in reply) {
         const carryOut: PreparedUndo["carryOut"] = (session) => worker.request({ operation: "undo", session });
         return { summary: reply, carryOut, close: () => worker.close() };
       }
       await worker.close();
-      if (opens.length + barred.length > 0) throw new Error("The history changed while the undo was being planned.");
+      if (opens.length + barred.length > 0 || moves)
+        throw new Error("The history changed while the undo was being planned.");
       checkRoots(reply.roots, known, opensRoots);
       const own = reply.gitFolders.filter((folder) => isOwnRepository(folder, known));
       return await plan(
         [...reply.roots, ...own],
         reply.gitFolders.filter((folder) => !own.includes(folder)),
+        reply.moves,
       );
     } catch (error) {
       await worker.close();
       throw error;
     }
   }
-  return plan([], []);
+  return plan([], [], false);
 }

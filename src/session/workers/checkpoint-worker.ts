@@ -15,7 +15,11 @@ const DEADLINE_MS = 10 * 60_000;
 export class CheckpointWorker {
   readonly #process: HelperProcess;
 
-  constructor(sandbox: Sandbox, store: Store, rights: Pick<HelperRequest, "restores" | "opens" | "outlivesGrants">) {
+  constructor(
+    sandbox: Sandbox,
+    store: Store,
+    rights: Pick<HelperRequest, "restores" | "moves" | "opens" | "outlivesGrants">,
+  ) {
     const argv = [process.execPath, entryPoint("checkpoint-worker")];
     this.#process = new HelperProcess("checkpoint worker", (stdio) =>
       sandbox.spawnHelper({ ...rights, argv, stdio, store: store.folder }),
