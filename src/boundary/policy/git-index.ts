@@ -3,8 +3,8 @@ import { KIB } from "../../base/limits.ts";
 
 const HEADER_BYTES = 12;
 const MODE_OFFSET = 24;
-const HASH_OFFSET = 40;
-const GITLINK_MODE = 0o160000;
+export const HASH_OFFSET = 40;
+export const GITLINK_MODE = 0o160000;
 const EXTENDED_FLAG = 0x4000;
 const MAX_NAME_BYTES = 64 * KIB;
 

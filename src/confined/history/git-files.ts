@@ -1,11 +1,11 @@
 // Reads branches and the index from a git folder. It runs no git. The formats are in gitrepository-layout(5) and
 // gitformat-index(5).
 import { createHash } from "node:crypto";
-import { dirname, join, sep } from "node:path";
+import { dirname, join, relative, sep } from "node:path";
 import { toBytes } from "../../base/bytes.ts";
 import { MIB } from "../../base/limits.ts";
 import { digestOf } from "../../base/secrets.ts";
-import { visitIndex } from "../../boundary/policy/git-index.ts";
+import { GITLINK_MODE, HASH_OFFSET, visitIndex } from "../../boundary/policy/git-index.ts";
 import { gitFoldersOf, sharedGitFolder } from "../../boundary/policy/git.ts";
 import { parentOf } from "../../history/changes.ts";
 import { DiskSnapshot, readSmallFile } from "../../os/disk.ts";
@@ -109,17 +109,6 @@ export function readBranches(gitFolder: string, onFolder?: (folder: string) => v
   return branches;
 }
 
-/** False only when git has surely thrown the commit away. */
-export function mayHaveCommit(gitFolder: string, id: string): boolean {
-  const disk = new DiskSnapshot();
-  const objects = join(sharedGitFolder(disk, gitFolder), "objects");
-  const isThere = (path: string): boolean => disk.entry(join(objects, path)).kind !== "absent";
-  if (isThere(join(id.slice(0, 2), id.slice(2))) || isThere("info/alternates")) return true;
-  const packs = disk.list(join(objects, "pack")).filter((name) => name.endsWith(".idx"));
-  const wanted = Buffer.from(id, "hex");
-  return packs.some((name) => readSmallFile(join(objects, "pack", name), MAX_GIT_FILE_BYTES)?.includes(wanted) ?? true);
-}
-
 export function refEntry(gitFolder: string, content: Buffer): TreeEntry {
   return { kind: "ref", mode: 0, size: content.length, hash: digestOf(content), gitFolder };
 }
@@ -140,4 +129,43 @@ export class RefReader {
     const content = this.#contentAt(gitFolder, path);
     return content && refEntry(gitFolder, Buffer.from(content));
   }
+}
+
+/** Whether git has surely thrown one of these objects away. */
+export function lacksAnyOf(gitFolder: string, ids: readonly string[]): boolean {
+  const disk = new DiskSnapshot();
+  const objects = join(sharedGitFolder(disk, gitFolder), "objects");
+  const isThere = (path: string): boolean => disk.entry(join(objects, path)).kind !== "absent";
+  if (isThere("info/alternates")) return false;
+  let unfound = ids.filter((id) => !isThere(join(id.slice(0, 2), id.slice(2))));
+  for (const name of disk.list(join(objects, "pack"))) {
+    // A partial clone fetches what it lacks.
+    if (name.endsWith(".promisor")) return false;
+    if (!name.endsWith(".idx") || unfound.length === 0) continue;
+    const index = readSmallFile(join(objects, "pack", name), MAX_GIT_FILE_BYTES);
+    unfound = unfound.filter((id) => index && !index.includes(Buffer.from(id, "hex")));
+  }
+  return unfound.length > 0;
+}
+
+/** The ids of the files' contents in an index. */
+export function stagedIds(gitFolder: string, index: Buffer | undefined): Set<string> {
+  const ids = new Set<string>();
+  const { bytes } = hashOf(gitFolder);
+  visitIndex(index ?? Buffer.alloc(0), bytes, ({ offset, mode }) => {
+    if (mode !== GITLINK_MODE)
+      ids.add(index?.toString("hex", offset + HASH_OFFSET, offset + HASH_OFFSET + bytes) ?? "");
+  });
+  return ids;
+}
+
+/** The HEAD file of each worktree in which a branch is checked out. */
+export function headsOn(gitFolder: string, branch: string): string[] {
+  const linked = new DiskSnapshot()
+    .list(join(gitFolder, "worktrees"))
+    .map((name) => join(gitFolder, "worktrees", name));
+  const content = `ref: ${relative(gitFolder, branch).replaceAll(sep, "/")}\n`;
+  return [gitFolder, ...linked]
+    .map((folder) => join(folder, "HEAD"))
+    .filter((head) => readRefFile(head)?.toString() === content);
 }

@@ -1,7 +1,7 @@
 // One undo: it is planned, shown to the person, checked again, written down as an intent, and carried out. It is a
 // step itself, and so can be undone.
 import { randomUUID } from "node:crypto";
-import { basename, dirname } from "node:path";
+import { dirname } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { failureOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
@@ -14,14 +14,12 @@ import { isWithin } from "../../os/paths.ts";
 import type { CheckpointReplies, UndoRequest } from "../../protocol/checkpoints.ts";
 import type { Author, Selection, TreeChange } from "../../protocol/history.ts";
 import { deniedIn, statOf } from "./entries.ts";
-import { mayHaveCommit } from "./git-files.ts";
 import { Inspector, type Inspection } from "./inspect.ts";
 import { choose, conflict, planOf, type Plan, type StayReason } from "./plan.ts";
 import { gitIsBusy } from "./restore-refs.ts";
 import { Restore } from "./restore.ts";
 import { stayWarnings, summarize } from "./undo-summary.ts";
-
-const gitFolderOf = ({ before, after }: TreeChange): string | undefined => (before ?? after)?.gitFolder;
+import { gitFolderOf, unsafeRefs } from "./unsafe-refs.ts";
 
 const isSameSelection = (a: Selection, b: Selection): boolean =>
   a.only === b.only && a.paths?.join("\0") === b.paths?.join("\0");
@@ -77,18 +75,10 @@ export class Undo {
     return { roots: [...roots], gitFolders: [...gitFolders] };
   }
 
-  /** A repository's refs go back together or not at all, so that they never disagree. */
   #leaveImpossibleRefs(): void {
-    const { objects } = this.#store;
-    const isBarred = (change: TreeChange): boolean => this.#request.barred.includes(gitFolderOf(change) ?? "");
-    this.#leave("read_only", isBarred);
-    const lacksCommit = ({ path, after }: TreeChange): boolean => {
-      if (after?.gitFolder === undefined || basename(path) === "index") return false;
-      const [id] = /^[0-9a-f]{40,64}/.exec(objects.get(after.hash)?.toString() ?? "") ?? [];
-      return id !== undefined && !mayHaveCommit(after.gitFolder, id);
-    };
-    const lacking = new Set(this.#plan.changes.filter(lacksCommit).map(gitFolderOf));
-    this.#leave("lost_commit", (change) => lacking.has(gitFolderOf(change)));
+    this.#leave("read_only", (change) => this.#request.barred.includes(gitFolderOf(change) ?? ""));
+    const unsafe = unsafeRefs(this.#store.objects, this.#plan.changes);
+    for (const reason of new Set(unsafe.values())) this.#leave(reason, ({ path }) => unsafe.get(path) === reason);
   }
 
   #laterStepAt(path: string): number | undefined {
