@@ -57,7 +57,7 @@ export type CheckpointRequest =
   | { operation: "is_unchanged" }
   | { operation: "cut"; roots: TrackedRoot[]; suspects: Suspects; maxBytes: number }
   | { operation: "describe"; changes: string }
-  | { operation: "diff"; scope: Scope; options: DiffOptions; maxLines: number }
+  | { operation: "diff"; scope: Scope; options: DiffOptions; roots: TrackedRoot[]; maxLines: number }
   | ({ operation: "plan_undo" } & UndoRequest)
   | { operation: "undo"; session: string | undefined };
 

@@ -28,6 +28,8 @@ export interface TreeEntry {
   hash: string;
   /** git ignores it. */
   ignored?: true;
+  /** It is a `.env`, or began as a copy of one. */
+  holdsValues?: true;
   /** Of what is unkept. */
   why?: UnkeptReason;
   /** Of what is unkept. It stays the same when the entry is moved. */

@@ -11,7 +11,7 @@ import type { FileChange } from "../protocol/events.ts";
 import type { Client } from "../protocol/messages.ts";
 import type { CommandInput, ToolInput } from "../protocol/tools.ts";
 import type { Report } from "./activity.ts";
-import type { Checkpoints, RecordedChange } from "./history/checkpoints.ts";
+import type { Checkpoints, FileCall, RecordedChange } from "./history/checkpoints.ts";
 import type { Job } from "./jobs/job.ts";
 import { startAccessJob, startCommandJob, type JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
@@ -37,7 +37,7 @@ export interface ToolContext extends Readonly<Origin> {
 
   readonly files: Pick<FileWorker, "run">;
   /** Runs a file tool's `change` as one step of the history. */
-  recordStep(tool: string, client: Client | undefined, change: () => Promise<FileChange[]>): Promise<RecordedChange>;
+  recordStep(call: FileCall, change: () => Promise<FileChange[]>): Promise<RecordedChange>;
   /** What a client has yet to be told of the person's undos. */
   newsFor(client: Client | undefined): string | undefined;
   readonly browser: { request(request: BrowserRequest): Promise<BrowserReply>; close(): Promise<void> };
@@ -90,9 +90,9 @@ export function toolContext(
         return files.run(operation, input);
       },
     },
-    async recordStep(tool, client, change) {
+    async recordStep(call, change) {
       await ready();
-      return checkpoints.change(tool, client, change);
+      return checkpoints.change(call, change);
     },
     newsFor: (client) => checkpoints.newsFor(client),
     browser: {

@@ -1,4 +1,5 @@
 import { firstThatFit, jsonBytes } from "../base/json.ts";
+import { namesEnvFile } from "../explain/env-files.ts";
 import { jsonResult } from "../protocol/results.ts";
 import { summaryOf } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
@@ -8,8 +9,9 @@ const FRAME_BYTES = 100;
 
 export const applyPatch: Handler<"apply_patch"> = async (context, { patch }, { client }) => {
   const { cwd, home, maxResultBytes } = context;
-  const { files: changes, note } = await context.recordStep("apply_patch", client, () =>
-    context.files.run("patch", { path: cwd, home, patch }),
+  const { files: changes, note } = await context.recordStep(
+    { tool: "apply_patch", client, hidesLines: namesEnvFile({ patch }) },
+    () => context.files.run("patch", { path: cwd, home, patch }),
   );
   const summaries = changes.map((change) => ({ ...summaryOf(change), action: change.action }));
   const files = firstThatFit(summaries, maxResultBytes - FRAME_BYTES - jsonBytes(note ?? ""));

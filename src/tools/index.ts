@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import { deferred } from "../base/async.ts";
-import { failureOf, PaddockError, sessionClosed } from "../base/errors.ts";
+import { failureOf, PaddockError, sessionClosed, type Failure } from "../base/errors.ts";
+import { namesEnvFile } from "../explain/env-files.ts";
 import { parseArguments } from "../protocol/arguments.ts";
 import { READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
 import { errorResult, withNote, type ToolResult } from "../protocol/results.ts";
@@ -60,6 +61,17 @@ async function dispatch<Name extends ToolName>(
   return HANDLERS[name](context, parseArguments(name, input), call);
 }
 
+/** An edit that does not match quotes the file, and its own text. */
+function forTimeline(failure: Failure, input: Record<string, unknown>): Failure {
+  const { code } = failure;
+  if (!["no_match", "ambiguous_match", "invalid_argument"].includes(code) || !namesEnvFile(input)) return failure;
+  return {
+    code,
+    message: "The change to a .env file failed.",
+    hint: "The details may hold its values, and are left out.",
+  };
+}
+
 /** A session's tools, as one function that never rejects. */
 export function toolsOf(context: ToolContext): CallTool {
   // Each open call listens for the end of the session.
@@ -77,7 +89,7 @@ export function toolsOf(context: ToolContext): CallTool {
       }
       return await Promise.race([interrupted.promise, dispatch(context, tool, input, call)]);
     } catch (error) {
-      context.report({ type: "call_failed", tool, error: failureOf(error) });
+      context.report({ type: "call_failed", tool, error: forTimeline(failureOf(error), input) });
       return errorResult(error);
     } finally {
       context.closing.removeEventListener("abort", interrupt);

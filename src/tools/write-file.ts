@@ -2,4 +2,6 @@ import { changeFile } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
 
 export const writeFile: Handler<"write_file"> = (context, { path, content }, call) =>
-  changeFile(context, "write_file", call, () => context.files.run("write", { path: context.anchor(path), content }));
+  changeFile(context, "write_file", path, call, () =>
+    context.files.run("write", { path: context.anchor(path), content }),
+  );

@@ -10,14 +10,11 @@ import {
   type Stats,
 } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { fromBytes, isAscii } from "../../base/bytes.ts";
+import { isAscii } from "../../base/bytes.ts";
 import { errnoOf, unless } from "../../base/errors.ts";
 import { digestOf } from "../../base/secrets.ts";
-import { denyingEntry } from "../../boundary/policy/settings.ts";
-import { isWithin } from "../../os/paths.ts";
-import type { TrackedRoot, TreeEntry, UnkeptReason } from "../../protocol/history.ts";
-
-export type IsDenied = (path: string) => boolean;
+import type { IsDenied } from "../../explain/denied-paths.ts";
+import type { TreeEntry, UnkeptReason } from "../../protocol/history.ts";
 
 const UNREADABLE = ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "EISDIR", "EAGAIN", "ENXIO"];
 
@@ -78,18 +75,6 @@ export function readEntry(
   if (!content) return undefined;
   const kind = stats.isFile() ? "file" : "link";
   return { entry: { kind, mode: modeOf(stats), size: content.length, hash: digestOf(content) }, content };
-}
-
-/** Whether a path is denied in the narrowest of `roots` that holds it. */
-export function deniedIn(roots: readonly TrackedRoot[]): IsDenied {
-  const narrowestFirst = roots.toSorted((a, b) => b.path.length - a.path.length);
-  const hasDenies = roots.some(({ denies }) => denies.filesystem.deny.length + denies.denyGlobs.length > 0);
-  if (!hasDenies) return () => false;
-  return (bytes) => {
-    const path = fromBytes(bytes);
-    const root = narrowestFirst.find((candidate) => isWithin(path, candidate.path));
-    return root !== undefined && denyingEntry(root.denies, path) !== undefined;
-  };
 }
 
 /** Undefined when the folder cannot be listed. */

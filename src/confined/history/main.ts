@@ -40,9 +40,9 @@ function describe(store: Store, list: string): Reply {
   return changes.slice(0, MAX_DESCRIBED).map((change) => describeStored(store, change, deadline));
 }
 
-function diff(store: Store, { scope, options, maxLines }: RequestFor<"diff">): Reply {
+function diff(store: Store, { scope, options, roots, maxLines }: RequestFor<"diff">): Reply {
   store.journal.refresh();
-  const stored = new StoredDiff(store, scope, options);
+  const stored = new StoredDiff(store, scope, options, roots);
   const lines = firstLines(stored.lines(Date.now() + DIFF_MS), maxLines + 1);
   const shown = lines.slice(0, maxLines).map((line) => clip(line, MAX_LINE_LENGTH));
   return { lines: shown, isCut: lines.length > maxLines, ending: stored.ending() };

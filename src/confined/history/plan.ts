@@ -2,12 +2,12 @@
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
+import type { IsDenied } from "../../explain/denied-paths.ts";
 import { fold, hasContent, movesIn, nameIn, notable, sameEntry } from "../../history/changes.ts";
 import { changesOfStep, damagedStep, stepNumbered, stepsIn, type Step } from "../../history/steps.ts";
 import type { Store } from "../../history/store.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Scope, Selection, TreeChange } from "../../protocol/history.ts";
-import type { IsDenied } from "./entries.ts";
 
 export interface Chosen {
   steps: Step[];

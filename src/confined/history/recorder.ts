@@ -4,6 +4,7 @@ import { rmSync } from "node:fs";
 import { sep } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { enclosingWorktree } from "../../boundary/policy/git.ts";
+import { deniedIn, type IsDenied } from "../../explain/denied-paths.ts";
 import { fold, hasContent, nameIn, parentOf } from "../../history/changes.ts";
 import { readIntent, writeIntent } from "../../history/intent.ts";
 import { appendRecord } from "../../history/records.ts";
@@ -14,7 +15,7 @@ import type { CheckpointReplies, Suspects } from "../../protocol/checkpoints.ts"
 import { UNKEPT_REASONS, type TrackedRoot, type TreeEntry } from "../../protocol/history.ts";
 import { chooseJob, shareOut, shareUnseen, type UnrecordedShares } from "./attribution.ts";
 import { DirtyPaths } from "./dirty.ts";
-import { deniedIn, statOf, type IsDenied } from "./entries.ts";
+import { statOf } from "./entries.ts";
 import { Findings } from "./findings.ts";
 import { changesAfter } from "./index-file.ts";
 import { makeRoom } from "./prune.ts";

@@ -3,22 +3,15 @@
 import type { Stats } from "node:fs";
 import { sep } from "node:path";
 import { fromBytes } from "../../base/bytes.ts";
+import type { IsDenied } from "../../explain/denied-paths.ts";
+import { isEnvFile, isSample } from "../../explain/env-files.ts";
 import { hasContent, parentOf, sameEntry } from "../../history/changes.ts";
 import type { Objects } from "../../history/objects.ts";
 import { DiskSnapshot, isMarked } from "../../os/disk.ts";
 import type { TreeEntry, UnkeptReason } from "../../protocol/history.ts";
 import { isDraft } from "../files/transaction.ts";
 import type { DirtyPaths } from "./dirty.ts";
-import {
-  folderEntry,
-  lastingIdentity,
-  listNames,
-  modeOf,
-  readEntry,
-  statOf,
-  unkeptEntry,
-  type IsDenied,
-} from "./entries.ts";
+import { folderEntry, lastingIdentity, listNames, modeOf, readEntry, statOf, unkeptEntry } from "./entries.ts";
 import type { Findings } from "./findings.ts";
 import { Keeping, type Verdict } from "./keeping.ts";
 import type { Tree, TreeNode } from "./tree.ts";
@@ -141,6 +134,11 @@ export class Tracker {
     return "moved";
   }
 
+  /** A sample is often the same as the file that was made from it. */
+  #isCopyOfEnv(path: string, { hash }: TreeEntry): boolean {
+    return this.tree.envHashes.has(hash) && !isSample(path);
+  }
+
   #readFile(walk: Walk, { path, inIgnored }: Place, old: TreeNode | undefined, stats: Stats): TreeEntry {
     const { why, ignored } =
       this.#standingVerdict(walk, path, old?.entry, stats) ?? this.#keeping.ofFile(path, stats, inIgnored);
@@ -158,7 +156,8 @@ export class Tracker {
     }
     if (read.entry.hash !== kept?.hash || !this.#objects.has(kept.hash))
       this.#objects.put(read.content, read.entry.hash);
-    return ignored ? { ...read.entry, ignored } : read.entry;
+    const holdsValues = kept?.holdsValues ?? (isEnvFile(path) || this.#isCopyOfEnv(path, read.entry) || undefined);
+    return { ...read.entry, ignored, holdsValues };
   }
 
   #visitFolder(walk: Walk, place: Place, old: TreeNode | undefined, stats: Stats, isDeep: boolean): void {

@@ -44,6 +44,8 @@ export class Tree {
   readonly totals = new Totals();
   /** The entries whose content is not kept, by path. */
   readonly unkept = new Map<string, TreeEntry>();
+  /** The hashes of all that a `.env` has held. */
+  readonly envHashes = new Set<string>();
   /** Holds the root, by its whole path. */
   readonly top = new Map<string, TreeNode>();
 
@@ -74,6 +76,7 @@ export class Tree {
     if (!node) return void siblings.delete(name);
     siblings.set(name, node);
     this.totals.add(path, node.entry, 1);
+    if (node.entry.holdsValues && node.entry.size > 0) this.envHashes.add(node.entry.hash);
     if (node.entry.kind === "unkept") this.unkept.set(path, node.entry);
   }
 

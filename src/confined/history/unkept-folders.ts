@@ -3,11 +3,12 @@
 import { readdirSync, type Dirent } from "node:fs";
 import { basename, sep } from "node:path";
 import { unless } from "../../base/errors.ts";
+import type { IsDenied } from "../../explain/denied-paths.ts";
 import { parentOf } from "../../history/changes.ts";
 import type { TreeEntry, UnkeptReason } from "../../protocol/history.ts";
 import { isDraft } from "../files/transaction.ts";
 import { DirtyPaths } from "./dirty.ts";
-import { onDisk, statOf, type IsDenied } from "./entries.ts";
+import { onDisk, statOf } from "./entries.ts";
 
 // A cache is followed only far enough to say that it changed.
 const MAX_WATCHED = { generated: 100, other: 20_000 };

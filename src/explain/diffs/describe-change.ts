@@ -13,14 +13,14 @@ interface ContentDiff extends TextDiff {
 
 /** Every diff of a file comes from here, so that none shows a `.env`'s values. `deadline` is that of `diffTexts`. */
 export function diffContents(
-  path: string,
+  holdsValues: boolean,
   before: Buffer | undefined,
   after: Buffer | undefined,
   deadline?: number,
 ): ContentDiff {
   const isBinary = [before, after].some((bytes) => bytes?.includes(0));
   const [old = "", next = ""] = isBinary ? [] : [before?.toString(), after?.toString()];
-  if (!isEnvFile(path) || old === next) return { ...diffTexts(old, next, deadline), isBinary, hidesValues: false };
+  if (!holdsValues || old === next) return { ...diffTexts(old, next, deadline), isBinary, hidesValues: false };
   const diff = diffTexts(hideValues(old), hideValues(next), deadline);
   return { ...diff, lines: Array.from(diff.lines, withoutTag), isBinary, hidesValues: true };
 }
@@ -31,9 +31,10 @@ export function describeChange(
   before: Buffer | undefined,
   after: Buffer | undefined,
   deadline?: number,
+  holdsValues: boolean = isEnvFile(path),
 ): FileChange {
   const action = !before ? "created" : after ? "changed" : "deleted";
-  const { added, removed, lineCount, lines, isBinary } = diffContents(path, before, after, deadline);
+  const { added, removed, lineCount, lines, isBinary } = diffContents(holdsValues, before, after, deadline);
   const diff = firstLines(lines, MAX_DIFF_LINES).map((line) => clip(line, MAX_LINE_LENGTH));
   if (lineCount > diff.length) diff.push(`\\ ${count(lineCount - diff.length, "more line")}`);
   if (isBinary) diff.unshift("\\ binary content");

@@ -11,11 +11,13 @@ import {
   UNKEPT_REASONS,
   type JournalRecord,
   type Scope,
+  type TrackedRoot,
   type TreeChange,
   type TreeEntry,
 } from "../../protocol/history.ts";
-import { describeChange, diffContents } from "./describe-change.ts";
+import { deniedIn, type IsDenied } from "../denied-paths.ts";
 import { isEnvFile } from "../env-files.ts";
+import { describeChange, diffContents } from "./describe-change.ts";
 import { describeRef } from "./refs.ts";
 
 const MAX_NAMED_UNRECORDED = 20;
@@ -26,6 +28,10 @@ interface Contents {
   after: Buffer | undefined;
   remarks: string[];
 }
+
+/** Steps of version 1 have no mark on their entries. */
+const holdsValues = ({ path, before, after }: TreeChange): boolean =>
+  before?.holdsValues ?? after?.holdsValues ?? isEnvFile(path);
 
 function remarksOn({ before, after }: TreeChange): string[] {
   const remarks: string[] = [];
@@ -41,12 +47,12 @@ function remarksOn({ before, after }: TreeChange): string[] {
 
 /** Ignored files often hold secrets, so their lines show only when `isAskedFor`. */
 function contentsOf({ objects, project }: Store, change: TreeChange, isAskedFor: boolean): Contents {
-  const { path, before, after } = change;
+  const { before, after } = change;
   const withheld = (remarks: string[]): Contents => ({ before: before && NOTHING, after: after && NOTHING, remarks });
   if ((before ?? after)?.kind === "ref") return withheld([describeRef(objects, project, change)]);
   const remarks = remarksOn(change);
   if (before?.kind === "unkept" || after?.kind === "unkept") return withheld(remarks);
-  if ((before?.ignored ?? after?.ignored) && !isAskedFor && !isEnvFile(path))
+  if ((before?.ignored ?? after?.ignored) && !isAskedFor && !holdsValues(change))
     return withheld([...remarks, "ignored by git"]);
 
   const read = (entry: TreeEntry | undefined): Buffer | undefined =>
@@ -58,7 +64,7 @@ function contentsOf({ objects, project }: Store, change: TreeChange, isAskedFor:
 
 export function describeStored(store: Store, change: TreeChange, deadline: number): FileChange {
   const { before, after, remarks } = contentsOf(store, change, false);
-  const described = describeChange(fromBytes(change.path), before, after, deadline);
+  const described = describeChange(fromBytes(change.path), before, after, deadline, holdsValues(change));
   return { ...described, diff: [...remarks.map((remark) => `\\ ${remark}`), ...described.diff] };
 }
 
@@ -67,9 +73,11 @@ export class StoredDiff {
   readonly #store: Store;
   readonly #options: DiffOptions;
   readonly #records: JournalRecord[];
+  readonly #isDenied: IsDenied;
   readonly #damaged = new Set<string>();
 
-  constructor(store: Store, scope: Scope, options: DiffOptions) {
+  constructor(store: Store, scope: Scope, options: DiffOptions, roots: readonly TrackedRoot[]) {
+    this.#isDenied = deniedIn(roots);
     const { only } = options;
     this.#store = store;
     this.#options = options;
@@ -106,16 +114,25 @@ export class StoredDiff {
       const name = nameIn(project, path).replace(/^\//, "");
       const origin = origins.get(path);
       total.paths++;
+      if (this.#isDenied(path)) {
+        yield `# ${name}: denied now, so not shown`;
+        continue;
+      }
       if (origin !== undefined || (left.has(path) && !change.after)) {
         yield `# ${name}: ${origin === undefined ? "moved away" : `moved from ${nameIn(project, origin)}`}`;
         continue;
       }
-      const { before, after, remarks } = contentsOf(this.#store, change, paths !== undefined);
+      const { before, after, remarks } = contentsOf(this.#store, change, paths?.includes(fromBytes(path)) === true);
       if ((change.before ?? change.after)?.kind === "ref") {
         yield `# git: ${remarks.join()}`;
         continue;
       }
-      const { added, removed, lineCount, lines, isBinary, hidesValues } = diffContents(name, before, after, deadline);
+      const { added, removed, lineCount, lines, isBinary, hidesValues } = diffContents(
+        holdsValues(change),
+        before,
+        after,
+        deadline,
+      );
       const action = !before ? "created" : after ? "changed" : "deleted";
       const notes = [...remarks, ...(isBinary ? ["binary"] : []), ...(hidesValues ? ["values hidden"] : [])];
       total.added += added;

@@ -102,6 +102,7 @@ export async function diff(id: string | undefined, options: PartOptions & { stat
     store,
     { session: session ?? "" },
     { ...options, paths: absolute(options.paths, locations) },
+    history.record.roots,
   );
   // A terminal must not act on what the agent wrote; `patch` needs it as it is.
   const shown = (line: string): string =>

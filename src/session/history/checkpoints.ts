@@ -4,6 +4,7 @@ import { randomUUID } from "node:crypto";
 import { Queue, settles } from "../../base/async.ts";
 import { messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
+import { isEnvFile } from "../../explain/env-files.ts";
 import { displayPath } from "../../os/paths.ts";
 import type { FileChange } from "../../protocol/events.ts";
 import type { Author, JournalRecord, Scope } from "../../protocol/history.ts";
@@ -23,6 +24,13 @@ const FILE_TOOL_WAIT_MS = 35_000;
 const WAIT_SLICE_MS = 200;
 const MAX_LABEL = 200;
 const OFF = "Checkpoints are off.";
+
+export interface FileCall {
+  tool: string;
+  client: Client | undefined;
+  /** It names a `.env`, whose values may reach a file of another name through a link or a move. */
+  hidesLines: boolean;
+}
 
 export interface RecordedChange {
   files: FileChange[];
@@ -241,7 +249,7 @@ export class Checkpoints {
   }
 
   /** Runs a file tool as one step. */
-  change(tool: string, client: Client | undefined, action: () => Promise<FileChange[]>): Promise<RecordedChange> {
+  change({ tool, client, hidesLines }: FileCall, action: () => Promise<FileChange[]>): Promise<RecordedChange> {
     return this.#whenRecorded(Date.now() + FILE_TOOL_WAIT_MS, undefined, async () => {
       if (this.#tracking.firstSnapshot) {
         const message =
@@ -252,7 +260,10 @@ export class Checkpoints {
       this.#enter(running);
       try {
         const files = await action();
-        for (const change of files) this.#session.timeline.emit({ type: "file_written", ...change });
+        for (const change of files) {
+          const diff = hidesLines && !isEnvFile(change.path) ? ["\\ lines hidden"] : change.diff;
+          this.#session.timeline.emit({ type: "file_written", ...change, diff });
+        }
         const names = files.map(({ path }) => displayPath(path, this.#session));
         running.author.label = clip([tool, ...names].join(" "), MAX_LABEL);
         await this.#cut(running, files);

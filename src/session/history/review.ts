@@ -56,7 +56,13 @@ export class Review {
     const { history, diffScope: scope } = this.#checkpoints;
     if (!history.exists || !sandbox.backend) return [];
     const worker = new CheckpointWorker(sandbox, history.store, { outlivesGrants: true });
-    const request = { operation: "diff", scope, options, maxLines: MAX_DIFF_LINES } as const;
+    const request = {
+      operation: "diff",
+      scope,
+      options,
+      roots: history.record.roots,
+      maxLines: MAX_DIFF_LINES,
+    } as const;
     const { lines, isCut, ending } = await worker.request(request).finally(() => worker.close());
     const cut = `# Cut here. \`/diff --stat\` is shorter, \`/diff PATH\` shows a part, and \`paddock diff ${id}\` prints all.`;
     return [...lines, ...(isCut ? [cut] : []), ...ending];
