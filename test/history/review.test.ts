@@ -20,7 +20,7 @@ test("steps are listed, shown and undone one by one or by path, and the agent is
   expect(await replyTo(screen, "/diff --stat dir")).toBe(
     "deleted  dir/c  +0 -1\ndeleted  dir/d  +0 -1\n2 paths, +0 -2",
   );
-  expect(await replyTo(screen, "/diff #1 'a b'")).toBe("--- a/a b\n+++ b/a b\n@@ -1,1 +1,1 @@\n-1\n+2");
+  expect(await replyTo(screen, "/diff #1 'a b'")).toBe("--- a/a b\t\n+++ b/a b\t\n@@ -1,1 +1,1 @@\n-1\n+2");
   expect(await replyTo(screen, "/undo #1")).toMatch(/a b changed meanwhile.*Step #3/);
   expect(await replyTo(screen, "/undo nothing")).toContain("no step has changed nothing");
 

@@ -144,8 +144,10 @@ export class StoredDiff {
       if (notes.length > 0 || lineCount === 0) yield `# ${name}: ${[action, ...notes].join(", ")}`;
       if (hidesValues) for (const line of lines) yield `#   ${line}`;
       if (lineCount === 0 || hidesValues) continue;
-      yield `--- ${before ? `a/${name}` : "/dev/null"}`;
-      yield `+++ ${after ? `b/${name}` : "/dev/null"}`;
+      // A tab tells `patch` where a name with a space ends.
+      const header = name.includes(" ") ? `${name}\t` : name;
+      yield `--- ${before ? `a/${header}` : "/dev/null"}`;
+      yield `+++ ${after ? `b/${header}` : "/dev/null"}`;
       yield* lines;
     }
     if (stat && total.paths > 0) yield `${count(total.paths, "path")}, +${total.added} -${total.removed}`;
