@@ -40,7 +40,7 @@ export function conflict(paths: readonly string[], laterStep?: number): PaddockE
   return new PaddockError(
     "io_error",
     `Nothing was undone: ${paths.slice(0, 5).map(fromBytes).join(", ")}${more} changed meanwhile.`,
-    `Undo never overwrites later work.${way} The other files can be undone by their paths.`,
+    `Undo never overwrites later work.${way} Any other file can be undone by its path.`,
   );
 }
 
@@ -87,7 +87,8 @@ function newestChangesAt(store: Store, steps: readonly Step[], paths: readonly s
   }
   const [missing] = unfound;
   if (missing === undefined) return chosen;
-  const message = `Nothing was undone: no step has changed ${nameIn(store.project, missing)}.`;
+  const who = steps.length === 1 ? `step #${steps[0]?.number} did not change` : "no step has changed";
+  const message = `Nothing was undone: ${who} ${nameIn(store.project, missing)}.`;
   throw new PaddockError("not_found", message, "Your own edits between tool calls are never undone.");
 }
 

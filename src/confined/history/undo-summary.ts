@@ -5,7 +5,7 @@ import { fold, nameIn, notable } from "../../history/changes.ts";
 import type { Step } from "../../history/steps.ts";
 import type { Store } from "../../history/store.ts";
 import type { UndoSummary } from "../../protocol/checkpoints.ts";
-import type { TreeChange, Unrecorded } from "../../protocol/history.ts";
+import type { TreeChange } from "../../protocol/history.ts";
 import type { Inspection } from "./inspect.ts";
 import type { Plan, StayReason } from "./plan.ts";
 
@@ -47,30 +47,24 @@ function actionOf({ project, objects }: Store, change: TreeChange): UndoSummary[
   return { verb, what: nameIn(project, path) };
 }
 
-/** What the steps did to unkept paths. That an undo leaves a cache needs no word. */
-function unrecordedIn(steps: readonly Step[]): Unrecorded[] {
-  const all = steps.flatMap(({ records }) => records.flatMap(({ unrecorded }) => unrecorded));
-  return all.filter(({ why }) => why !== "generated");
-}
-
-function lossWarnings(project: string, steps: readonly Step[], plan: Plan, changes: readonly TreeChange[]): string[] {
-  const unrecorded = unrecordedIn(steps);
+/** What the steps did to unkept paths, and the undo leaves. A cache that has only changed needs no word. */
+function unkeptWarnings(project: string, steps: readonly Step[], plan: Plan, changes: readonly TreeChange[]): string[] {
+  const unrecorded = steps.flatMap(({ records }) => records.flatMap((record) => record.unrecorded));
+  const gone = unrecorded.filter(({ isGone, why }) => isGone && why !== "special").map(({ path }) => path);
+  const altered = unrecorded.filter(({ why }) => why !== "generated").map(({ path }) => path);
+  const nameOf = ({ path }: { path: string }): string => nameIn(project, path);
+  const unkept = plan.staying.filter(({ reason }) => reason === "unkept");
+  const others = plan.staying.filter(({ reason }) => reason !== "unkept");
+  const reopened = changes.filter(({ before, after }) => before?.kind === "folder" && after?.kind === "folder");
+  const toldOtherwise = new Set([...gone, ...others.map(nameOf), ...reopened.map(nameOf)]);
+  const left = [...unkept.map(nameOf), ...altered].filter((name) => !toldOtherwise.has(name));
   const overwritten = changes.filter(({ before }) => before?.kind === "unkept" && before.why !== "special");
   const removes = changes.some(({ before, after }) => before?.kind === "file" && !after);
-  const mayRemoveOnlyCopy = removes && unrecorded.some(({ isGone, why }) => isGone && why !== "special");
-  const unkept = plan.staying.filter(({ reason }) => reason === "unkept").map(({ path }) => nameIn(project, path));
-  const others = plan.staying.filter(({ reason }) => reason !== "unkept");
-  const toldOtherwise = new Set(others.map(({ path }) => nameIn(project, path)));
   return [
-    ...sentences(
-      overwritten.map(({ path }) => nameIn(project, path)),
-      "is not kept as it is now, so what it holds will be lost for good",
-    ),
-    ...sentences(
-      [...unkept, ...unrecorded.map(({ path }) => path)].filter((name) => !toldOtherwise.has(name)),
-      STAYS.unkept,
-    ),
-    ...(mayRemoveOnlyCopy ? [ONLY_COPY] : []),
+    ...sentences(overwritten.map(nameOf), "is not kept as it is now, so what it holds will be lost for good"),
+    ...sentences(gone, "is gone, and cannot be restored, since it was not kept"),
+    ...(removes && gone.length > 0 ? [ONLY_COPY] : []),
+    ...sentences(left, STAYS.unkept),
     ...stayWarnings(project, others),
   ];
 }
@@ -101,6 +95,6 @@ export function summarize(
     doubts: [...new Set(steps.flatMap(({ doubt }) => doubt ?? []))],
     actions: actions.slice(0, MAX_LISTED.actions).map(({ verb, what }) => ({ verb, what: clip(what, MAX_NAME) })),
     actionCount: moves.length + listed.length,
-    warnings: [...lossWarnings(project, steps, plan, changes), ...(journal.damage ? [journal.damage] : [])],
+    warnings: [...unkeptWarnings(project, steps, plan, changes), ...(journal.damage ? [journal.damage] : [])],
   };
 }

@@ -146,9 +146,10 @@ export class Undo {
     this.#checkContents(found);
     this.#checkGitIsIdle(found);
     const summary = summarize(this.#store, this.#steps, this.#plan, found, this.#earlier !== undefined);
-    if (summary.actionCount > 0 || summary.warnings.length > 0 || this.#earlier) return summary;
-    const hint = "An earlier step can be undone by its number.";
-    throw new PaddockError("not_found", "There is nothing to undo: those files are as they were already.", hint);
+    if (summary.actionCount > 0 || this.#earlier) return summary;
+    const cause = summary.warnings.join(" ") || "Those files are as they were already.";
+    const hint = "An earlier step can be undone by its number, with `/undo #N` or `--only N`.";
+    throw new PaddockError("not_found", `Nothing was undone. ${cause}`, hint);
   }
 
   #author(session: string | undefined): Author {
