@@ -15,6 +15,7 @@ export interface NewRecord {
   session?: string;
   author?: Author;
   doubt?: Doubt;
+  isInterrupted?: boolean;
   /** What has changed inside unkept folders. */
   unrecorded?: readonly Unrecorded[];
   time?: string;
@@ -56,7 +57,7 @@ function numberFor({ journal }: Store, author: Author): number {
 
 /** Call under the store's lock, once every content that the changes name is stored. */
 export function appendRecord(store: Store, record: NewRecord): void {
-  const { changes, session, author, doubt, time = new Date().toISOString() } = record;
+  const { changes, session, author, doubt, isInterrupted, time = new Date().toISOString() } = record;
   const names = notable(changes).map(({ path }) => nameIn(store.project, path));
   // What matters most to a person comes first.
   const unrecorded = [...unrecordedIn(store.project, changes), ...(record.unrecorded ?? [])].toSorted(
@@ -72,6 +73,7 @@ export function appendRecord(store: Store, record: NewRecord): void {
     author,
     number: author && names.length > 0 ? numberFor(store, author) : undefined,
     doubt,
+    isInterrupted,
     changes: list.hash,
     bytes,
     paths: firstThatFit(sampleOf(names, MAX_NAMED_PATHS), MAX_NAMED_BYTES),

@@ -9,8 +9,10 @@ export interface Step {
   author: Author;
   doubt: Doubt | undefined;
   records: JournalRecord[];
-  /** The newest step that took this one back, in whole or in part. */
+  /** The newest step that took this one back. */
   undoneBy?: number;
+  /** That undo was by path, or was not finished. */
+  remains?: "other_paths" | "unfinished";
 }
 
 export function isInScope({ seq, session, author }: JournalRecord, scope: Scope): boolean {
@@ -23,15 +25,17 @@ export function isInScope({ seq, session, author }: JournalRecord, scope: Scope)
 export function stepsOf(records: readonly JournalRecord[]): Step[] {
   const steps = new Map<number, Step>();
   for (const record of records) {
-    const { number, author, time, doubt } = record;
-    if (number === undefined || !author) continue;
-    const step = steps.get(number) ?? { number, time, author, doubt, records: [] };
-    step.records.push(record);
-    step.doubt ??= doubt;
-    steps.set(number, step);
-    for (const undone of author.undoes ?? []) {
-      const earlier = steps.get(undone);
-      if (earlier) earlier.undoneBy = number;
+    const { number, author, time, doubt, isInterrupted } = record;
+    if (number !== undefined && author) {
+      const step = steps.get(number) ?? { number, time, author, doubt, records: [] };
+      step.records.push(record);
+      step.doubt ??= doubt;
+      steps.set(number, step);
+    }
+    for (const earlier of author?.undoes?.flatMap((undone) => steps.get(undone) ?? []) ?? []) {
+      earlier.undoneBy = number ?? earlier.undoneBy;
+      earlier.remains = author?.isByPath ? "other_paths" : undefined;
+      if (isInterrupted) earlier.remains = "unfinished";
     }
   }
   return [...steps.values()];

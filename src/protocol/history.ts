@@ -72,6 +72,8 @@ export const authorSchema = z.object({
   mayWriteGit: z.boolean().optional(),
   /** The steps that it takes back. */
   undoes: z.array(z.number()).optional(),
+  /** It takes back only some of their paths. */
+  isByPath: z.boolean().optional(),
 });
 export type Author = z.output<typeof authorSchema>;
 
@@ -92,6 +94,8 @@ export const recordSchema = z.object({
   /** None for what is no step: the person's edits, and changes to nothing but unkept paths. */
   number: z.number().optional(),
   doubt: doubtSchema.optional(),
+  /** It is what an undo had done when it was interrupted. */
+  isInterrupted: z.boolean().optional(),
   /** The stored list of its changes. */
   changes: hashSchema,
   /** About how much is freed when it is dropped. */

@@ -163,7 +163,12 @@ export class Recorder {
     const shares = shareOut(findings, job, suspects.tool, planned);
 
     if (undo && shares.undo.length > 0)
-      appendRecord(store, { changes: shares.undo, author: undo.author, session: undo.author.session });
+      appendRecord(store, {
+        changes: shares.undo,
+        author: undo.author,
+        session: undo.author.session,
+        isInterrupted: true,
+      });
     if (undo) writeIntent(store, { ...undo, isRecorded: true });
     if (shares.adopted.length > 0) appendRecord(store, { changes: shares.adopted });
     if (shares.person.length > 0) appendRecord(store, { changes: shares.person, session: suspects.session });

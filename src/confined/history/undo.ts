@@ -22,6 +22,8 @@ import { Restore } from "./restore.ts";
 import { stayWarnings, summarize } from "./undo-summary.ts";
 import { gitFolderOf, unsafeRefs } from "./unsafe-refs.ts";
 
+const MAX_UNDONE_NUMBERS = 1000;
+
 const isSameSelection = (a: Selection, b: Selection): boolean =>
   a.only === b.only && a.paths?.join("\0") === b.paths?.join("\0");
 
@@ -161,7 +163,8 @@ export class Undo {
       label: clip(`undo of ${paths?.join(" ") ?? steps}`, 200),
       session: session ?? this.#steps.at(-1)?.author.session,
       since: Date.now(),
-      undoes: this.#steps.map(({ number }) => number).slice(-1000),
+      undoes: this.#steps.map(({ number }) => number).slice(-MAX_UNDONE_NUMBERS),
+      isByPath: paths && true,
     };
   }
 
@@ -208,7 +211,7 @@ export class Undo {
     try {
       restore.run(found);
       const record = made();
-      if (record.length > 0) appendRecord(store, { changes: record, author, session: author.session });
+      if (record.length > 0 || this.#earlier) appendRecord(store, { changes: record, author, session: author.session });
       clearIntent(store);
       const stayed = [...restore.stayed].flatMap(([path, reason]) => (reason ? [{ path, reason }] : []));
       return { paths: notable(record).length, warnings: stayWarnings(store.project, stayed) };

@@ -165,6 +165,10 @@ export async function undo(
         question.warnings.push("A job is still running, and may change files again.");
       if (!(await isConfirmed(question, yes))) return 1;
       await catchUp(history, sandbox, settings);
+      process.once("SIGINT", () => {
+        printNote("The undo was interrupted. The same command finishes it.");
+        process.kill(process.pid, "SIGINT");
+      });
       const done = await prepared.carryOut(id);
       logUndo(locations, id ?? summary.steps.at(-1)?.session, summary.stepCount, done.paths);
       for (const warning of done.warnings) console.log(visible(warning));

@@ -16,7 +16,7 @@ function whenOf(time: string): string {
   return isToday ? clock : `${date.getFullYear()}-${two(date.getMonth() + 1)}-${two(date.getDate())} ${clock}`;
 }
 
-export function clientOf({ author }: Step): string | undefined {
+function clientOf({ author }: Step): string | undefined {
   return author.undoes ? "you" : author.client;
 }
 
@@ -27,11 +27,17 @@ function filesOf({ records }: Step): string {
   return named.join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
+export function interruptedLines(steps: readonly Step[]): string[] {
+  const unfinished = steps.filter(({ remains }) => remains === "unfinished");
+  return unfinished
+    .toReversed()
+    .map(({ number }) => `The undo of #${number} was interrupted. Undoing #${number} again finishes it.`);
+}
+
 export function stepLines(store: Store, steps: readonly Step[]): string[] {
-  const unfinished = unfinishedUndo(store);
   const rows = steps.map((step) => {
     const marks = [
-      ...(step.undoneBy === undefined ? [] : [`undone by #${step.undoneBy}`]),
+      ...(step.undoneBy === undefined ? [] : [`${step.remains ? "partly " : ""}undone by #${step.undoneBy}`]),
       ...(step.doubt ? ["may hold others' changes"] : []),
     ];
     const what = `${clip(step.author.label, MAX_LABEL)}  · ${filesOf(step)}`;
@@ -47,7 +53,7 @@ export function stepLines(store: Store, steps: readonly Step[]): string[] {
   return [
     ...rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")),
     ...(steps.length === 0 ? ["There are no steps. A step is a call that changed files."] : []),
-    ...(unfinished ? ["An undo was interrupted. Undo again to finish it."] : []),
+    ...(unfinishedUndo(store) ? ["An undo was interrupted. Undo again to finish it."] : interruptedLines(steps)),
     ...(store.journal.damage ? [visible(store.journal.damage)] : []),
   ];
 }

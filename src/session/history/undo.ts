@@ -4,6 +4,7 @@ import { clip, count } from "../../base/text.ts";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { enclosingWorktree, gitFoldersOf, isGitFolder } from "../../boundary/policy/git.ts";
 import type { Settings } from "../../boundary/policy/settings.ts";
+import { stepsIn } from "../../history/steps.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { isWithin } from "../../os/paths.ts";
 import type { CheckpointReplies, UndoSummary } from "../../protocol/checkpoints.ts";
@@ -12,7 +13,9 @@ import type { Doubt, Scope, Selection } from "../../protocol/history.ts";
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import type { ProjectHistory } from "./project-history.ts";
 import { addHidden, withDenies } from "./roots.ts";
+import { interruptedLines } from "./step-list.ts";
 
+const MAX_INTERRUPTED = 3;
 const DOUBTS: Record<Doubt, string> = {
   meanwhile:
     "Some of these changes may be another job's, or your own: they were made while a job ran. If so, say no, and undo by path or by another step's number.",
@@ -99,6 +102,11 @@ export async function prepareUndo(options: UndoOptions): Promise<PreparedUndo> {
       const writable = [...granted, ...opens];
       const reply = await worker.request({ operation: "plan_undo", selection, scope, roots, writable, barred, moves });
       if ("steps" in reply) {
+        if (!reply.isFinishing) {
+          const chosen = new Set(reply.steps.map(({ number }) => number));
+          const others = stepsIn(history.store, {}).filter(({ number }) => !chosen.has(number));
+          reply.warnings.push(...interruptedLines(others).slice(0, MAX_INTERRUPTED));
+        }
         const carryOut: PreparedUndo["carryOut"] = (session) => worker.request({ operation: "undo", session });
         return { summary: reply, carryOut, close: () => worker.close() };
       }
