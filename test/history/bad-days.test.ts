@@ -83,7 +83,11 @@ test("a full disk is named, and loses no step, whether it is the project's or th
 
   await fill(world.home);
   const result = await agent.sh("rm f?");
-  expect([result.exit_code, result.changed, result.note]).toEqual([0, undefined, expect.stringContaining("ENOSPC")]);
+  expect([result.exit_code, result.changed, result.note]).toEqual([
+    0,
+    undefined,
+    expect.stringContaining("No space is left"),
+  ]);
   await agent.client.close();
   await inside(`rm ${world.home}/filler; head -c 800000 /dev/zero > ../project/.venv-filler.pyc`);
 

@@ -58,7 +58,7 @@ class Model {
     const before = this.tree();
     const { changed, note } = await this.agents[index].sh(script);
     if (changed?.length === 0) expect(this.tree()).toEqual(before);
-    if (!changed) expect(note).toContain("ENOSPC");
+    if (!changed) expect(note).toContain("No space is left");
   }
 
   write = ({ who: index, path }) => this.agents[index].call("write_file", { path, content: String(this.states.size) });

@@ -1,4 +1,5 @@
 // Snapshots, restores and diffs work on what the agent made, so they run inside the sandbox.
+import { errnoOf, PaddockError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
 import { describeStored, StoredDiff } from "../../explain/diffs/stored.ts";
 import { firstLines } from "../../explain/diffs/text.ts";
@@ -30,7 +31,9 @@ function cut(store: Store, { roots, suspects, maxBytes }: RequestFor<"cut">): Re
     // The next cut starts from what is stored, and so finds the same changes again.
     recorder?.close();
     recorder = undefined;
-    throw error;
+    if (!["ENOSPC", "EDQUOT"].includes(errnoOf(error) ?? "")) throw error;
+    const message = `No space is left on the disk that holds the history, ${store.folder}.`;
+    throw new PaddockError("io_error", message, "Nothing can be recorded or undone until some is freed.");
   }
 }
 

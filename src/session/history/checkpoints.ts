@@ -13,7 +13,7 @@ import { JobChanges } from "../jobs/changes.ts";
 import type { Job } from "../jobs/job.ts";
 import type { SessionParts } from "../parts.ts";
 import type { ProjectHistory } from "./project-history.ts";
-import { RunningCalls, type RunningCall } from "./running-calls.ts";
+import { MAX_LABEL, RunningCalls, type RunningCall } from "./running-calls.ts";
 import { Tracking } from "./tracking.ts";
 import { UndoNews } from "./undo-news.ts";
 
@@ -22,7 +22,6 @@ const COMMAND_WAIT_MS = 5 * 60_000;
 // A file tool cannot be polled, so it must answer within its call.
 const FILE_TOOL_WAIT_MS = 35_000;
 const WAIT_SLICE_MS = 200;
-const MAX_LABEL = 200;
 const OFF = "Checkpoints are off.";
 
 export interface FileCall {
@@ -175,7 +174,7 @@ export class Checkpoints {
       if (cause !== this.#failure)
         timeline.warn(`A checkpoint of the project failed, so its latest changes cannot be undone yet. ${cause}`);
       this.#failure = cause;
-      this.#running.owed = collected?.author ?? this.#running.owed;
+      if (collected) this.#running.owe(collected.author);
       collected?.changes.markUnknown(`A checkpoint failed. ${cause}`);
     }
     for (const { record, job } of this.#unshown.splice(0)) await this.show(record, job);

@@ -1,4 +1,5 @@
 // The calls of one session that may be changing files, and so whom a snapshot should suspect.
+import { clip } from "../../base/text.ts";
 import type { Suspects } from "../../protocol/checkpoints.ts";
 import type { Author, Doubt, JournalRecord } from "../../protocol/history.ts";
 import type { JobChanges } from "../jobs/changes.ts";
@@ -6,6 +7,7 @@ import type { Job } from "../jobs/job.ts";
 
 // By then the person may well have saved a file of their own.
 const LONG_STEP_MS = 30_000;
+export const MAX_LABEL = 200;
 
 export interface RunningCall {
   author: Author;
@@ -29,6 +31,23 @@ export class RunningCalls {
   /** Who gets what changes now, if this session is not there to say. */
   get newestAuthor(): Author | undefined {
     return this.#calls.at(-1)?.author ?? this.owed;
+  }
+
+  /** Several calls may end before a snapshot succeeds. Their changes are then one step, under all of their names. */
+  #withOwed(author: Author): Author {
+    const { owed } = this;
+    if (!owed || owed.id === author.id) return owed ?? author;
+    const mayWriteGit = author.mayWriteGit ?? owed.mayWriteGit;
+    return {
+      ...author,
+      label: clip(`${owed.label}; ${author.label}`, MAX_LABEL),
+      since: Math.min(owed.since, author.since),
+      mayWriteGit,
+    };
+  }
+
+  owe(author: Author): void {
+    this.owed = this.#withOwed(author);
   }
 
   add(call: RunningCall): void {
@@ -59,7 +78,7 @@ export class RunningCalls {
     if (!command) return { job: this.owed, doubt: "late" };
     if (command !== collected) command.isInBackground = true;
     return {
-      job: command.author,
+      job: this.#withOwed(command.author),
       isCollecting: command === collected,
       doubt: isLate ? "late" : this.#doubtOf(command),
     };
