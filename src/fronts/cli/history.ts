@@ -109,7 +109,12 @@ export async function diff(id: string | undefined, options: PartOptions & { stat
     process.stdout.isTTY ? paint([[diffTone(line), visibleDiffText(line)]], wantsColour(process.stdout)) : line;
   function* lines(): Generator<string> {
     if (archive) yield* flagLines(flagsOfLastRun(archive.folder), store.project).map(shown);
-    for (const line of stored.lines()) yield shown(line);
+    let isEmpty = true;
+    for (const line of stored.lines()) {
+      isEmpty = false;
+      yield shown(line);
+    }
+    if (isEmpty && options.paths) printNote("Nothing has changed there.");
     yield* stored.ending().map(shown);
   }
   return page(lines(), history);

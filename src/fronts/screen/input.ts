@@ -22,6 +22,7 @@ const COUNT = /^[1-9]\d{0,5}$/;
 /** A path with a space is quoted or escaped, as in a shell. After `--` every word is a path. */
 function readHistoryWords(typed: string): { flags: string[]; only?: number; paths?: string[] } | undefined {
   const words: string[] = typed.match(/"[^"]*"(?!\S)|'[^']*'(?!\S)|(?:\\ |\S)+/g) ?? [];
+  if (words.some((word) => /^["']/.test(word) && unquote(word) === word)) return undefined;
   const end = words.includes("--") ? words.indexOf("--") : words.length;
   const isOption = (word: string): boolean => /^[-#]|^\d+$/.test(word);
   const options = words.slice(0, end).filter(isOption);

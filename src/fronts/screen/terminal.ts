@@ -1,8 +1,8 @@
 // The screen on a terminal: the timeline in the scrollback, and below it the running jobs and the prompt.
 import type { Key } from "node:readline";
+import { count, visible } from "../../base/text.ts";
 import type { Mode, TimelineEvent } from "../../protocol/events.ts";
 import type { ConnectOperator } from "../../protocol/messages.ts";
-import { count, visible } from "../../base/text.ts";
 import { Canvas } from "./canvas.ts";
 import { complete } from "./completion.ts";
 import { Controller, promptFor, type Request, type Screen, type View } from "./controller.ts";
@@ -13,7 +13,7 @@ import { diffLine } from "./render/change.ts";
 import { shortLabel } from "./render/command.ts";
 import { indented } from "./render/pieces.ts";
 import { renderQuestion, renderResolution } from "./render/question.ts";
-import { type Line, type Span, wantsColour, widthOf } from "./style.ts";
+import { wantsColour, widthOf, type Line, type Span } from "./style.ts";
 import { Transcript } from "./transcript.ts";
 
 const FRAME_MS = 16;
@@ -24,6 +24,10 @@ const FOOTER_ROWS = 2;
 // Past this many, the timeline moves on above the request or the diff.
 const MAX_HELD_LINES = 5000;
 const BELL = "\x07";
+
+/** Paddock's own questions have no agent to tell. */
+const hintFor = ({ kind }: Request): string =>
+  kind === "command" || kind === "grant" ? "n REASON tells the agent why" : "Enter says no";
 
 class TerminalScreen implements View, Screen {
   readonly #canvas = new Canvas(process.stdout, wantsColour(process.stdout));
@@ -219,7 +223,7 @@ class TerminalScreen implements View, Screen {
       ...(jobs > 0 ? [count(jobs, "job")] : []),
       ...(requests > 1 ? [count(requests - 1, "more request")] : []),
       ...(behind > 0 ? [`${count(behind, "line")} to follow`] : []),
-      this.#held ? "n REASON tells the agent why" : "/help",
+      this.#held ? hintFor(this.#held.request) : "/help",
     ];
     return this.#statusOf(facts);
   }
