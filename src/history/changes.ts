@@ -42,12 +42,15 @@ export interface Move {
   isCache: boolean;
   /** The file was changed as well, which moving it back does not mend. */
   isAltered: boolean;
+  /** An earlier move brought it into the project, and nothing takes its place. */
+  isAdopted: boolean;
 }
 
 export function movesIn(changes: readonly TreeChange[]): Move[] {
-  const origins = new Map<string, { path: string; entry: TreeEntry }>();
+  const origins = new Map<string, { path: string; entry: TreeEntry; isAdopted: boolean }>();
   for (const { path, before, after } of changes) {
-    if (before?.identity && before.identity !== after?.identity) origins.set(before.identity, { path, entry: before });
+    if (!before?.identity || before.identity === after?.identity) continue;
+    origins.set(before.identity, { path, entry: before, isAdopted: before.why === "moved" && !after });
   }
   const moves: Move[] = [];
   for (const { path, before, after } of origins.size > 0 ? changes : []) {
@@ -55,7 +58,8 @@ export function movesIn(changes: readonly TreeChange[]): Move[] {
     const origin = identity && identity !== before?.identity ? origins.get(identity) : undefined;
     if (!identity || !origin) continue;
     const isCache = origin.entry.why === "generated" && after.why === "generated";
-    moves.push({ identity, from: origin.path, to: path, isCache, isAltered: origin.entry.hash !== after.hash });
+    const isAltered = origin.entry.hash !== after.hash;
+    moves.push({ identity, from: origin.path, to: path, isCache, isAltered, isAdopted: origin.isAdopted });
     origins.delete(identity);
   }
   return moves;

@@ -112,7 +112,11 @@ export class Inspector {
       const stats = this.stat(path);
       return typeof stats !== "string" && lastingIdentity(stats) === move.identity;
     });
-    return place === undefined ? undefined : { ...move, parking, place };
+    if (place !== undefined) return { ...move, parking, place };
+    // What is kept gets a new identity when a later step is undone, so it is known by its place.
+    const places = move.isAdopted ? [move.from, ...(this.#isFinishing ? [parking, move.to] : [])] : [];
+    const taken = places.find((path) => typeof this.stat(path) !== "string");
+    return taken === undefined ? undefined : { ...move, parking, place: taken };
   }
 
   /** The folders that must be made or opened for the tasks, though no step changed them. */
