@@ -91,13 +91,16 @@ test("a full disk is named, and loses no step, whether it is the project's or th
   await agent.client.close();
   await inside(`rm ${world.home}/filler; head -c 800000 /dev/zero > ../project/.venv-filler.pyc`);
 
-  const run = () => world.run(["undo", "--yes"], { under });
+  const run = (...args) => world.run(["undo", "--yes", ...args], { under });
   expect(await run()).toMatchObject({
     code: 125,
     stderr: expect.stringMatching(/stopped after [1-7] of 8 paths. No space/),
   });
   await inside("rm .venv-filler.pyc");
-  expect((await run()).code).toBe(0);
+  await (await connectAgent(world, undefined, { under })).sh("echo > later");
+  expect((await world.run(["steps"], { under })).stdout).toContain("Undoing #1 again finishes it");
+  expect((await run()).stdout).toMatch(/remove +later\n.*The undo of #1 was interrupted/);
+  expect((await run("--only", "1")).code).toBe(0);
   expect([await inside("sha256sum f?"), await inside("ls -A | wc -l")]).toEqual([sums, "8\n"]);
 });
 

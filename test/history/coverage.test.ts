@@ -3,7 +3,7 @@ import { existsSync, truncateSync } from "node:fs";
 import { expect, test } from "vitest";
 import { hideValues, withoutTag } from "../../src/explain/env-files.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
-import { replyTo, stepsOf, undo } from "../support/history.ts";
+import { replyTo, stepsOf, undo, undoNow } from "../support/history.ts";
 import { makeWorld, put, read } from "../support/world.ts";
 
 test("small ignored files come back, caches are no step, and the rest is named", async () => {
@@ -34,7 +34,9 @@ test("small ignored files come back, caches are no step, and the rest is named",
   const diff = await replyTo(screen, "/diff");
   expect(diff).toMatch(/# {3}-TOKEN=\(hidden\).*cannot restore them:.*dependencies: \S+evil.pth/s);
   expect((await stepsOf(world)).map(({ label }) => label.split(" ")[0])).toEqual(["edit_file", "git"]);
-  expect((await undo(screen, "/undo 2")).warnings).toEqual([".venv was not kept, and stays as it is."]);
+  expect((await undo(screen, "/undo 2")).warnings).toContain(
+    ".venv is gone, and cannot be restored, since it was not kept.",
+  );
   expect([".env", "notes/plan.md", "dist/committed.js"].map((name) => read(world.path(name)))).toEqual([
     files[".env"],
     files["notes/plan.md"],
@@ -48,6 +50,7 @@ test.each([
   ["\ufeffexport a_b = secret\r", "\ufeffexport a_b = (hidden)"],
   ["# OLD=secret\nsecret", "# OLD=(hidden)\n(hidden)"],
   ['KEY="secret\nSECRET=\nsecret"\nB=', "KEY=(hidden)\n(hidden)\n(hidden)\nB="],
+  ["KEY=secret\\\nSECRET=secret", "KEY=(hidden)\n(hidden)"],
   ["KEY=secret\nsecret==", "KEY=(hidden)\n(hidden)"],
 ])("the values of %j are hidden", (text, shown) => {
   expect(hideValues(text).split("\n").map(withoutTag).join("\n")).toBe(shown);
@@ -68,11 +71,12 @@ test("what is not kept is moved back, and an only copy is never removed unsaid",
     "datasets",
   ]);
   await agent.sh("mkdir to; mv datasets to/; mv big kept");
-  expect((await undo(screen, "/undo 2")).details).toContainEqual({ label: "move", value: "to/datasets back to data" });
+  await undo(screen, "/undo #2");
+  expect((await undo(screen, "/undo #1")).details).toContainEqual({ label: "move", value: "datasets back to data" });
   expect(await sizes()).toBe(before);
 
   await agent.sh("mv data/one .");
-  expect((await undo(screen)).warnings.join()).toContain("one came from a place that is not kept");
+  expect(await replyTo(screen, "/undo")).toContain("one came from a place that is not kept");
   expect(read(world.path("one"))).toBe("only\n");
   await agent.sh("tar cf data.tar data; rm -r data");
   expect((await undo(screen)).warnings.join()).toContain("may be the only copy");
@@ -144,4 +148,83 @@ test("a job that gets a folder while it runs is told that its changes there may 
   await asking("y", "request_access", { reason: "r", write: [world.outside] });
   const { changed, note } = await agent.call("send_input", { job_id, text: "go\n", wait_seconds: 20 });
   expect([changed, note]).toEqual([[`${world.outside}/f`], expect.stringContaining("became writable")]);
+});
+
+test("what a move brings into the project is a step and is kept, and a move hides no loss", async () => {
+  const files = {
+    ".gitignore": "dist/\n*.log\n",
+    "dist/a": "1",
+    "out.log": "1",
+    "build/CACHEDIR.TAG": "",
+    "v/pyvenv.cfg": "",
+    "v/x/y": "",
+  };
+  const world = makeWorld({ files });
+  const { agent, screen } = await openSession(world);
+  expect((await agent.sh("mv dist site; mv out.log app.py")).changed).toEqual(["app.py", "dist", "out.log", "site"]);
+  expect((await agent.sh("echo 2 | tee site/a app.py")).changed).toEqual(["app.py", "site/a"]);
+  expect(await replyTo(screen, "/undo 2")).toContain("one at a time");
+  await undo(screen, "/undo #2");
+  await undo(screen, "/undo #1 site");
+  expect([read(world.path("dist/a")), existsSync(world.path("site")), read(world.path("app.py"))]).toEqual([
+    "1",
+    false,
+    "1",
+  ]);
+
+  await agent.sh("mv v/x kept");
+  expect((await agent.sh("echo >> kept/y")).unrecorded).toBeUndefined();
+  expect((await agent.sh("mv v w; echo > w/pyvenv.cfg")).unrecorded).toEqual(["v"]);
+  expect((await undo(screen)).warnings).toEqual(["v was not kept, and stays as it is."]);
+  await agent.sh("tar cf b.tar build; rm -r build");
+  expect((await undo(screen)).warnings.join()).toMatch(/build is gone.*only copy/);
+});
+
+test("a moved repository goes back in a later session, and an undo breaks no repository", async () => {
+  const world = makeWorld();
+  const agent = await connectAgent(world);
+  await agent.sh("git init -q a; cd a; echo 1 > f; git add f; git commit -qm 1; echo 2 > new; git add new");
+  await agent.sh("mv a b");
+  await undoNow(world);
+  expect([existsSync(world.path("b")), (await world.host("git -C a log --format=%s")).stdout]).toEqual([false, "1\n"]);
+
+  await agent.sh("git init -q c; cd c; git commit -qm 1 --allow-empty; echo 2 > new; git add new");
+  await agent.sh("cd c; git reset -q --hard; git gc -q --prune=now");
+  expect(await undoNow(world)).toContain("c/.git/index stays as it is");
+  await agent.sh("git -C c branch made");
+  await world.host("git -C c checkout -q made");
+  expect((await world.run(["undo", "--yes"])).stderr).toContain("made is checked out now");
+  expect(await world.host("cd c; git add -A; git commit -qm 2; git fsck --no-dangling")).toMatchObject({
+    code: 0,
+    stderr: "",
+  });
+});
+
+test("a .env's values reach the log through no copy, move, link or failed edit", async () => {
+  const world = makeWorld({
+    files: {
+      ".env": "A=PLANTED-1\nB=PLANTED-2\n",
+      ".env.local": "C=PLANTED-3\n",
+      ".gitignore": "key\n",
+      key: "PLANTED-4",
+    },
+  });
+  const { agent, screen } = await openSession(world);
+  await agent.sh("cp .env backup; rm key");
+  await agent.sh("echo D=1 >> backup");
+  const failed = await agent.call("edit_file", {
+    path: ".env",
+    edits: [
+      { old_text: "A=PLANTED", new_text: "x" },
+      { old_text: "B=PLANTED-0", new_text: "x" },
+    ],
+  });
+  expect(failed.error.hint).toContain("PLANTED");
+  const patch = "*** Begin Patch\n*** Update File: .env.local\n*** Move to: local.txt\n*** End Patch";
+  expect((await agent.call("apply_patch", { patch })).error).toBeUndefined();
+  expect(await replyTo(screen, "/diff .")).toMatch(
+    /backup: created, values hidden.*local.txt: created, values hidden/s,
+  );
+  expect(JSON.stringify(screen.events)).not.toContain("PLANTED");
+  expect(await replyTo(screen, "/diff key")).toContain("PLANTED-4");
 });

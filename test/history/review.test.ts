@@ -25,6 +25,7 @@ test("steps are listed, shown and undone one by one or by path, and the agent is
   expect(await replyTo(screen, "/undo nothing")).toContain("no step has changed nothing");
 
   await undo(screen, "/undo dir/c a\\ b");
+  expect(await replyTo(screen, "/steps")).toMatch(/#2 .*partly undone by #4/);
   expect([names(world.path("dir")), read(world.path("a b"))]).toEqual([["c"], "2\n"]);
   expect((await agent.sh("true")).note).toMatch(/undo.*: a b, dir\/c\.$/);
   expect((await agent.sh("true")).note).toBeUndefined();
@@ -42,9 +43,18 @@ test("steps are listed, shown and undone one by one or by path, and the agent is
   expect((await stepsOf(world)).map(({ undone_by }) => undone_by)).toEqual([5, 6, 4, undefined, undefined, undefined]);
 });
 
-test.each(["/undo 0", "/undo 2 a", "/undo #1 #2", "/undo #x", "/undo --all", "/undo ''", "/diff 3", "/diff --name"])(
-  "%s is a mistake",
-  (line) => expect(parseInput(line)).toMatchObject({ type: "mistake", text: expect.stringContaining("Usage") }),
+test.each([
+  "/undo 0",
+  "/undo 2 a",
+  "/undo #1 #2",
+  "/undo #x",
+  "/undo --all",
+  "/undo ''",
+  '/undo "a b',
+  "/diff 3",
+  "/diff --name",
+])("%s is a mistake", (line) =>
+  expect(parseInput(line)).toMatchObject({ type: "mistake", text: expect.stringContaining("Usage") }),
 );
 
 test("a history goes on in the next session, stays with its folder, and stores nothing twice", async () => {

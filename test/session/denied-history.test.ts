@@ -95,6 +95,8 @@ test("undo leaves a file that has been denied since its step", async () => {
   const { code, stdout } = await world.run(["undo", "--yes", ...denying(["b"])]);
   expect([code, read(world.path("a")), read(world.path("b"))]).toEqual([0, "1", "2"]);
   expect(stdout).toContain("b is denied now, and stays as it is.");
+  await (await connectAgent(world, ["--root", world.project, ...denying(["b"])])).sh("true");
+  expect((await world.run(["diff", "--only", "1", "--", "b"])).stdout).toBe("# b: denied now, so not shown\n");
 });
 
 test("a project below a denied folder still has checkpoints", async () => {
