@@ -11,7 +11,7 @@ import { DiskSnapshot } from "../../os/disk.ts";
 import { tryLock } from "../../os/libc.ts";
 import { findLocations } from "../../os/locations.ts";
 import type { CallTool } from "../../protocol/messages.ts";
-import type { Feature } from "../../protocol/tools.ts";
+import type { Feature } from "../../protocol/tools/definition.ts";
 import { NearestSession, sessionsHolding } from "../mcp/nearest-session.ts";
 import { type Routes, socketFinder } from "../mcp/routing.ts";
 import { hasConfigFlags } from "./config/flags.ts";

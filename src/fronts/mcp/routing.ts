@@ -3,7 +3,7 @@ import { PaddockError } from "../../base/errors.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { isSessionId } from "../../protocol/session-id.ts";
 import { clip } from "../../base/text.ts";
-import type { Feature } from "../../protocol/tools.ts";
+import type { Feature } from "../../protocol/tools/definition.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 

@@ -1,5 +1,6 @@
 import { type FlatSchema, schemaOf } from "../../protocol/tool-schema.ts";
-import { type Feature, offeredTools, type ToolAnnotations, TOOLS } from "../../protocol/tools.ts";
+import { offeredTools, TOOLS } from "../../protocol/tools.ts";
+import type { Feature, ToolAnnotations } from "../../protocol/tools/definition.ts";
 
 export interface ListedTool {
   name: string;

@@ -1,0 +1,63 @@
+import * as z from "zod";
+import { CHANGES, path, READS, word, type ToolDefinition } from "./definition.ts";
+
+export const FILE_TOOLS = {
+  read_file: {
+    description: "A UTF-8 text file, as it is. When the text is cut, a last line says how to go on.",
+    annotations: READS,
+    input: z.strictObject({
+      path,
+      offset: z.int().min(1).optional().describe("First line, from 1"),
+      limit: z.int().min(1).optional().describe("Number of lines"),
+    }),
+  },
+  get_image: {
+    description: "A PNG, JPEG, GIF, WebP, BMP, TIFF or AVIF image, converted and scaled to fit model limits.",
+    annotations: READS,
+    input: z.strictObject({ path, original: z.boolean().optional().describe("The file's own bytes, unconverted") }),
+  },
+  list_directory: {
+    description: "The sorted names in a folder, one a line. Folders end in /.",
+    annotations: READS,
+    input: z.strictObject({ path }),
+  },
+  write_file: {
+    description: "Creates or replaces a file atomically. Parent folders are made; the mode and symlinks are kept.",
+    annotations: { ...CHANGES, idempotentHint: true },
+    input: z.strictObject({ path, content: z.string() }),
+  },
+  edit_file: {
+    description:
+      "Replaces exact text in a file: all edits, in order, or none. Line endings and every other byte are kept.",
+    annotations: CHANGES,
+    input: z.strictObject({
+      path,
+      edits: z
+        .array(
+          z.strictObject({ old_text: z.string().min(1), new_text: z.string(), replace_all: z.boolean().optional() }),
+        )
+        .min(1),
+    }),
+  },
+  apply_patch: {
+    description: "Adds, updates, deletes and renames files: all of them, or none.",
+    annotations: CHANGES,
+    input: z.strictObject({ patch: z.string().min(1).describe("A unified diff, or the *** Begin Patch form") }),
+  },
+  list_files: {
+    description: "The files below a folder, recursively, honouring .gitignore.",
+    annotations: READS,
+    input: z.strictObject({ path: path.optional(), glob: path.optional().describe("Such as *.ts or src/**") }),
+  },
+  search_text: {
+    description: "Searches files with ripgrep, honouring .gitignore. Gives path:line:text lines.",
+    annotations: READS,
+    input: z.strictObject({
+      pattern: word.min(1).max(16_384).describe("A regular expression"),
+      path: path.optional(),
+      glob: path.optional(),
+      context: z.int().min(0).max(100).optional().describe("Lines around each match"),
+      ignore_case: z.boolean().optional(),
+    }),
+  },
+} satisfies Record<string, ToolDefinition>;
