@@ -18,7 +18,8 @@ const PROCESSORS = [
       ioctl=16 shmget=29 shmat=30 shmctl=31 socket=41 sendto=44 sendmsg=46 listen=50 socketpair=53 kill=62 semget=64
       semop=65 semctl=66 msgget=68 msgsnd=69 msgrcv=70 msgctl=71 fcntl=72 rt_sigqueueinfo=129 setpriority=141
       sched_setscheduler=144 tkill=200 sched_setaffinity=203 semtimedop=220 tgkill=234 add_key=248 request_key=249
-      keyctl=250 ioprio_set=251 rt_tgsigqueueinfo=297 prlimit64=302 sendmmsg=307 sched_setattr=314
+      keyctl=250 clone=56 unshare=272 clone3=435 open_tree=428 open_tree_attr=467 fsmount=432
+      ioprio_set=251 rt_tgsigqueueinfo=297 prlimit64=302 sendmmsg=307 sched_setattr=314
       pidfd_send_signal=424 io_uring_setup=425 io_uring_enter=426 io_uring_register=427`),
   },
   {
@@ -29,6 +30,7 @@ const PROCESSORS = [
       rt_sigqueueinfo=138 setpriority=140 msgget=186 msgctl=187 msgrcv=188 msgsnd=189 semget=190 semctl=191
       semtimedop=192 semop=193 shmget=194 shmctl=195 shmat=196 socket=198 socketpair=199 listen=201 sendto=206
       sendmsg=211 add_key=217 request_key=218 keyctl=219 rt_tgsigqueueinfo=240 prlimit64=261 sendmmsg=269
+      clone=220 unshare=97 clone3=435 open_tree=428 open_tree_attr=467 fsmount=432
       sched_setattr=274 pidfd_send_signal=424 io_uring_setup=425 io_uring_enter=426 io_uring_register=427`),
   },
 ];

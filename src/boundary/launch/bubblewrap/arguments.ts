@@ -3,10 +3,11 @@ import { closeSync, constants, openSync } from "node:fs";
 import { unless } from "../../../base/errors.ts";
 import { holdsNul } from "../../../os/find-program.ts";
 import { memoryFile, O_PATH, pathOf } from "../../../os/linux.ts";
-import { compileFilter } from "../../../os/seccomp.ts";
+import { compileFilter, type SeccompRule } from "../../../os/seccomp.ts";
 import type { Policy } from "../../policy/resolve.ts";
+import { writesHost, type RuleSet } from "../../policy/rules.ts";
 import type { Command } from "../backend.ts";
-import { seccompRules } from "../seccomp.ts";
+import { NO_MOUNT_NAMESPACES, seccompRules } from "../seccomp.ts";
 import type { Storage } from "../storage.ts";
 import type { Namespaces } from "./namespaces.ts";
 import type { Mount } from "./plan.ts";
@@ -67,6 +68,12 @@ function optionsFor(mount: Mount, site: Site, descriptors: Descriptors): string[
   }
 }
 
+/** A sandbox that can write nothing of the host's has no mount point to lose. An init may be given a folder later. */
+export function filterFor(rules: RuleSet, { role, unixSockets }: Pick<Command, "role" | "unixSockets">): SeccompRule[] {
+  const mayWrite = role === "init" || rules.sorted().some(writesHost);
+  return [...seccompRules(unixSockets), ...(mayWrite ? NO_MOUNT_NAMESPACES : [])];
+}
+
 export function sandboxOptions(
   site: Site,
   { rules }: Policy,
@@ -90,7 +97,7 @@ export function sandboxOptions(
     ...mounts.map((mount) => optionsFor(mount, site, descriptors)),
     // These come last, since mount points are made in them.
     ...[...masks, ...(role === "init" ? ["/dev"] : [])].map((path) => ["--remount-ro", path]),
-    ["--seccomp", descriptors.pass(memoryFile(compileFilter(seccompRules(unixSockets))))],
+    ["--seccomp", descriptors.pass(memoryFile(compileFilter(filterFor(rules, { role, unixSockets }))))],
     ["--chdir", cwd, "--clearenv"],
     ...Object.entries(env).map(([name, value]) => ["--setenv", name, value]),
   ].flat();

@@ -6,8 +6,8 @@ import { PROFILES } from "../../policy/profiles.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import type { Backend, BackendContext, Command, Needs, PlanStep, SharedSandbox } from "../backend.ts";
 import type { FindLauncher } from "../launchers.ts";
-import { seccompRules } from "../seccomp.ts";
 import type { Mounts } from "../storage.ts";
+import { filterFor } from "./arguments.ts";
 import { missingProgram, NoAnswer } from "./diagnosis.ts";
 import { findHostSockets } from "./host-sockets.ts";
 import { launch, type Launched, type LaunchSite } from "./launch.ts";
@@ -44,12 +44,13 @@ function describe(policy: Policy, { unixSockets }: Needs): PlanStep[] {
     const type = mount.type === "bind" && !mount.writable ? "bind_read_only" : mount.type;
     return { type, path, detail: `${reason}${from}${isPlaceholder ? ", on a placeholder" : ""}` };
   });
+  const filter = filterFor(policy.rules, { role: "program", unixSockets });
   return [
     { type: policy.rules.ruleFor("/").access === "read_write" ? "bind" : "bind_read_only", path: "/" },
     { type: "dev", path: "/dev" },
     { type: "proc", path: "/proc" },
     ...steps,
-    { type: "seccomp", detail: [...new Set(seccompRules(unixSockets).map(({ call }) => call))].join(" ") },
+    { type: "seccomp", detail: [...new Set(filter.map(({ call }) => call))].join(" ") },
   ];
 }
 
