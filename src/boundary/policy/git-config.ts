@@ -13,7 +13,7 @@ export interface GitSetting {
 }
 
 const HEADER = /\[([\w.-]*)(?:\s+"((?:[^"\\\n]|\\[^\n])*)")?\]/y;
-const KEY = /([a-z][a-z0-9-]*)[ \t]*=?/iy;
+const KEY = /([a-z][a-z0-9-]*)[ \t]*(=?)/iy;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", b: "\b", "\n": "" };
 const MAX_INCLUDED_FILES = 200;
 
@@ -37,37 +37,52 @@ function readValue(text: string, from: number): { value: string; end: number } {
     value += spaces;
     spaces = "";
     if (character === '"') quoted = !quoted;
+    else if (text.startsWith("\\\r\n", at)) at += 2;
     else if (character === "\\") value += ESCAPES[text.charAt(++at)] ?? text.charAt(at);
     else value += character;
   }
   return { value, end: at };
 }
 
+/** A section's header, or a setting with the comment after it. */
+export interface GitConfigPart extends Pick<GitSetting, "section" | "subsection"> {
+  start: number;
+  end: number;
+  setting?: GitSetting;
+}
+
 /** Where git would stop at a syntax error, this reads on, so it finds all that git finds. */
-export function parseGitConfig(source: string): GitSetting[] {
-  const text = source.replaceAll("\r\n", "\n");
-  const settings: GitSetting[] = [];
+export function scanGitConfig(text: string): GitConfigPart[] {
+  const found: GitConfigPart[] = [];
   let section = "";
   let subsection: string | undefined;
   for (let at = 0; at < text.length;) {
+    const start = at;
     HEADER.lastIndex = KEY.lastIndex = at;
     const header = HEADER.exec(text);
-    const key = KEY.exec(text)?.[1];
+    const [, key, equals] = KEY.exec(text) ?? [];
     if (header) {
       const [name = "", ...parts] = (header[1] ?? "").toLowerCase().split(".");
       if (header[2] !== undefined) parts.push(header[2].replaceAll(/\\(.)/gs, "$1"));
       section = name;
       subsection = parts.length > 0 ? parts.join(".") : undefined;
       at = HEADER.lastIndex;
+      found.push({ section, subsection, start, end: at });
     } else if (key) {
       const { value, end } = readValue(text, KEY.lastIndex);
-      settings.push({ section, subsection, key: key.toLowerCase(), value });
+      // A name alone means true.
+      const setting = { section, subsection, key: key.toLowerCase(), value: equals ? value : value || "true" };
       at = end;
+      found.push({ section, subsection, start, end, setting });
     } else {
       at = /\s/.test(text.charAt(at)) ? at + 1 : endOfLine(text, at);
     }
   }
-  return settings;
+  return found;
+}
+
+export function parseGitConfig(text: string): GitSetting[] {
+  return scanGitConfig(text).flatMap(({ setting }) => setting ?? []);
 }
 
 /** A path in a setting. It is undefined when there can be no such file. */
@@ -105,9 +120,9 @@ export function readGitConfig(disk: Disk, names: readonly string[], home: string
 const HARMLESS: Record<string, RegExp> = {
   core: /^(repositoryformatversion|filemode|bare|logallrefupdates|ignorecase|precomposeunicode|symlinks|autocrlf|safecrlf|eol|quotepath|longpaths|sparsecheckout(cone)?|compression|untrackedcache|worktree)$/,
   remote: /^(url|pushurl|fetch|push|tagopt|mirror|prune|promisor|partialclonefilter)$/,
-  branch: /^(remote|pushremote|merge|rebase|description)$/,
+  branch: /^(remote|pushremote|merge|rebase|description|vscode-merge-base)$/,
   submodule: /^(url|active|branch|ignore)$/,
-  lfs: /^(repositoryformatversion|access)$/,
+  lfs: /^(repositoryformatversion|access|locksverify)$/,
   pull: /^(rebase|ff)$/,
   commit: /^gpgsign$/,
   user: /./, push: /./, fetch: /./, advice: /./, color: /./, extensions: /./, index: /./, rerere: /./,
