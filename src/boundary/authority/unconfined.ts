@@ -12,6 +12,7 @@ import { spawnDirect } from "../launch/direct/index.ts";
 import { trustedFolders } from "../launch/launchers.ts";
 import type { Sandbox } from "../launch/sandbox.ts";
 import { definedVariables, type Variables } from "../policy/environment.ts";
+import { withoutGitEditor } from "../policy/git-editor.ts";
 import type { Approvals } from "./approvals.ts";
 import { spawnWithStreams, type InputKind, type Streams } from "./command-streams.ts";
 import { commandSpec, type CommandListener, type Launch, type RunningCommand } from "./command.ts";
@@ -89,7 +90,8 @@ export function requestUnconfined(options: UnconfinedOptions, original: Request,
   const writableRoots = sandbox.writableRoots();
   // `git` must mean the person's git, not one that the agent put into node_modules/.bin.
   const searchPath = trustedFolders(inherited.PATH, writableRoots).join(delimiter);
-  const env = definedVariables({ ...inherited, PATH: searchPath, ...command.env });
+  const persons = definedVariables({ ...inherited, PATH: searchPath });
+  const env = { ...(command.input === "terminal" ? persons : withoutGitEditor(persons)), ...command.env };
   checkSize(argv, env);
   const shown = locate(argv, command.cwd, env);
 

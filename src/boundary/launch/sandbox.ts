@@ -9,6 +9,7 @@ import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
 import { isPathGrant, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
+import { withoutGitEditor } from "../policy/git-editor.ts";
 import { policyForHelper, type HelperRights } from "../policy/helpers.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { refusal } from "../policy/refusal.ts";
@@ -276,7 +277,11 @@ export class Sandbox {
     const backend = await this.ready();
     // The command's own folder takes the place of Paddock's.
     const { PWD: _, ...inherited } = this.environment();
-    const program = { ...request, env: { ...inherited, ...request.env } };
+    const isUnattended = !request.terminal && !this.#options.oneShot;
+    const program = {
+      ...request,
+      env: { ...(isUnattended ? withoutGitEditor(inherited) : inherited), ...request.env },
+    };
     checkSize(program.argv, program.env);
     return this.#commands ? this.#spawnShared(this.#commands, program) : this.#spawnAlone(backend, program);
   }
