@@ -20,6 +20,7 @@ const PROGRAMS = {
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",
   "mxc-relay": "src/boundary/launch/mxc/relay-main.ts",
   connect: "src/confined/connect/main.ts",
+  "git-ssh": "src/confined/connect/git-ssh-main.ts",
   "file-worker": "src/confined/files/main.ts",
   "checkpoint-worker": "src/confined/history/main.ts",
   toolchains: "src/confined/toolchains/main.ts",

@@ -66,6 +66,10 @@ export class SessionNetwork implements Egress {
     return this.#gateway.variables();
   }
 
+  sshProxyCommand(): string | undefined {
+    return this.#gateway.sshProxyCommand();
+  }
+
   ports(): number[] {
     return [...this.#gateway.ports(), ...this.#granted("host_port").map(({ target }) => Number(target))];
   }

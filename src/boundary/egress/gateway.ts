@@ -16,7 +16,7 @@ import { createProxy } from "./proxy.ts";
 import { isBlocked, Refusal } from "./refusal.ts";
 import { findRoute, isStillAllowed, type Route, type Router } from "./route.ts";
 import { upstreamFor } from "./upstream.ts";
-import { proxyVariables } from "./variables.ts";
+import { proxyVariables, sshProxyCommand } from "./variables.ts";
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 const LOOPBACK_RULE = /^(127\.0\.0\.1|\[?::1\]?)(:|$)/;
@@ -67,6 +67,10 @@ export class Gateway {
     const allowsHostLoopback = this.#options.rules().allow.some((rule) => LOOPBACK_RULE.test(rule));
     const direct = LOOPBACK_NAMES.filter((name) => !(allowsHostLoopback && isAddress(name)));
     return proxyVariables(this.#listener.port, direct, this.#options.inherited);
+  }
+
+  sshProxyCommand(): string | undefined {
+    return this.#listener && sshProxyCommand(this.#listener.port);
   }
 
   async #dial(endpoint: Endpoint, client: Socket, use: Use): Promise<Connection> {

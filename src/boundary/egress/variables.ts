@@ -1,5 +1,5 @@
 import type { Variables } from "../policy/environment.ts";
-import { shellQuote } from "../../base/text.ts";
+import { commandLine } from "../../base/text.ts";
 import { entryPoint } from "../../os/locations.ts";
 
 const inBothCases = (variables: Record<string, string>): Record<string, string> =>
@@ -10,11 +10,14 @@ const inBothCases = (variables: Record<string, string>): Record<string, string> 
     ]),
   );
 
+export function sshProxyCommand(port: number): string {
+  return `${commandLine([process.execPath, entryPoint("connect")]).replaceAll("%", "%%")} ${port} %h %p`;
+}
+
 /** What makes programs use the proxy. `direct` are the hosts that they reach without it. */
 export function proxyVariables(port: number, direct: readonly string[], inherited: Variables): Record<string, string> {
   const url = `http://127.0.0.1:${port}`;
   const java = ["http", "https"].map((scheme) => `-D${scheme}.proxyHost=127.0.0.1 -D${scheme}.proxyPort=${port}`);
-  const connector = [process.execPath, entryPoint("connect")].map(shellQuote).join(" ").replaceAll("%", "%%");
   return {
     // An http:// URL even for all_proxy: Python's libraries fail at once on a SOCKS one.
     ...inBothCases({ http_proxy: url, https_proxy: url, all_proxy: url, no_proxy: direct.join(",") }),
@@ -28,6 +31,11 @@ export function proxyVariables(port: number, direct: readonly string[], inherite
     // These programs ignore the usual variables.
     NODE_USE_ENV_PROXY: "1",
     JAVA_TOOL_OPTIONS: [inherited.JAVA_TOOL_OPTIONS ?? [], java].flat().join(" "),
-    GIT_SSH_COMMAND: `${inherited.GIT_SSH_COMMAND ?? "ssh"} -o ${shellQuote(`ProxyCommand=${connector} ${port} %h %p`)}`,
+    GIT_SSH_COMMAND: commandLine([
+      process.execPath,
+      entryPoint("git-ssh"),
+      sshProxyCommand(port),
+      inherited.GIT_SSH_COMMAND ?? "",
+    ]),
   };
 }

@@ -41,6 +41,8 @@ export interface Egress {
   /** Called whenever a backend has started. */
   open(loopback: Loopback): Promise<void>;
   variables(): Record<string, string>;
+  /** What leads ssh to the proxy, if there is one. */
+  sshProxyCommand(): string | undefined;
   /** The loopback ports that programs must be able to reach. */
   ports(): number[];
 }
