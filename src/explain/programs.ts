@@ -35,7 +35,7 @@ function hooksIn(disk: DiskSnapshot, folder: string): Finding[] {
   // The hooks of a server run when the person pushes to a local repository.
   const others = disk
     .list(folder)
-    .filter((name) => !name.endsWith(".sample"))
+    .filter((name) => !/\.(sample|disabled)$/.test(name))
     .slice(0, MAX_OTHER_HOOKS);
   return [...new Set([...hooks, ...others.map((name) => join(folder, name))])]
     .filter((path) => disk.entry(disk.realPath(path)).kind !== "absent")
@@ -43,9 +43,13 @@ function hooksIn(disk: DiskSnapshot, folder: string): Finding[] {
 }
 
 /** The hooks of a worktree or a bare repository, and its settings that are not known to be harmless. */
-export function programsIn(disk: DiskSnapshot, top: string, home: string): Finding[] {
-  const gitFolders = new Set([...gitFoldersOf(disk, top), ...(isGitFolder(disk, top) ? [top] : [])]);
-  for (const folder of gitFolders) gitFolders.add(sharedGitFolder(disk, folder));
+export function programsIn(disk: DiskSnapshot, top: string, home: string, rules: RuleSet): Finding[] {
+  const gitFolders = new Set([...gitFoldersOf(disk, top).slice(0, 1), ...(isGitFolder(disk, top) ? [top] : [])]);
+  for (const folder of gitFolders) {
+    const shared = sharedGitFolder(disk, folder);
+    // A new worktree of a granted repository has the person's own hooks.
+    if (rules.at(shared)?.reason !== "grant") gitFolders.add(shared);
+  }
   return [...gitFolders]
     .flatMap((folder) => gitProgramPaths(disk, folder))
     .flatMap(({ path }) => {

@@ -113,9 +113,13 @@ export function copyMountNamespace(): void {
 
 const statxBuffer = Buffer.allocUnsafeSlow(256);
 
-/** Whether something is mounted on an absolute path, as seen from the folder `root`. */
-export function isMountPoint(root: number, path: string): boolean {
-  const flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT;
-  const found = unless(["ENOENT", "ENOTDIR", "ELOOP"], () => statx(root, `.${path}`, flags, 0, statxBuffer));
+function hasMountAt(folder: number, path: string): boolean {
+  const flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | AT_EMPTY_PATH;
+  const found = unless(["ENOENT", "ENOTDIR", "ELOOP"], () => statx(folder, path, flags, 0, statxBuffer));
   return found !== undefined && (statxBuffer.readUInt32LE(STATX_ATTRIBUTES_OFFSET) & STATX_ATTR_MOUNT_ROOT) !== 0;
 }
+
+/** Whether something is mounted on an absolute path, as seen from the folder `root`. */
+export const isMountPoint = (root: number, path: string): boolean => hasMountAt(root, `.${path}`);
+
+export const isMountRoot = (entry: number): boolean => hasMountAt(entry, "");

@@ -1,6 +1,6 @@
 // Tells the person of what programs outside the sandbox may run, and the sandbox could not keep from being written.
 // A flag is shown at once, heads `/diff`, and is listed again when the session ends.
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import { count, visible } from "../base/text.ts";
 import type { Policy } from "../boundary/policy/resolve.ts";
@@ -61,7 +61,7 @@ export class Flags {
   }
 
   /** Flags each protected name that has appeared or leads elsewhere, and what a new repository could run. */
-  compare({ protectedNames, rules }: Policy, newRepositories: readonly string[]): void {
+  compare({ protectedNames, rules }: Policy, newRepositories: readonly string[], unvetted: readonly string[]): void {
     this.#rules = rules;
     const disk = new DiskSnapshot();
     for (const path of protectedNames) {
@@ -72,12 +72,13 @@ export class Flags {
       const before = this.#targets.get(path);
       const hasChanged = this.#targets.has(path) && target !== undefined && target !== before;
       this.#targets.set(path, target);
-      // A new repository is flagged for what it holds.
-      if (!hasChanged || (before === undefined && basename(path) === ".git")) continue;
+      // A new repository is flagged for what it holds, and so are the settings in a granted one.
+      const isLookedInto = basename(path) === ".git" || rules.at(path)?.privateCopy || unvetted.includes(dirname(path));
+      if (!hasChanged || (before === undefined && isLookedInto && basename(path) !== "commondir")) continue;
       this.flag(path, before === undefined ? "has appeared" : `now leads to ${target}`);
     }
     for (const top of newRepositories) {
-      for (const { path, what } of programsIn(disk, top, this.#origin.home)) this.flag(path, what);
+      for (const { path, what } of programsIn(disk, top, this.#origin.home, rules)) this.flag(path, what);
     }
   }
 

@@ -1,3 +1,4 @@
+import { messageOf } from "../base/errors.ts";
 import { reportTo } from "./activity.ts";
 import type { Checkpoints } from "./history/checkpoints.ts";
 import type { Job } from "./jobs/job.ts";
@@ -10,7 +11,19 @@ const FLAG_INTERVAL_MS = 1000;
 
 /** What jobs get of their session. None of it can start a program of the agent's, approve or grant. */
 export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobServices {
-  const { flags, jobs, sandbox, startup, timeline } = parts;
+  const { flags, jobs, repositories, sandbox, startup, timeline } = parts;
+
+  /** The person's git is to see a job's settings by the time that the agent sees its result. */
+  async function updateRepositories(job: Job): Promise<void> {
+    if (!repositories.isInUse) return;
+    try {
+      const { rules } = await sandbox.scannedPolicy();
+      repositories.update({ rules, ...sandbox.repositories });
+      job.notes.push(...repositories.takeNotes());
+    } catch (error) {
+      job.notes.push(`Its git settings have not reached the person's repository. ${messageOf(error)}`);
+    }
+  }
 
   async function trackChanges(job: Job): Promise<CollectChanges> {
     const canWriteProtected = job.sandboxCwd !== undefined && sandbox.backend?.gaps.includes("protected_paths");
@@ -21,6 +34,7 @@ export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobS
     return async (final) => {
       if (final) clearInterval(timer);
       flagProtected?.();
+      await updateRepositories(job);
       await checkpoints.collect(job, final);
     };
   }

@@ -1,4 +1,5 @@
 import type { Approvals } from "../boundary/authority/approvals.ts";
+import type { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
 import type { SessionNetwork } from "../boundary/authority/network.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
@@ -25,6 +26,7 @@ export interface SessionParts extends Origin {
   readonly network: SessionNetwork;
   readonly jobs: Jobs;
   readonly flags: Flags;
+  readonly repositories: GrantedRepositories;
   /** The screens from which an answer can come. */
   readonly screens: Set<object>;
 }

@@ -2,12 +2,14 @@ import { join } from "node:path";
 import { deferred } from "../base/async.ts";
 import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
+import { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
 import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
+import { PROFILES } from "../boundary/policy/profiles.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { Locations } from "../os/locations.ts";
 import { OWN_LOOPBACK } from "../os/loopback.ts";
@@ -98,6 +100,9 @@ export class Session {
       onRefused: (endpoint, refusal) => this.#connections.onRefused(endpoint, refusal),
       onConnected: (endpoint) => this.#connections.onConnected(endpoint),
     });
+    const { hidesSecrets } = PROFILES[settings.profile];
+    const flag = (path: string, what: string): void => flags.flag(path, what);
+    const repositories = new GrantedRepositories({ ...facts, hidesSecrets, events: timeline, flag });
     const sandbox: Sandbox = new Sandbox({
       settings,
       workspace: cwd,
@@ -105,9 +110,12 @@ export class Session {
       inherited,
       egress: network,
       warn,
-      onPolicy: (policy, newRepositories) => flags.compare(policy, newRepositories),
+      onPolicy(policy, newRepositories) {
+        repositories.update({ rules: policy.rules, ...sandbox.repositories });
+        flags.compare(policy, newRepositories, sandbox.repositories.unvetted);
+      },
       onGrants: () => this.#checkpoints.followGrants(),
-      onFlag: (path, what) => flags.flag(path, what),
+      onFlag: flag,
       onStrays: (tree) => this.#adoptStrays(tree),
       onReady: (backend, passedOver) => this.#announce(backend, passedOver),
     });
@@ -117,7 +125,19 @@ export class Session {
       this.#checkpoints.start();
     });
     const jobs = new Jobs(join(locations.state, "scratch"), warn);
-    return { ...facts, timeline, approvals, permissions, sandbox, startup, network, jobs, flags, screens: new Set() };
+    return {
+      ...facts,
+      timeline,
+      approvals,
+      permissions,
+      sandbox,
+      startup,
+      network,
+      jobs,
+      flags,
+      repositories,
+      screens: new Set(),
+    };
   }
 
   /** Resolves when running jobs are held to the disk as it is now. */

@@ -51,6 +51,8 @@ export class PolicySource {
   readonly #queue = new Queue();
   /** The grants whose roots have been scanned. No other is ever in a policy. */
   #grants: readonly Grant[] = [];
+  /** Files of the system that are shown with other content. */
+  systemFiles: (disk: DiskSnapshot) => PolicyInput["systemFiles"] = () => [];
   #arrival: Arrival = "at_start";
   /** `ended`: no process of the agent's is left, but the next look may still find what one did. */
   #agent: "idle" | "running" | "ended" = "idle";
@@ -83,6 +85,15 @@ export class PolicySource {
 
   get newRepositories(): readonly string[] {
     return [...this.#protections.newRepositories];
+  }
+
+  get unvetted(): readonly string[] {
+    return this.#protections.unvetted;
+  }
+
+  /** Whether no process of the agent's has run since the last look. */
+  get isIdle(): boolean {
+    return this.#agent === "idle";
   }
 
   /** One of `grants` that is no longer in force, if there is one. */
@@ -187,7 +198,7 @@ export class PolicySource {
 
   /** The policy for the disk as `disk` sees it. */
   resolve(disk: DiskSnapshot = new DiskSnapshot()): Policy {
-    const { settings, host } = this.#options;
+    const { settings, host, events } = this.#options;
     const protections = this.#protections.update(disk, this.writableRoots());
     const input: PolicyInput = {
       settings,
@@ -197,6 +208,9 @@ export class PolicySource {
       protections,
       deniedMatches: [...this.#deniedMatches],
       repositoryConfigs: this.#protections.gitConfigs(),
+      gitPlaces: this.#protections.gitPlaces(),
+      copyFolders: events && this.layout.copyFolders,
+      systemFiles: this.systemFiles(disk),
       hasMounts: this.layout.hasMounts,
       dividesFolders: this.layout.dividesFolders,
     };

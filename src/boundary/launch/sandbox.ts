@@ -16,6 +16,7 @@ import { refusal } from "../policy/refusal.ts";
 import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
 import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
+import { systemSshFiles } from "../policy/system-ssh.ts";
 import {
   revokedReason,
   type Backend,
@@ -103,6 +104,7 @@ export class Sandbox {
     const changed = (): void => void this.tighten().catch((error: unknown) => warn(messageOf(error)));
     const events = { warn, flag: onFlag ?? (() => {}), changed };
     this.#source = new PolicySource({ settings, host: this.host, events: oneShot ? undefined : events });
+    this.#source.systemFiles = (disk) => systemSshFiles(disk, options.egress?.sshProxyCommand());
     this.#lone = new LonePrograms(this.#source);
     if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {
       warn(
@@ -125,6 +127,12 @@ export class Sandbox {
   /** The policy for the disk as it is now. */
   policy(): Policy {
     return this.#source.resolve();
+  }
+
+  /** What is known of repositories that the agent may have made. */
+  get repositories(): Pick<PolicySource, "unvetted" | "isIdle"> {
+    const { unvetted, isIdle, layout } = this.#source;
+    return { unvetted: layout.hasMounts ? unvetted : [], isIdle };
   }
 
   /** As `policy`, once scans have caught up with new names. */

@@ -1,6 +1,6 @@
 // A sandbox's private storage: its temporary folder, and its own copies of caches.
 import { existsSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
@@ -8,6 +8,7 @@ import { isWithin } from "../../os/paths.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
 import { knownCaches, type Cache } from "../policy/caches.ts";
 import type { Variables } from "../policy/environment.ts";
+import type { CopyFolders } from "../policy/git-views.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { configuredRoots, type PolicyInput, type PrivateArea } from "../policy/resolve.ts";
 import { settingsCopies } from "../policy/settings-copies.ts";
@@ -24,7 +25,7 @@ export interface Overlay {
   merged: string;
 }
 
-export interface Layout extends Pick<PolicyInput, "hasMounts" | "dividesFolders"> {
+export interface Layout extends Pick<PolicyInput, "hasMounts" | "dividesFolders" | "copyFolders"> {
   areas: PrivateArea[];
   /** Host folders that are hidden, where nothing can stand in for them. */
   hidden: string[];
@@ -104,11 +105,31 @@ export class Storage {
     return path;
   }
 
+  /** A symlink to `target`, which the sandbox sees only where it is mounted. */
+  linkTo(target: string): string {
+    const path = join(this.ownFolder("links"), basename(target));
+    unless(["EEXIST"], () => symlinkSync(target, path));
+    return path;
+  }
+
+  /** A folder that git ignores, with all that it holds. */
+  ignoredFolder(): string {
+    const path = this.ownFolder("ignored");
+    unless(["EEXIST"], () => writeFileSync(join(path, ".gitignore"), "*\n", { flag: "wx" }));
+    return path;
+  }
+
+  #copyFolders(): CopyFolders {
+    const { path } = this.#bulk ?? this.#temporary;
+    return { settings: folder(path, "git-settings"), hooks: folder(path, "git-hooks") };
+  }
+
   /** Makes the temporary folder again if the host has removed it. Returns whether it had. */
   restore(): boolean {
     const source = join(this.#temporary.path, "tmp");
     if (!this.#temporary.restore() && existsSync(source)) return false;
     folder(source);
+    this.#copyFolders();
     return true;
   }
 
@@ -139,6 +160,7 @@ export class Storage {
     const layout: Layout = {
       areas: [{ path, source, isOverlay: false }],
       hasMounts: mounts !== "none",
+      copyFolders: mounts === "none" ? undefined : this.#copyFolders(),
       hidden: this.#bulk && mounts === "none" && !claimed ? [tmp] : [],
       variables: { TMPDIR: path, XDG_RUNTIME_DIR: path },
     };

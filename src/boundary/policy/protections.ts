@@ -4,6 +4,7 @@
 // - Nothing is ever forgotten. The disk is the agent's to change, so it can add a protection but never end one.
 // - What a root is, a project or a git folder, is decided once, before the agent can write to it.
 // - A repository that the agent makes is its own, and stays writable. The session flags what it could run.
+// - A submodule of a protected repository is never the agent's own, since the person's git enters it unasked.
 import { basename, dirname, join } from "node:path";
 import { unless } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
@@ -12,6 +13,9 @@ import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { readGitConfig, settingPath, type GitConfig } from "./git-config.ts";
 import { submodulesIn } from "./git-index.ts";
 import { GIT_HOOKS, gitFileTarget, gitFoldersOf, gitProgramPaths, isGitFolder, isInGitFolder } from "./git.ts";
+import type { GitPlaces } from "./git-views.ts";
+import { GrantedGitFolders } from "./granted-git-folders.ts";
+import { hookManagerFiles } from "./hook-managers.ts";
 import { hasProtectedName, type Profile } from "./profiles.ts";
 import type { HostFacts } from "./resolve.ts";
 import type { PathRule } from "./rules.ts";
@@ -20,6 +24,8 @@ export interface Protection {
   /** A name, which may pass through symlinks. It need not exist. */
   path: string;
   placeholder?: PathRule["placeholder"];
+  /** A grant has opened it. */
+  isLifted?: boolean;
 }
 
 /** When something was found: before the agent could write there, or later, with or without a process of its running. */
@@ -42,9 +48,13 @@ export class Protections {
   /** The roots that have held nothing so far, and so have no placeholders yet. */
   readonly #emptyRoots = new Set<string>();
   readonly #worktrees = new Set<string>();
-  readonly #submodules = new Set<string>();
-  /** The submodules of an index that the agent could not write. They are never its own, whoever checks them out. */
-  readonly #personsSubmodules = new Set<string>();
+  /** The worktrees that the agent cannot have made. */
+  readonly #personsWorktrees = new Set<string>();
+  /** Each with the git folder whose index names it. */
+  readonly #submodules = new Map<string, string>();
+  readonly #granted = new GrantedGitFolders();
+  /** The folders that git takes hooks from and a hook manager writes, each with its repository's shared git folder. */
+  readonly #hookFolders = new Map<string, string>();
   /** The version of each index whose submodules are known already. */
   readonly #indexes = new Map<string, string>();
   readonly #gitFolders = new Set<string>();
@@ -74,16 +84,34 @@ export class Protections {
     }
   }
 
+  /** Holds what has appeared in a granted git folder, but for the entries of the agent's own linked worktrees. */
+  #followGranted(disk: Disk, gitFolder: string, roots: readonly string[]): void {
+    for (const { path, content } of gitProgramPaths(disk, gitFolder)) {
+      const folder = dirname(path);
+      const isEntry = basename(dirname(folder)) === "worktrees" && !this.#granted.isKnown(folder);
+      if (isEntry) this.#noteNew(folder);
+      if (isEntry && !this.#gitFolders.has(folder) && this.#granted.isAgentsEntry(disk, folder, roots)) continue;
+      this.#granted.suspect(folder);
+      this.#hold(path, { content });
+    }
+  }
+
   #isAgentsWorktree(folder: string): boolean {
-    return this.#agentsOwn.has(join(folder, ".git")) && !this.#personsSubmodules.has(folder);
+    return this.#agentsOwn.has(join(folder, ".git")) && !this.#submodules.has(folder);
   }
 
   /** Call before a folder becomes writable. */
   addRoot(disk: Disk, root: string): void {
     const folders = [root, ...ancestorsOf(root)].filter((folder) => !this.#isAgentsWorktree(folder));
     const gitFolders = folders.filter((folder) => isGitFolder(disk, folder));
-    for (const folder of gitFolders) this.#holdProgramPaths(disk, folder, true);
-    for (const folder of folders) if (gitFoldersOf(disk, folder).length > 0) this.#worktrees.add(folder);
+    for (const folder of gitFolders.filter((other) => !this.#granted.isOpen(other))) {
+      this.#granted.vouchFor(disk, folder);
+      this.#holdProgramPaths(disk, folder, true);
+    }
+    for (const folder of folders.filter((other) => gitFoldersOf(disk, other).length > 0)) {
+      if (!this.#worktrees.has(folder)) this.#personsWorktrees.add(folder);
+      this.#worktrees.add(folder);
+    }
 
     // Placeholders would only litter a granted git folder, or a granted `.claude`.
     const { workspace } = this.#host;
@@ -112,8 +140,12 @@ export class Protections {
     // The person may have put a repository of their own in the place of the agent's.
     if (this.#agentsOwn.get(path) !== identity) this.#agentsOwn.delete(path);
     if (kind === "worktree" && !this.#isAgentsWorktree(top)) this.#worktrees.add(top);
+    if (!this.#agentsOwn.has(path)) this.#personsWorktrees.add(top);
     // A bare one may be a test's fixture, where placeholders would show as new files.
-    if (kind === "bare" && !this.#agentsOwn.has(top)) this.#holdProgramPaths(disk, top, false);
+    if (kind === "bare" && !this.#agentsOwn.has(top)) {
+      this.#granted.vouchFor(disk, top);
+      this.#holdProgramPaths(disk, top, false);
+    }
     return arrival === "at_start" || this.#noteNew(top);
   }
 
@@ -164,7 +196,7 @@ export class Protections {
     return found;
   }
 
-  #holdHooksAndIncludes(disk: Disk, worktree: string, { files, settings }: GitConfig): void {
+  #holdHooksAndIncludes(disk: Disk, worktree: string, shared: string, { files, settings }: GitConfig): void {
     for (const file of files) this.#hold(file, this.#host.gitConfigs.includes(file) ? undefined : { content: "" });
     for (const { section, key, value } of settings) {
       const isHooksPath = section === "core" && key === "hookspath";
@@ -172,6 +204,7 @@ export class Protections {
       if (hooks === undefined) continue;
       // Husky's generated hooks in `_` only call the scripts in the folder above.
       const folder = basename(hooks) === "_" ? dirname(hooks) : hooks;
+      if (folder !== hooks) this.#hookFolders.set(disk.realPath(hooks), shared);
       // A hooks path of `.` would freeze the whole project, so there the hooks are named one by one.
       if (disk.realPath(folder) === worktree) for (const name of GIT_HOOKS) this.#hold(join(worktree, name));
       else this.#hold(folder, {});
@@ -186,26 +219,29 @@ export class Protections {
     const [own, shared = own] = gitFolders;
     if (own === undefined || shared === undefined) return;
     const mayHaveNews = this.#gitFolders.has(own) || this.newRepositories.has(worktree);
+    const superproject = this.#personsWorktrees.has(worktree) ? undefined : this.#submodules.get(worktree);
+    const mayBeAgents = superproject !== undefined && this.#granted.isOpen(superproject);
     for (const folder of gitFolders) {
+      if (mayBeAgents && !this.#gitFolders.has(folder)) this.#granted.suspect(folder);
       this.#hold(folder);
       this.#gitFolders.add(folder);
-      if (roots.some((root) => isWithin(root, folder))) this.#holdProgramPaths(disk, folder, true);
+      if (roots.some((root) => isWithin(root, folder))) this.#followGranted(disk, folder, roots);
     }
+    this.#hookFolders.set(join(shared, "hooks"), shared);
 
     const names = [...this.#host.gitConfigs, join(shared, "config"), join(own, "config.worktree")];
     const config = readGitConfig(disk, names, this.#host.home);
     const usesSha256 = config.settings.some(({ key, value }) => key === "objectformat" && value === "sha256");
     const submodules = this.#newSubmodules(disk, worktree, own, [usesSha256 ? SHA256_BYTES : SHA1_BYTES]);
-    const isGranted = roots.some((root) => gitFolders.includes(root));
     for (const folder of submodules) {
       // No scan has seen it if it lies in `node_modules`, and `git status` now runs git in it.
       if (mayHaveNews && !this.#submodules.has(folder) && !this.#worktrees.has(folder)) this.#noteNew(folder);
-      this.#submodules.add(folder);
-      if (!isGranted) this.#personsSubmodules.add(folder);
+      this.#submodules.set(folder, own);
     }
     if (!this.#profile.protectsGitHooksPath) return;
     this.#hold(join(shared, "hooks"));
-    this.#holdHooksAndIncludes(disk, worktree, config);
+    this.#holdHooksAndIncludes(disk, worktree, shared, config);
+    for (const name of hookManagerFiles(disk, join(shared, "hooks"))) this.#hold(join(worktree, name));
   }
 
   /** A hook or a settings file is often a link to a file in the project. */
@@ -224,40 +260,58 @@ export class Protections {
   update(disk: Disk, roots: readonly string[]): Protection[] {
     for (const root of this.#emptyRoots) {
       if (this.#profile.sparesEmptyRoots && disk.isEmpty(root)) continue;
-      for (const name of this.#profile.placeholderNames) this.#hold(join(root, name), {});
+      // `git stash -u` and `git clean -d` fail on an untracked folder that they cannot remove.
+      const isInWorktree = [root, ...ancestorsOf(root)].some((folder) => this.#worktrees.has(folder));
+      for (const name of this.#profile.placeholderNames) {
+        this.#hold(join(root, name), isInWorktree && name !== ".git" ? { isIgnored: true } : {});
+      }
       this.#emptyRoots.delete(root);
     }
 
     this.#followAgentsOwn(disk);
+    this.#granted.roots = roots.filter((root) => this.#gitFolders.has(root));
     // A set's loop also visits what is added meanwhile, so this reaches the submodules of submodules.
     for (const worktree of this.#worktrees) {
       this.#readRepository(disk, worktree, roots);
-      for (const folder of this.#submodules) {
-        if (this.#worktrees.has(folder) || this.#isAgentsWorktree(folder) || !hasGit(disk, folder)) continue;
-        // The scan has not seen it, so it lies in `node_modules`, where the agent may have made it.
+      for (const folder of this.#submodules.keys()) {
+        if (this.#worktrees.has(folder) || !hasGit(disk, folder)) continue;
+        // The agent has made it, or may have, since no scan looks into `node_modules`.
         this.#worktrees.add(folder);
         if (roots.some((root) => isWithin(folder, root))) this.#noteNew(folder);
       }
     }
     this.#holdLinkedFiles(disk);
 
-    // git fails on an empty `.git`, so a submodule that is not checked out is protected whole.
-    const vacant = [...this.#submodules].filter((folder) => !this.#isAgentsWorktree(folder) && !hasGit(disk, folder));
     // The git folders of linked worktrees and submodules lie in the shared one, and are granted with it.
-    const granted = roots.filter((root) => this.#gitFolders.has(root));
-    const isGranted = (path: string): boolean =>
-      this.#gitFolders.has(path) && granted.some((root) => isWithin(path, root));
+    this.#granted.roots = roots.filter((root) => this.#gitFolders.has(root));
+    const isGranted = (path: string): boolean => this.#gitFolders.has(path) && this.#granted.isOpen(path);
+    // git fails on an empty `.git`, so a submodule that is not checked out is protected whole, until it can be checked out.
+    const vacant = [...this.#submodules].filter(([folder]) => !hasGit(disk, folder));
     return [
       ...[...this.#held.values()].filter(
         ({ path }) =>
           !(basename(path) === ".git" && this.#isAgentsWorktree(dirname(path))) && !isGranted(disk.realPath(path)),
       ),
-      ...vacant.map((path) => ({ path, placeholder: {} })),
+      ...vacant.map(([path, superproject]) => ({ path, placeholder: {}, isLifted: isGranted(superproject) })),
     ];
+  }
+
+  /** The git folders that the agent may have made, and that the person's git enters. */
+  get unvetted(): string[] {
+    return [...this.#granted.suspects];
   }
 
   /** The configuration files of the person's repositories, which may hold tokens. */
   gitConfigs(): string[] {
     return [...this.#gitFolders].map((folder) => join(folder, "config"));
+  }
+
+  gitPlaces(): GitPlaces {
+    const granted = [...this.#gitFolders].filter((folder) => this.#granted.isOpen(folder));
+    const hookFolders = [...this.#hookFolders].filter(([, shared]) => this.#granted.roots.includes(shared));
+    return {
+      configs: [...this.gitConfigs(), ...granted.map((folder) => join(folder, "config.worktree"))],
+      hookFolders: hookFolders.map(([folder]) => folder),
+    };
   }
 }

@@ -1,9 +1,10 @@
 // Settings, grants and the disk become one set of path rules, by a pure function. On the same path, a later step wins.
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
+import { addLfsStores, addPrivateCopies, type CopyFolders, type GitPlaces } from "./git-views.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
@@ -46,6 +47,11 @@ export interface PolicyInput {
   deniedMatches: readonly string[];
   /** Repositories' configuration files, to show without their tokens. */
   repositoryConfigs: readonly string[];
+  gitPlaces?: GitPlaces;
+  /** Given where a running sandbox can be shown private copies. */
+  copyFolders?: CopyFolders;
+  /** Files of the system that are shown with other content. */
+  systemFiles?: readonly { path: string; content: string }[];
   /** Whether the backend can mount, and so can show a file with other content, and hide one later. */
   hasMounts: boolean;
   /** Whether it allows the entries of a folder one by one as soon as one of them is hidden, as Landlock does. */
@@ -195,7 +201,13 @@ function addProtections(
   protections: readonly Protection[],
 ): Omit<Policy, "rules" | "neededLinks"> {
   const { rules, disk } = builder;
-  const targets = protections.map((protection) => ({ ...protection, target: disk.realPath(protection.path) }));
+  // A running sandbox has these read-only from before the grant, and only a mount on top can open them.
+  for (const { path } of protections.filter(({ isLifted }) => isLifted)) {
+    if (!rules.at(path) && writesHost(rules.ruleFor(path))) builder.open(path, "read_write", "grant");
+  }
+  const targets = protections
+    .filter(({ isLifted }) => !isLifted)
+    .map((protection) => ({ ...protection, target: disk.realPath(protection.path) }));
   // The person has made this very path writable.
   const isChosen = (path: string): boolean => rules.at(path)?.access === "read_write";
 
@@ -251,6 +263,21 @@ function addAliases(builder: RuleBuilder, { host }: PolicyInput): void {
   }
 }
 
+function addViews(
+  builder: RuleBuilder,
+  { gitPlaces, copyFolders, systemFiles = [], hasMounts, privateAreas }: PolicyInput,
+): void {
+  const { rules, disk } = builder;
+  const [temporary] = privateAreas;
+  if (!hasMounts || !gitPlaces || !temporary) return;
+  for (const { path, content } of systemFiles) {
+    if (rules.ruleFor(path).reason === "default") builder.set(path, "read_only", "needed", { redacted: content });
+  }
+  addLfsStores(rules, gitPlaces, join(temporary.path, "paddock-lfs"), disk);
+  if (!copyFolders || !addPrivateCopies(rules, gitPlaces, copyFolders, disk)) return;
+  builder.addPrivate({ path: copyFolders.settings, source: copyFolders.settings, isOverlay: false });
+}
+
 export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
   const { settings, host, privateAreas } = input;
   const builder = new RuleBuilder(disk);
@@ -268,6 +295,7 @@ export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
   addPaddocksOwn(builder, input);
   addAliases(builder, input);
   for (const area of privateAreas) if (isInState(area)) builder.addPrivate(area);
+  addViews(builder, input);
 
   const links = host.needed.filter((name) => disk.realPath(name) !== name).flatMap((name) => disk.linksOn(name));
   const neededLinks = new Map(links.filter(({ path }) => builder.isCovered(path)).map((link) => [link.path, link]));

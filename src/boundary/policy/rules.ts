@@ -30,8 +30,10 @@ export interface PathRule extends Entry {
   backing?: { source: string; isOverlay: boolean };
   /** What the file appears to hold, its tokens removed. */
   redacted?: string;
-  /** What to put at an absent path, so that the rule has something to hold on to. */
-  placeholder?: { content?: string };
+  /** Where a copy is kept that a session's commands see in its place, and may change. */
+  privateCopy?: string;
+  /** What to put at an absent path, so that the rule has something to hold on to. A folder may be hidden from git. */
+  placeholder?: { content?: string; isIgnored?: boolean };
 }
 
 const ROOT: PathRule = { path: "/", access: "read_only", reason: "default", kind: "directory" };

@@ -72,7 +72,7 @@ export function dangerOfWriting(path: string, surroundings: Surroundings, disk: 
   if ([...programs, ...linkedPrograms].some((place) => overlaps(path, place)))
     return `${NO_SANDBOX}: ${path} holds programs on your PATH.`;
   if (isGitFolder(disk, path))
-    return "Hooks and config stay read-only. The agent can still rewrite history, and add a nested repository or a rebase plan that your own git would act on.";
+    return "Your hooks, and settings that run a program, stay as they are. The agent can rewrite history, change remotes, and leave a submodule or a rebase plan that your own git would act on.";
   if (ancestorsOf(path).some((folder) => isGitFolder(disk, folder)))
     return `${NO_SANDBOX}: ${path} can make your own git run any program.`;
   return hasProtectedPart(path) ? `Programs outside the sandbox run or trust what is in ${path}.` : undefined;

@@ -68,6 +68,8 @@ export class Job {
   readonly answerStart: Record<StreamName, number> = { stdout: 0, stderr: 0 };
   /** What the proxy refused while it ran, by host pattern, until the agent has been told. */
   readonly refused = new Map<string, { denial: Denial; ranAlone: boolean }>();
+  /** What became of its git settings and hooks, until the agent has been told. */
+  readonly notes: string[] = [];
   readonly waitingForHosts = new Set<string>();
   readonly changes = new JobChanges();
   readonly #watchers = new Set<() => void>();

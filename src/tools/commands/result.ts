@@ -9,6 +9,7 @@ import { explainJob } from "./denied.ts";
 // The stream fields' names, and the two `_omitted` objects.
 const FRAME_BYTES = 200;
 export const SNAPSHOT_WAIT_MS = 700;
+const MAX_NOTES = 4;
 // The share of a result that `denied` may take, and again `changed`.
 const LIST_SHARE = 1 / 6;
 // The share of a cut stream that goes to its head. An agent that gives an offset is paging forward, and gets more.
@@ -65,7 +66,7 @@ export async function jobResult(context: ToolContext, job: Job, offsets: Offsets
     denied: denied.length > 0 ? firstThatFit(denied, context.maxResultBytes * LIST_SHARE) : undefined,
     ...changes,
     background: state.kind === "background" || undefined,
-    note: joinNotes(job.stopRequest?.note, changes.note),
+    note: joinNotes(job.stopRequest?.note, changes.note, ...job.notes.splice(0).slice(-MAX_NOTES)),
     hint: hintFor(context, job) ?? hint,
   };
   const { stdout, stderr } = readStreams(job, offsets, context.maxResultBytes - jsonBytes(head) - FRAME_BYTES);

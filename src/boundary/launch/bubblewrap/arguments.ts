@@ -54,6 +54,10 @@ function optionsFor(mount: Mount, site: Site, descriptors: Descriptors): string[
       return [mount.writable ? "--bind-fd" : "--ro-bind-fd", descriptors.pass(openSource(site, mount.source)), path];
     case "data":
       return ["--ro-bind-fd", descriptors.pass(openSource(site, site.storage.fileWith(mount.content))), path];
+    case "ignored_folder":
+      return ["--ro-bind-fd", descriptors.pass(openSource(site, site.storage.ignoredFolder())), path];
+    case "redirect":
+      throw new Error("bwrap cannot mount a symlink.");
     case "device":
       return ["--dev-bind", path, path];
     case "mask_folder":

@@ -15,6 +15,7 @@ import {
   cloneWritable,
   copyMountNamespace,
   enterMountNamespace,
+  isMountRoot,
   makeFileAt,
   makeFolderAt,
   makeSymlinkAt,
@@ -55,6 +56,8 @@ function detached(mount: Mount): number | undefined {
       return cloneWith(mount.source, mount.writable ? MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV : READ_ONLY);
     case "pin_link":
       return cloneWith(mount.path, READ_ONLY);
+    case "redirect":
+      return cloneWith(mount.target, READ_ONLY);
     case "device":
       return cloneWith(mount.path, MOUNT_ATTR_NOSUID);
     case "mask_file":
@@ -67,6 +70,7 @@ function detached(mount: Mount): number | undefined {
     case "symlink":
       return undefined;
     case "data":
+    case "ignored_folder":
       throw new Error("A file's content must come as a file.");
   }
 }
@@ -91,7 +95,8 @@ function attachAt(mount: Mount, source: number | undefined, path: string): void 
   if (source === undefined) return;
   const target = keep(openEntry(path));
   // A mount on a link that the agent has swapped in would leave the real entry open.
-  if (fstatSync(target).isSymbolicLink() !== (mount.type === "pin_link"))
+  const isLink = fstatSync(target).isSymbolicLink();
+  if (mount.type === "pin_link" ? !isLink : isLink && !isMountRoot(target))
     throw Object.assign(new Error(`${path} is not what was planned.`), { code: "ELOOP" });
   attachMount(source, target);
 }

@@ -16,7 +16,7 @@ import type { FirstProcess } from "./tree.ts";
 
 export interface AttachOrder {
   sandbox: FirstProcess;
-  /** None of them is of the type `data`. */
+  /** None of them is of the type `data` or `ignored_folder`. The `target` of a redirect is the very link to mount. */
   trees: Mount[][];
   /** Mount points to make read-only in place. */
   readOnly: string[];

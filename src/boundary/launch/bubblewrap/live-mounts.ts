@@ -24,7 +24,9 @@ import { withinReach } from "./reach.ts";
 import type { FirstProcess } from "./tree.ts";
 
 const isRestriction = (mount: Mount): boolean =>
-  mount.type !== "symlink" && mount.type !== "device" && (mount.type !== "bind" || !mount.writable);
+  mount.type !== "symlink" &&
+  mount.type !== "device" &&
+  (mount.type !== "bind" || !mount.writable || mount.reason === "protected");
 
 function isSameMount(old: Record<string, unknown> | undefined, now: Record<string, unknown>): boolean {
   return old !== undefined && Object.keys(now).every((key) => old[key] === now[key]);
@@ -108,6 +110,9 @@ export class LiveMounts implements SharedSandbox {
   }
 
   #forKeeper(mount: Mount): Mount {
+    if (mount.type === "redirect") return { ...mount, target: this.#storage.linkTo(mount.target) };
+    if (mount.type === "ignored_folder")
+      return { ...mount, type: "bind", source: this.#storage.ignoredFolder(), writable: false };
     if (mount.type !== "data") return mount;
     const { content, ...rest } = mount;
     return { ...rest, type: "bind", source: this.#storage.fileWith(content), writable: false };

@@ -18,6 +18,10 @@ export type MountAction =
   | { type: "device" }
   /** A read-only file with this content. */
   | { type: "data"; content: string }
+  /** A read-only folder that holds only a `.gitignore` of everything. */
+  | { type: "ignored_folder" }
+  /** A symlink over a file. git follows it, and takes its lock beside the target. Only the keeper can mount one. */
+  | { type: "redirect"; target: string }
   /** A new symlink, in a masked folder. */
   | { type: "symlink"; target: string }
   /** Keeps a symlink of the host's from being replaced. Only the keeper can mount on one. */
@@ -51,18 +55,22 @@ export interface PlanOptions {
   placeholders: boolean;
   /** Sockets that host programs listen on. */
   hostSockets: readonly { path: string; identity?: string }[];
-  /** Paths at which a running sandbox has a mount that only another can override. */
+  /** Given for a running sandbox, which is also shown private copies: the paths of mounts that only another can override. */
   mounted?: ReadonlySet<string>;
 }
 
 function changesNothing(rule: PathRule, parent: PathRule): boolean {
-  if (rule.backing || rule.redacted !== undefined || isWithin(rule.path, "/dev")) return false;
+  if (rule.backing || rule.privateCopy || rule.redacted !== undefined || isWithin(rule.path, "/dev")) return false;
   if (rule.access === "deny") return !showsHost(parent);
   return rule.access === parent.access && !parent.backing;
 }
 
 function actionFor(rule: PathRule, isFolder: boolean): MountAction {
-  const { path, access, redacted } = rule;
+  const { path, access, redacted, privateCopy } = rule;
+  if (privateCopy !== undefined)
+    return isFolder ? { type: "bind", source: privateCopy, writable: true } : { type: "redirect", target: privateCopy };
+  if (rule.kind === "absent" && rule.placeholder?.isIgnored && access === "read_only")
+    return { type: "ignored_folder" };
   if (redacted !== undefined) return { type: "data", content: redacted };
   if (access === "deny")
     return isFolder ? { type: "mask_folder", listable: rule.reason === "host" } : { type: "mask_file" };
@@ -115,7 +123,10 @@ export function planMounts(policy: Policy, { placeholders, hostSockets, mounted 
   const sockets = hostSockets
     .filter(({ path }) => !policy.rules.at(path))
     .map((socket): PathRule => ({ ...socket, access: "deny", reason: "host", kind: "socket" }));
-  const present = policy.rules.sorted().filter((rule) => rule.kind !== "absent" || (placeholders && rule.placeholder));
+  const present = policy.rules
+    .sorted()
+    .filter((rule) => rule.kind !== "absent" || (placeholders && rule.placeholder))
+    .map((rule) => (rule.privateCopy && !mounted ? { ...rule, privateCopy: undefined } : rule));
   const links = policy.protectedLinks.map((path): PathRule => ({
     path,
     access: "read_only",
@@ -135,7 +146,7 @@ export function planMounts(policy: Policy, { placeholders, hostSockets, mounted 
     if (kind === "symlink" && !links.includes(rule)) continue;
 
     planner.prepareWayTo(path, kind === "absent");
-    if (kind === "absent") plan.placeholders.push({ path, ...rule.placeholder });
+    if (kind === "absent") plan.placeholders.push({ path, content: rule.placeholder?.content });
     const isFolder = kind === "absent" ? rule.placeholder?.content === undefined : kind === "directory";
     if (kind === "symlink")
       plan.mounts.push({ type: "pin_link", path, reason: "protected", isFolder, inPrivateFolder: false });
