@@ -1,47 +1,39 @@
-// Clients mangle arguments. This is the one place that mends them, guided by each tool's schema.
+// The one place where a call's arguments become a tool's input. Nothing after it sees an alias, so what the person is
+// shown and what runs are made from the same values.
 import type * as z from "zod";
 import { PaddockError } from "../base/errors.ts";
-import { parseJson } from "../base/json.ts";
 import { nearest } from "../base/nearest.ts";
+import { ADVICE, ALIASES } from "./arguments/aliases.ts";
+import { coerceObject, isBlank } from "./arguments/coerce.ts";
+import { ArgumentProblem, type Arguments, rename } from "./arguments/rename.ts";
+import { RESHAPINGS, type Tell } from "./arguments/reshape.ts";
 import { type FlatSchema, schemaOf } from "./tool-schema.ts";
 import { type ToolInput, type ToolName, TOOLS } from "./tools.ts";
 
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
+const MAX_PROBLEMS = 5;
 
-function isBlank(value: unknown): boolean {
-  return value === null || value === undefined || value === "" || (Array.isArray(value) && value.length === 0);
-}
-
-function coerceObject(value: Record<string, unknown>, schema: FlatSchema): Record<string, unknown> {
-  const entries = Object.entries(value).flatMap(([key, sent]): [string, unknown][] => {
-    const declared = schema.properties && Object.hasOwn(schema.properties, key) ? schema.properties[key] : undefined;
-    const fieldSchema = declared ?? schema.additionalProperties;
-    const field = fieldSchema ? coerce(sent, fieldSchema) : sent;
-    const optional = schema.properties !== undefined && !schema.required?.includes(key);
-    return optional && isBlank(field) ? [] : [[key, field]];
+/** Such as `{path, edits: [{old_text, new_text, replace_all?}]}`. */
+function shapeOf({ properties = {}, required = [] }: FlatSchema): string {
+  const fields = Object.entries(properties).map(([key, { items }]) => {
+    const name = required.includes(key) ? key : `${key}?`;
+    if (!items) return name;
+    return `${name}: [${items.properties ? shapeOf(items) : items.type}]`;
   });
-  return Object.fromEntries(entries);
+  return `{${fields.join(", ")}}`;
 }
 
-function coerce(sent: unknown, schema: FlatSchema): unknown {
-  if (schema.type === "string") return typeof sent === "number" || typeof sent === "boolean" ? String(sent) : sent;
-  const parsed = typeof sent === "string" ? parseJson(sent) : undefined;
-  // `command: "true"` is a program, not a boolean.
-  const fits = schema.type === "array" ? Array.isArray(parsed) : parsed !== undefined;
-  const value = fits || parsed === null ? parsed : sent;
-  const { items } = schema;
-  if (items && Array.isArray(value)) return value.map((item) => coerce(item, items));
-  return schema.type === "object" && isRecord(value) ? coerceObject(value, schema) : value;
+function namesAt(schema: FlatSchema | undefined, [step, ...rest]: PropertyKey[]): string[] {
+  if (step === undefined) return Object.keys(schema?.properties ?? {});
+  return namesAt(typeof step === "string" ? schema?.properties?.[step] : schema?.items, rest);
 }
 
-function describeIssue(issue: z.core.$ZodIssue, known: string[]): string {
+function describeIssue(issue: z.core.$ZodIssue, schema: FlatSchema): string {
   const where = issue.path.join(".");
   if (issue.code === "unrecognized_keys") {
     return issue.keys
+      .slice(0, MAX_PROBLEMS)
       .map((key) => {
-        const guess = where === "" ? nearest(key, known) : undefined;
+        const guess = nearest(key, namesAt(schema, issue.path));
         return `${where && `${where}.`}${key}: no such argument${guess ? ` (the nearest is ${guess})` : ""}`;
       })
       .join("; ");
@@ -49,21 +41,38 @@ function describeIssue(issue: z.core.$ZodIssue, known: string[]): string {
   return `${where}: ${issue.message.replace(/^Invalid input: /, "").replace(/, received undefined$/, ", but it is missing")}`;
 }
 
-export function parseArguments<Name extends ToolName>(name: Name, sent: Record<string, unknown>): ToolInput<Name> {
-  const schema = schemaOf(name);
-  const known = Object.keys(schema.properties ?? {});
-  const input = coerceObject(sent, schema);
-  if (known.includes("shell") && typeof input.command === "string" && input.shell === undefined) {
-    input.shell = input.command;
-    delete input.command;
+function refusal(name: ToolName, problem: string, advice?: string): PaddockError {
+  const shape = shapeOf(schemaOf(name));
+  const takes = `${name} takes ${shape === "{}" ? "no arguments of its own" : shape}.`;
+  return new PaddockError("invalid_argument", `${problem}.`, advice ? `${advice} ${takes}` : takes);
+}
+
+function translate(name: ToolName, sent: Arguments, tell: Tell): Arguments {
+  const { properties, required = [] } = schemaOf(name);
+  const reshaping = RESHAPINGS[name];
+  const accepted: FlatSchema = {
+    type: "object",
+    properties: { ...properties, ...reshaping?.takes.properties },
+    required: [...required, ...(reshaping?.takes.required ?? [])],
+  };
+  try {
+    const renamed = rename(sent, accepted, ALIASES[name] ?? {});
+    return reshaping ? reshaping.reshape(renamed, tell) : renamed;
+  } catch (error) {
+    throw error instanceof ArgumentProblem ? refusal(name, error.message, error.advice) : error;
   }
-  const result = TOOLS[name].input.safeParse(input);
+}
+
+export function parseArguments<Name extends ToolName>(
+  name: Name,
+  sent: Arguments,
+  tell: Tell = () => {},
+): ToolInput<Name> {
+  const schema = schemaOf(name);
+  const result = TOOLS[name].input.safeParse(coerceObject(translate(name, sent, tell), schema));
   // The checker cannot tie the schema that `name` picks to its output type.
   if (result.success) return result.data as ToolInput<Name>;
-  const problems = result.error.issues.slice(0, 5).map((issue) => describeIssue(issue, known));
-  throw new PaddockError(
-    "invalid_argument",
-    `${problems.join("; ")}.`,
-    `${name} takes ${known.length > 0 ? known.join(", ") : "no arguments of its own"}.`,
-  );
+  const problems = result.error.issues.slice(0, MAX_PROBLEMS).map((issue) => describeIssue(issue, schema));
+  const advice = Object.entries(ADVICE).find(([key]) => !isBlank(sent[key]))?.[1];
+  throw refusal(name, problems.join("; "), advice);
 }

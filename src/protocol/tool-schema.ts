@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { TOOLS, type ToolName } from "./tools.ts";
 
-/** The flat subset of JSON Schema that the tools use. */
+/** The flat subset of JSON Schema that the tools use. It forbids no name, so that a client passes aliases on. */
 export type FlatSchema = {
   type: string;
   description?: string;
@@ -9,7 +9,7 @@ export type FlatSchema = {
   enum?: string[];
   items?: FlatSchema;
   properties?: Record<string, FlatSchema>;
-  additionalProperties?: FlatSchema | false;
+  additionalProperties?: FlatSchema;
   required?: string[];
 };
 
@@ -29,7 +29,6 @@ function shapeOf(schema: z.core.$ZodType): FlatSchema {
     type: "object",
     properties: Object.fromEntries(fields.map(([name, field]) => [name, flatten(field)])),
     required: fields.flatMap(([name, field]) => (field instanceof z.ZodOptional ? [] : [name])),
-    additionalProperties: false,
   };
 }
 

@@ -3,6 +3,7 @@ import { deferred } from "../base/async.ts";
 import { failureOf, PaddockError, sessionClosed, type Failure } from "../base/errors.ts";
 import { namesEnvFile } from "../explain/env-files.ts";
 import { parseArguments } from "../protocol/arguments.ts";
+import { valuesOf } from "../protocol/arguments/aliases.ts";
 import { READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
 import { errorResult, withNote, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
@@ -58,13 +59,23 @@ async function dispatch<Name extends ToolName>(
   input: Record<string, unknown>,
   call: CallContext,
 ): Promise<ToolResult> {
-  return HANDLERS[name](context, parseArguments(name, input), call);
+  const notes: string[] = [];
+  const parsed = parseArguments(name, input, (note) => notes.push(note));
+  const result = await HANDLERS[name](context, parsed, call);
+  return notes.length > 0 ? withNote(result, notes.join(" ")) : result;
+}
+
+function isAboutEnvFile(tool: string, input: Record<string, unknown>): boolean {
+  if (!isToolName(tool)) return false;
+  const byPath = valuesOf(tool, input, "path").some((path) => namesEnvFile({ path }));
+  return byPath || valuesOf(tool, input, "patch").some((patch) => namesEnvFile({ patch }));
 }
 
 /** An edit that does not match quotes the file, and its own text. */
-function forTimeline(failure: Failure, input: Record<string, unknown>): Failure {
+function forTimeline(failure: Failure, tool: string, input: Record<string, unknown>): Failure {
   const { code } = failure;
-  if (!["no_match", "ambiguous_match", "invalid_argument"].includes(code) || !namesEnvFile(input)) return failure;
+  const mayQuote = ["no_match", "ambiguous_match", "invalid_argument"].includes(code);
+  if (!mayQuote || !isAboutEnvFile(tool, input)) return failure;
   return {
     code,
     message: "The change to a .env file failed.",
@@ -89,7 +100,7 @@ export function toolsOf(context: ToolContext): CallTool {
       }
       return await Promise.race([interrupted.promise, dispatch(context, tool, input, call)]);
     } catch (error) {
-      context.report({ type: "call_failed", tool, error: forTimeline(failureOf(error), input) });
+      context.report({ type: "call_failed", tool, error: forTimeline(failureOf(error), tool, input) });
       return errorResult(error);
     } finally {
       context.closing.removeEventListener("abort", interrupt);

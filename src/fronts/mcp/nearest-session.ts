@@ -8,8 +8,10 @@ import type { Registry, SessionRecord } from "../../boundary/authority/sockets/r
 import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
 import { isWithin } from "../../os/paths.ts";
+import { valuesOf } from "../../protocol/arguments/aliases.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { failureSchema, type ToolResult } from "../../protocol/results.ts";
+import { isToolName } from "../../protocol/tools.ts";
 
 // A session whose sandbox is slow to start answers late, and is live all the same.
 const INFO_WAIT_MS = 5000;
@@ -145,7 +147,8 @@ export class NearestSession {
   }
 
   readonly callTool: CallTool = async (tool, input, context) => {
-    const link = await this.#choices.run(() => this.#choose("job_id" in input));
+    const namesJob = isToolName(tool) && valuesOf(tool, input, "job_id").length > 0;
+    const link = await this.#choices.run(() => this.#choose(namesJob));
     try {
       if (context.signal.aborted) return { content: [] };
       const result = await link.callTool(tool, input, context);

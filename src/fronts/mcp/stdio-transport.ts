@@ -7,7 +7,7 @@ import {
   ProtocolErrorCode,
   type Transport,
 } from "@modelcontextprotocol/server";
-import { isRecord } from "../../protocol/arguments.ts";
+import { isRecord } from "../../protocol/arguments/coerce.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
