@@ -14,11 +14,10 @@ function nextExit(job: Job): () => boolean {
 export const pollJob: Handler<"poll_job"> = async (context, input, call) => {
   const { job_id, until } = input;
   const job = context.job(job_id);
-  const offsets = { stdout: input.stdout_offset, stderr: input.stderr_offset };
-  const reached = until === undefined ? nextExit(job) : outputHas(job, until, offsets);
+  const hasMatched = until === undefined ? undefined : outputHas(job, until, call.client, input);
   const defaultWait = until === undefined ? 0 : DEFAULT_WAIT_SECONDS;
-  await waitFor(job, reached, deadlineIn(input.wait_seconds ?? defaultWait), call);
+  await waitFor(job, hasMatched ?? nextExit(job), deadlineIn(input.wait_seconds ?? defaultWait), call);
   // Output that nobody will see stays unread.
   if (call.signal.aborted) return { content: [] };
-  return jobResult(context, job, offsets);
+  return jobResult(context, job, call.client, { ...input, hasMatched });
 };

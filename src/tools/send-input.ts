@@ -24,7 +24,7 @@ async function waitForQuiet(job: Job, call: CallContext): Promise<void> {
 }
 
 export const sendInput: Handler<"send_input"> = async (context, input, call) => {
-  const { job_id, text, close = false, until, wait_seconds } = input;
+  const { job_id, text, close = false, until, wait_seconds, max_output_bytes } = input;
   const job = context.job(job_id);
   await settles(SNAPSHOT_WAIT_MS, context.beginInput(job, text, call.client));
   // The prompt that is on show already must not count as the answer.
@@ -34,9 +34,10 @@ export const sendInput: Handler<"send_input"> = async (context, input, call) => 
     throw new PaddockError("invalid_argument", message, "poll_job gives its status and output.");
   }
   job.process.send(text, close);
-  for (const name of STREAMS) job.answerStart[name] = job.output[name].length;
+  const { answerStart } = job.readers.of(call.client);
+  for (const name of STREAMS) answerStart[name] = job.output[name].length;
   context.report({ type: "input_sent", job_id: job.id, label: job.label, text: clip(text, MAX_SHOWN_INPUT), close });
 
   if (until === undefined && wait_seconds === undefined) await waitForQuiet(job, call);
-  return pollJob(context, { job_id, until, wait_seconds }, call);
+  return pollJob(context, { job_id, until, wait_seconds, max_output_bytes }, call);
 };

@@ -9,6 +9,7 @@ export const startCommand: Handler<"start_command"> = async (context, input, cal
   const job = await context.startCommand(input, input.tty ? "terminal" : "pipe", call.client);
   await waitFor(job, () => job.state.kind !== "starting", deadline, call);
   const { kind } = job.state;
-  if (kind === "failed" || kind === "cancelled" || kind === "awaiting_approval") return jobResult(context, job);
+  if (kind === "failed" || kind === "cancelled" || kind === "awaiting_approval")
+    return jobResult(context, job, call.client);
   return jsonResult({ status: "running", job_id: job.id });
 };

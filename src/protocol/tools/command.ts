@@ -3,6 +3,9 @@ import { CHANGES, path, READS, seconds, word, type ToolDefinition } from "./defi
 
 const byteOffset = z.int().min(0);
 const job_id = z.string().min(1);
+const until = z.string().max(4096).optional();
+const max_output_bytes = z.int().min(1).optional();
+const raw = z.boolean().optional();
 
 const commandFields = {
   command: z.array(word).optional().describe("Program and arguments, run with no shell"),
@@ -23,7 +26,12 @@ export const COMMAND_TOOLS = {
     description:
       "Runs a command in the sandbox, with no approval. A non-zero exit is an ordinary result. A command that outlasts wait_seconds, or leaves background processes, goes on as a job.",
     annotations: CHANGES,
-    input: z.strictObject(commandFields),
+    input: z.strictObject({
+      ...commandFields,
+      until: until.describe("Returns once this text appears"),
+      max_output_bytes: max_output_bytes.describe("Of both streams; keeps head and tail"),
+      raw: raw.describe("Keeps colour codes"),
+    }),
   },
   start_command: {
     description: "Starts a command in the sandbox as a job and returns at once. Later commands can reach its servers.",
@@ -40,9 +48,11 @@ export const COMMAND_TOOLS = {
     input: z.strictObject({
       job_id,
       wait_seconds: seconds.optional().describe("Time to wait for the job's end: default 0, or 30 with until"),
-      until: z.string().max(4096).optional().describe("Ends the wait when this text appears in the output"),
+      until: until.describe("Ends the wait when this text appears in the output"),
       stdout_offset: byteOffset.optional().describe("In bytes"),
       stderr_offset: byteOffset.optional(),
+      max_output_bytes,
+      raw,
     }),
   },
   stop_job: {
@@ -53,7 +63,11 @@ export const COMMAND_TOOLS = {
   without_sandbox: {
     description: "Runs one command outside the sandbox, with the person's full rights, once they approve it.",
     annotations: { ...CHANGES, openWorldHint: true },
-    input: z.strictObject({ ...commandFields, reason: z.string().optional().describe("Shown to the person") }),
+    input: z.strictObject({
+      ...commandFields,
+      reason: z.string().optional().describe("Shown to the person"),
+      max_output_bytes,
+    }),
   },
   send_input: {
     description:
@@ -64,7 +78,8 @@ export const COMMAND_TOOLS = {
       text: z.string(),
       close: z.boolean().optional().describe("Ends its input afterwards"),
       wait_seconds: seconds.optional(),
-      until: z.string().max(4096).optional(),
+      until,
+      max_output_bytes,
     }),
   },
 } satisfies Record<string, ToolDefinition>;

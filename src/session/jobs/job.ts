@@ -3,10 +3,23 @@ import type { Denial } from "../../protocol/grants.ts";
 import type { Client } from "../../protocol/messages.ts";
 import type { JobStatus } from "../../protocol/results.ts";
 import { JobChanges } from "./changes.ts";
+import { PerClient } from "./per-client.ts";
 import { StreamLog } from "./stream-log.ts";
 
 export const STREAMS = ["stdout", "stderr"] as const;
 export type StreamName = (typeof STREAMS)[number];
+export type Offsets = Record<StreamName, number>;
+
+/** One client's place in a job's output. */
+export interface Reader {
+  /** How far it has read. */
+  cursor: Offsets;
+  /** Where the answer to its last input begins. */
+  answerStart: Offsets;
+  /** What the sandbox blocked and it has not been told, by kind and target. */
+  denied: Map<string, Denial>;
+  hint?: string;
+}
 
 /** The running processes of a job. */
 export interface JobProcess {
@@ -62,10 +75,13 @@ export class Job {
   readonly takesInput: boolean;
   readonly client: Client | undefined;
   readonly output: Record<StreamName, StreamLog>;
-  /** How far the agent has read. */
-  readonly cursor: Record<StreamName, number> = { stdout: 0, stderr: 0 };
-  /** Where the answer to the last input begins. */
-  readonly answerStart: Record<StreamName, number> = { stdout: 0, stderr: 0 };
+  /** How far any client has read, and so how far the output has been searched for what the sandbox blocked. */
+  readonly cursor: Offsets = { stdout: 0, stderr: 0 };
+  readonly readers = new PerClient<Reader>({
+    cursor: { stdout: 0, stderr: 0 },
+    answerStart: { stdout: 0, stderr: 0 },
+    denied: new Map(),
+  });
   /** What the proxy refused while it ran, by host pattern, until the agent has been told. */
   readonly refused = new Map<string, { denial: Denial; ranAlone: boolean }>();
   /** What became of its git settings and hooks, until the agent has been told. */

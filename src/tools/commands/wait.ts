@@ -1,10 +1,13 @@
+import { withoutColours } from "../../base/colour-codes.ts";
 import { DEFAULT_WAIT_SECONDS, MAX_WAIT_SECONDS } from "../../base/limits.ts";
 import { clip } from "../../base/text.ts";
 import { CALLER_GONE, type CallContext } from "../../protocol/messages.ts";
 import type { ToolResult } from "../../protocol/results.ts";
+import type { CommandInput } from "../../protocol/tools.ts";
 import type { Job } from "../../session/jobs/job.ts";
 import type { ToolContext } from "../../session/tool-context.ts";
-import { jobResult } from "./result.ts";
+import { jobResult, type ResultOptions } from "./result.ts";
+import { outputHas } from "./until.ts";
 
 const PROGRESS_MS = 1000;
 const PROGRESS_TAIL_BYTES = 500;
@@ -13,8 +16,8 @@ const MAX_PROGRESS_LENGTH = 200;
 function progressOf(job: Job): string {
   if (job.status === "awaiting_approval") return "Waiting for the person's approval";
   const { stdout } = job.output;
-  const tail = stdout.read(Math.max(0, stdout.length - PROGRESS_TAIL_BYTES), PROGRESS_TAIL_BYTES).toString();
-  const lastLine = tail.trimEnd().split("\n").at(-1);
+  const tail = stdout.read(Math.max(0, stdout.length - PROGRESS_TAIL_BYTES), PROGRESS_TAIL_BYTES);
+  const lastLine = withoutColours(tail).toString().trimEnd().split("\n").at(-1);
   return clip(lastLine || "Running", MAX_PROGRESS_LENGTH);
 }
 
@@ -47,10 +50,13 @@ export async function resultBy(
   context: ToolContext,
   job: Job,
   call: CallContext,
+  options: ResultOptions = {},
 ): Promise<ToolResult> {
   const isUnattended = (): boolean => job.status === "awaiting_approval" && !context.hasScreen();
-  await waitFor(job, () => job.exitCode !== undefined || isUnattended(), deadline, call);
-  if (!call.signal.aborted) return jobResult(context, job);
+  // The text may come from a process that the program has left in the background.
+  const isDone = options.hasMatched ?? ((): boolean => job.exitCode !== undefined);
+  await waitFor(job, () => isDone() || isUnattended(), deadline, call);
+  if (!call.signal.aborted) return jobResult(context, job, call.client, options);
   // A client may restart at will, and its commands go on. A cancelled one has nobody left who knows of it.
   if (call.signal.reason !== CALLER_GONE || job.status === "awaiting_approval") {
     void job.stop("stopped", "the call was cancelled");
@@ -62,12 +68,13 @@ export async function resultBy(
 export async function firstResult(
   context: ToolContext,
   starting: Promise<Job>,
-  waitSeconds: number | undefined,
+  input: CommandInput,
   call: CallContext,
 ): Promise<ToolResult> {
-  const deadline = deadlineIn(waitSeconds);
+  const deadline = deadlineIn(input.wait_seconds);
   const startDeadline = deadlineIn(MAX_WAIT_SECONDS);
   const job = await starting;
   await waitFor(job, () => job.state.kind !== "starting", startDeadline, call);
-  return resultBy(deadline, context, job, call);
+  const hasMatched = input.until === undefined ? undefined : outputHas(job, input.until, call.client, input);
+  return resultBy(deadline, context, job, call, { ...input, hasMatched });
 }
