@@ -14,9 +14,12 @@ export interface SpawnOrder {
   terminal: boolean;
 }
 
+/** Whom a signal goes to: a program alone, its process group, or all that it started. */
+export type SignalTarget = "program" | "group" | "all";
+
 export type InitOrder =
   | SpawnOrder
-  | { type: "signal"; id: number; signal: NodeJS.Signals; whom: "program" | "group" }
+  | { type: "signal"; id: number; signal: NodeJS.Signals; whom: SignalTarget }
   | { type: "stop"; id: number };
 
 const id = z.int();

@@ -4,6 +4,7 @@ import type { DiskSnapshot } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import type { Grant } from "../../protocol/grants.ts";
+import type { SignalTarget } from "../../protocol/init.ts";
 import type { GapName } from "../policy/gaps.ts";
 import type { Policy } from "../policy/resolve.ts";
 import type { BackendName, Settings } from "../policy/settings.ts";
@@ -52,8 +53,8 @@ export interface ProcessTree {
   readonly gone: Promise<void>;
   /** After `exited`: whether processes live on. */
   lingers(): Promise<boolean>;
-  /** Signals the program alone, as `kill` does, or its process group, as a terminal does. */
-  signal(signal: NodeJS.Signals, whom: "program" | "group"): void;
+  /** Signals the program alone, as `kill` does; its process group, as a terminal does; or every process. */
+  signal(signal: NodeJS.Signals, whom: SignalTarget): void;
   /** SIGTERM to every process, a short wait, then SIGKILL. Resolves as `gone` does. */
   stop(): Promise<void>;
 }

@@ -6,7 +6,7 @@
 import { STOP_GRACE_MS } from "../../base/limits.ts";
 import { processTable, sendSignal, tagOf, withDescendants, type ProcessRow } from "../../os/processes.ts";
 import { collect } from "../../os/spawn.ts";
-import type { InitReport } from "../../protocol/init.ts";
+import type { InitReport, SignalTarget } from "../../protocol/init.ts";
 
 const KILL_EVERY_MS = 10;
 const POLL_GROUPS_MS = 500;
@@ -83,9 +83,10 @@ export class JobTable {
     }
   }
 
-  signal(id: number, signal: NodeJS.Signals, whom: "program" | "group"): void {
+  signal(id: number, signal: NodeJS.Signals, whom: SignalTarget): void {
     const job = this.#jobs.get(id);
-    if (job?.pid && !job.hasExited) sendSignal(whom === "group" ? -job.pid : job.pid, signal);
+    if (job && whom === "all") this.#signalAll(id, job, signal);
+    else if (job?.pid && !job.hasExited) sendSignal(whom === "group" ? -job.pid : job.pid, signal);
   }
 
   #signalAll(id: number, { pid }: Job, signal: NodeJS.Signals): void {

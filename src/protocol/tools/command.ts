@@ -58,7 +58,10 @@ export const COMMAND_TOOLS = {
   stop_job: {
     description: "Stops a job's whole process tree, or withdraws its pending request.",
     annotations: { ...CHANGES, idempotentHint: true },
-    input: z.strictObject({ job_id }),
+    input: z.strictObject({
+      job_id,
+      signal: z.string().optional().describe("Only sends this, such as INT or HUP; the job may live on"),
+    }),
   },
   without_sandbox: {
     description: "Runs one command outside the sandbox, with the person's full rights, once they approve it.",

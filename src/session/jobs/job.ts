@@ -1,5 +1,7 @@
+import { settles } from "../../base/async.ts";
 import { MAX_KEPT_OUTPUT_BYTES } from "../../base/limits.ts";
 import type { Denial } from "../../protocol/grants.ts";
+import type { SignalTarget } from "../../protocol/init.ts";
 import type { Client } from "../../protocol/messages.ts";
 import type { JobStatus } from "../../protocol/results.ts";
 import { JobChanges } from "./changes.ts";
@@ -30,6 +32,8 @@ export interface JobProcess {
   flush(): Promise<void>;
   /** Begins to end every process. */
   stop(): void;
+  /** Sends a signal. Resolves when every process has gone, if they ever do. */
+  signal(signal: NodeJS.Signals, whom: SignalTarget): Promise<void>;
 }
 
 export interface StopRequest {
@@ -91,6 +95,8 @@ export class Job {
   readonly #watchers = new Set<() => void>();
   #state: JobState = { kind: "starting" };
   #stopRequest: StopRequest | undefined;
+  /** A job that ends while this is set was stopped by a signal. */
+  #signalled: StopRequest | undefined;
 
   constructor(id: string, description: JobDescription, outputFolder: () => string) {
     this.id = id;
@@ -111,6 +117,11 @@ export class Job {
     return this.#stopRequest;
   }
 
+  /** How it ends, unless by itself. */
+  get ending(): StopRequest | undefined {
+    return this.#stopRequest ?? this.#signalled;
+  }
+
   /** The state in the words of a tool's result. */
   get status(): JobStatus {
     switch (this.#state.kind) {
@@ -126,7 +137,7 @@ export class Job {
       case "exited":
       case "granted":
       case "failed":
-        return this.#stopRequest?.status ?? "exited";
+        return this.ending?.status ?? "exited";
     }
   }
 
@@ -197,11 +208,22 @@ export class Job {
   /** Resolves once every process has gone. */
   stop(status: StopRequest["status"] = "stopped", note?: string): Promise<void> {
     if (!this.finished && !this.#stopRequest) {
-      this.#stopRequest = { status, note };
+      this.#stopRequest = { status, note: note ?? this.#signalled?.note };
       this.#interrupt();
       this.notify();
     }
     return this.until(() => false);
+  }
+
+  /** Sends a signal, and nothing after it. Resolves with whether every process has gone within `waitMs`. */
+  async signal(signal: NodeJS.Signals, whom: SignalTarget, waitMs: number): Promise<boolean> {
+    const { process } = this;
+    if (!process) return this.finished;
+    const signalled: StopRequest = { status: "stopped", note: `it was sent ${signal}` };
+    this.#signalled = signalled;
+    const hasGone = await settles(waitMs, process.signal(signal, whom));
+    if (!hasGone && this.#signalled === signalled) this.#signalled = undefined;
+    return hasGone;
   }
 
   #interrupt(): void {

@@ -96,6 +96,10 @@ class CommandRun {
       peek: () => screen?.pending ?? "",
       flush: async () => screen?.flush(),
       stop: () => void tree.stop(),
+      signal(signal, whom) {
+        tree.signal(signal, whom);
+        return tree.gone;
+      },
     };
     const flushEvents = streamOutput(job, report);
     const readToEnd = async (): Promise<void> => {
@@ -134,8 +138,8 @@ class CommandRun {
   }
 
   #ending(): { job_id: string; label: string; status: "exited" | "stopped" | "timed_out"; note: string | undefined } {
-    const { id, label, stopRequest } = this.#job;
-    return { job_id: id, label, status: stopRequest?.status ?? "exited", note: stopRequest?.note };
+    const { id, label, ending } = this.#job;
+    return { job_id: id, label, status: ending?.status ?? "exited", note: ending?.note };
   }
 }
 

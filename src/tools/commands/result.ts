@@ -76,7 +76,7 @@ export async function jobResult(
     denied: denied.length > 0 ? firstThatFit(denied, context.maxResultBytes * LIST_SHARE) : undefined,
     ...changes,
     background: state.kind === "background" || undefined,
-    note: joinNotes(job.stopRequest?.note, changes.note, ...job.notes.splice(0).slice(-MAX_NOTES)),
+    note: joinNotes(job.ending?.note, changes.note, ...job.notes.splice(0).slice(-MAX_NOTES)),
     hint: hintFor(context, job) ?? joinNotes(patchHint(job, reader.cursor), hint),
   };
   const room = context.maxResultBytes - jsonBytes(head) - FRAME_BYTES;

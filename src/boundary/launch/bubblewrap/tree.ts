@@ -14,6 +14,7 @@ import {
   visitNamespace,
 } from "../../../os/linux.ts";
 import type { SpawnedChild } from "../../../os/spawn.ts";
+import type { SignalTarget } from "../../../protocol/init.ts";
 import type { Exit, ProcessTree } from "../backend.ts";
 import { launchFailure } from "./diagnosis.ts";
 
@@ -133,12 +134,12 @@ export class NamespaceTree implements ProcessTree {
   }
 
   /** bwrap forwards no signals. One that comes before the program has started waits for it. */
-  signal(signal: NodeJS.Signals, whom: "program" | "group"): void {
+  signal(signal: NodeJS.Signals, whom: SignalTarget): void {
     let hasStarted = false;
     this.#visit((handle, innerPid, folder) => {
       hasStarted = true;
       const isInGroup = whom === "group" && [REAPER, PROGRAM].includes(statusField(folder, "NSpgid").at(-1) ?? "");
-      if (innerPid === PROGRAM || isInGroup) signalProcess(handle, signal);
+      if (innerPid === PROGRAM || isInGroup || whom === "all") signalProcess(handle, signal);
     });
     if (!hasStarted && this.#handle !== undefined) setTimeout(() => this.signal(signal, whom), 5);
   }

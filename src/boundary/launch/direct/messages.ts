@@ -1,4 +1,5 @@
 import type { LandlockPlan } from "../../../os/landlock.ts";
+import type { SignalTarget } from "../../../protocol/init.ts";
 import type { Program } from "../backend.ts";
 
 /** What the launcher becomes, and how it confines itself first. */
@@ -25,7 +26,7 @@ export function orderFor({ argv, file, cwd, env, terminal = false }: Program & {
 
 export type ToSupervisor =
   | { type: "broker"; closedPorts: number[] }
-  | { type: "signal"; signal: NodeJS.Signals; whom: "program" | "group" }
+  | { type: "signal"; signal: NodeJS.Signals; whom: SignalTarget }
   | { type: "stop" };
 
 export type FromSupervisor = { type: "ready" } | { type: "exited"; code: number; lingers: boolean };

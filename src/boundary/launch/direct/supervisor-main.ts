@@ -54,6 +54,7 @@ readMessages(control, trusted<ToSupervisor>(), (message) => {
       brokerSockets(BROKER_FD, message.closedPorts),
     );
   else if (message.type === "stop") stop(STOP_GRACE_MS);
+  else if (message.whom === "all") send(treeOfProgram(), message.signal);
   else if (!programEnded) send([message.whom === "group" ? -program : program], message.signal);
 });
 report({ type: "ready" });

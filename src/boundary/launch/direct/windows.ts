@@ -54,7 +54,7 @@ export function spawnOnWindows({
     exited: exited.promise,
     gone,
     lingers: () => sleep(25).then(() => open && activeProcesses(job) > 0),
-    signal: (signal) => (["SIGINT", "SIGTERM", "SIGHUP"].includes(signal) ? terminate() : undefined),
+    signal: (signal) => (["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"].includes(signal) ? terminate() : undefined),
     stop: () => (terminate(), gone),
   };
 }
