@@ -132,7 +132,7 @@ test("with no terminal the screen is plain lines", async () => {
   child.stdin.write("y\r\n/help\n");
   expect((await result).exit_code).toBe(0);
   await eventually(() => text.includes("✓ exit 0"));
-  expect(text).toContain(String.raw`│ \x1b[31mred`);
+  expect(text).toContain("│ red\n");
   expect(text).toContain("/permission allow DIR");
   expect(text).not.toContain("\x1b");
 });
