@@ -1,4 +1,6 @@
 import type { NewEvent, TimelineEvent } from "../protocol/events.ts";
+import type { Client } from "../protocol/messages.ts";
+import { Speakers } from "./speakers.ts";
 
 const MAX_KEPT_EVENTS = 2000;
 const KEPT_OUTPUT_EVENTS = 2;
@@ -10,8 +12,17 @@ export class Timeline {
   readonly #recentOutput = new Map<string, TimelineEvent[]>();
   /** What a late screen needs however old it is, by the key that ends its life. */
   readonly #open = new Map<string, TimelineEvent>();
+  readonly #speakers = new Speakers();
 
-  emit(newEvent: NewEvent): void {
+  /** Says whose call comes next, unless the last one was that client's too. */
+  turnTo(client: Client | undefined): void {
+    const text = client && this.#speakers.turnTo(client);
+    if (text !== undefined) this.emit({ type: "notice", level: "info", text });
+  }
+
+  /** `client` is the one whose call this tells of. */
+  emit(newEvent: NewEvent, client?: Client): void {
+    this.turnTo(client);
     const event: TimelineEvent = { ...newEvent, time: new Date().toISOString() };
     this.#keep(event);
     for (const listener of this.#listeners) listener(event);

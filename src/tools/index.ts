@@ -7,6 +7,7 @@ import { valuesOf } from "../protocol/arguments/aliases.ts";
 import { READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
 import { errorResult, withNote, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
+import type { Report } from "../session/activity.ts";
 import type { ToolContext } from "../session/tool-context.ts";
 import { applyPatch } from "./apply-patch.ts";
 import { browserAct, browserOpen, browserScreenshot } from "./browser.ts";
@@ -61,7 +62,8 @@ async function dispatch<Name extends ToolName>(
 ): Promise<ToolResult> {
   const notes: string[] = [];
   const parsed = parseArguments(name, input, (note) => notes.push(note));
-  const result = await HANDLERS[name](context, parsed, call);
+  const report: Report = (activity) => context.report(activity, call.client);
+  const result = await HANDLERS[name]({ ...context, report }, parsed, call);
   return notes.length > 0 ? withNote(result, notes.join(" ")) : result;
 }
 
@@ -100,7 +102,7 @@ export function toolsOf(context: ToolContext): CallTool {
       }
       return await Promise.race([interrupted.promise, dispatch(context, tool, input, call)]);
     } catch (error) {
-      context.report({ type: "call_failed", tool, error: forTimeline(failureOf(error), tool, input) });
+      context.report({ type: "call_failed", tool, error: forTimeline(failureOf(error), tool, input) }, call.client);
       return errorResult(error);
     } finally {
       context.closing.removeEventListener("abort", interrupt);

@@ -261,7 +261,7 @@ export class Checkpoints {
         const files = await action();
         for (const change of files) {
           const diff = hidesLines && !isEnvFile(change.path) ? ["\\ lines hidden"] : change.diff;
-          this.#session.timeline.emit({ type: "file_written", ...change, diff });
+          this.#session.timeline.emit({ type: "file_written", ...change, diff }, client);
         }
         const names = files.map(({ path }) => displayPath(path, this.#session));
         running.author.label = clip([tool, ...names].join(" "), MAX_LABEL);

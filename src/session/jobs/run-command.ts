@@ -53,7 +53,10 @@ class CommandRun {
       return { kind: "cancelled" };
     } catch (error) {
       await this.#collectChanges?.(true);
-      this.#services.report({ type: "command_failed", ...this.#description, error: failureOf(error) });
+      this.#services.report(
+        { type: "command_failed", ...this.#description, error: failureOf(error) },
+        this.#job.client,
+      );
       return { kind: "failed", error };
     }
   }
@@ -73,7 +76,7 @@ class CommandRun {
     }
     try {
       const shownInput = stdin && clip(stdin, MAX_SHOWN_INPUT);
-      this.#services.report({ type: "command_started", ...this.#description, env, stdin: shownInput });
+      this.#services.report({ type: "command_started", ...this.#description, env, stdin: shownInput }, job.client);
       return await this.#follow(running);
     } catch (error) {
       // No process may outlive its job, since nobody could stop it then.
