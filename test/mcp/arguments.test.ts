@@ -118,10 +118,15 @@ test("aliases hold over stdio and HTTP, the person sees what runs, and a .env st
   const remote = await connectOverHttp(world, url);
 
   await agent.call("edit_file", { file_path: "sub/a", old_string: "one", new_string: "1", wait_for_previous: true });
-  await remote.call("edit_file", { path: "sub/a", edits: [{ oldText: "three\n", newText: "" }] });
+  const session_id = screen.id;
+  await remote.call("edit_file", { session_id, path: "sub/a", edits: [{ oldText: "three\n", newText: "" }] });
   expect(read(world.path("sub/a"))).toBe("1\ntwo\n");
-  expect(await remote.text("read_file", { file_path: "sub/a", should_read_entire_file: true })).toBe("1\ntwo\n");
-  expect((await remote.call("create_download", { file_path: "sub/a", description: "A copy." })).bytes).toBe(6);
+  expect(await remote.text("read_file", { session_id, file_path: "sub/a", should_read_entire_file: true })).toBe(
+    "1\ntwo\n",
+  );
+  expect((await remote.call("create_download", { session_id, file_path: "sub/a", description: "A copy." })).bytes).toBe(
+    6,
+  );
   const { content } = await agent.raw("search_text", { pattern: "two", path: "sub", "-A": 1 });
   expect(content.map(({ text }) => text)).toEqual([
     expect.stringMatching(/1.*\n.*two/),

@@ -95,6 +95,7 @@ test("30 KiB of coloured emoji on each stream fit the budget, with no split char
   const agent = await connectAgent(makeWorld());
   const text = await agent.text("execute", {
     shell: String.raw`node -e 'const s = "\x1b[31m🐎\x1b[0m".repeat(2400); console.log("A" + s + "Z"); console.error(s); process.exitCode = 3'`,
+    raw: true,
   });
   expect(Buffer.byteLength(text)).toBeLessThanOrEqual(BUDGET);
   expect(Buffer.byteLength(text)).toBeGreaterThan(BUDGET * 0.9);
