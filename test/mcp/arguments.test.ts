@@ -135,7 +135,9 @@ test("aliases hold over stdio and HTTP, the person sees what runs, and a .env st
 
   const { tools } = await remote.client.listTools();
   const { inputSchema } = tools.find(({ name }) => name === "edit_file");
-  expect(new Ajv().validate(inputSchema, { ...edit({ description: "Why." }), wait_for_previous: true })).toBe(true);
+  expect(
+    new Ajv().validate(inputSchema, { ...edit({ description: "Why." }), session_id, wait_for_previous: true }),
+  ).toBe(true);
 
   const outside = { cmd: "pwd", workdir: "sub", timeout_ms: 9000, justification: "To see where." };
   const { result, request } = await asking("y", "without_sandbox", outside);
