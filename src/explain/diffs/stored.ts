@@ -127,7 +127,7 @@ export class StoredDiff {
         yield `# git: ${remarks.join()}`;
         continue;
       }
-      const { added, removed, lineCount, lines, isBinary, hidesValues } = diffContents(
+      const { added, removed, lineCount, lines, isBinary, hidesValues, encodingRemark } = diffContents(
         holdsValues(change),
         before,
         after,
@@ -135,6 +135,7 @@ export class StoredDiff {
       );
       const action = !before ? "created" : after ? "changed" : "deleted";
       const notes = [...remarks, ...(isBinary ? ["binary"] : []), ...(hidesValues ? ["values hidden"] : [])];
+      if (encodingRemark) notes.push(encodingRemark);
       total.added += added;
       total.removed += removed;
       if (stat) {
@@ -142,8 +143,9 @@ export class StoredDiff {
         continue;
       }
       if (notes.length > 0 || lineCount === 0) yield `# ${name}: ${[action, ...notes].join(", ")}`;
-      if (hidesValues) for (const line of lines) yield `#   ${line}`;
-      if (lineCount === 0 || hidesValues) continue;
+      const isOnlyForReading = hidesValues || encodingRemark !== undefined;
+      if (isOnlyForReading) for (const line of lines) yield `#   ${line}`;
+      if (lineCount === 0 || isOnlyForReading) continue;
       // A tab tells `patch` where a name with a space ends.
       const header = name.includes(" ") ? `${name}\t` : name;
       yield `--- ${before ? `a/${header}` : "/dev/null"}`;
