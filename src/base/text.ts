@@ -7,6 +7,11 @@ export function escapeCharacter(character: string): string {
   return NAMED[character] ?? (code < 0x80 ? `\\x${code.toString(16).padStart(2, "0")}` : `\\u{${code.toString(16)}}`);
 }
 
+/** As Unicode writes it: U+00A0. */
+export function codePointName(character: string): string {
+  return `U+${(character.codePointAt(0) ?? 0).toString(16).toUpperCase().padStart(4, "0")}`;
+}
+
 /** One line that a terminal shows as it is, whatever the text held. */
 export function visible(text: string): string {
   return text.replace(HIDDEN, escapeCharacter);

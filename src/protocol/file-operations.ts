@@ -5,22 +5,40 @@ import { failureSchema } from "./results.ts";
 
 /** Paths are absolute, but not yet resolved. `budget` bounds a result's text, in bytes. */
 export interface FileInputs {
-  read: { path: string; offset: number; limit: number | undefined; budget: number };
+  read: {
+    path: string;
+    offset: number;
+    limit: number | undefined;
+    lineNumbers: boolean;
+    encoding: string | undefined;
+    budget: number;
+  };
   image: { path: string; original: boolean };
   list: { path: string; budget: number };
-  write: { path: string; content: string };
+  write: { path: string; content: string; encoding: string | undefined };
   chunk: { path: string; offset: number; length: number };
-  edit: { path: string; edits: { old_text: string; new_text: string; replace_all?: boolean }[] };
+  edit: {
+    path: string;
+    edits: { old_text: string; new_text: string; replace_all?: boolean }[];
+    encoding: string | undefined;
+  };
   /** `path` is where the patch's relative names start. */
   patch: { path: string; home: string; patch: string };
   files: { path: string; cwd: string; home: string; glob: string | undefined; budget: number };
-  search: FileInputs["files"] & { pattern: string; context: number; ignoreCase: boolean };
+  search: FileInputs["files"] & {
+    pattern: string;
+    context: number;
+    ignoreCase: boolean;
+  };
 }
 
+const digest = z.string().max(64).optional();
+const note = z.string().optional();
+const written = z.object({ change: fileChangeSchema, replacedDigest: digest, digest, note });
 const found = z.object({ path: z.string(), text: z.string(), count: z.number() });
 
 export const FILE_OUTPUTS = {
-  read: z.object({ path: z.string(), text: z.string(), lines: z.number(), complete: z.boolean() }),
+  read: z.object({ path: z.string(), text: z.string(), lines: z.number(), complete: z.boolean(), digest, note }),
   image: z.object({
     path: z.string(),
     data: z.string(),
@@ -30,9 +48,9 @@ export const FILE_OUTPUTS = {
     height: z.number(),
   }),
   list: z.object({ path: z.string(), text: z.string(), entries: z.number() }),
-  write: fileChangeSchema,
+  write: written,
   chunk: z.object({ path: z.string(), size: z.number(), version: z.string(), data: z.string() }),
-  edit: fileChangeSchema,
+  edit: written,
   patch: z.array(fileChangeSchema),
   files: found,
   search: found,

@@ -15,6 +15,7 @@ import type { Checkpoints, FileCall, RecordedChange } from "./history/checkpoint
 import type { Job } from "./jobs/job.ts";
 import { startAccessJob, startCommandJob, type JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
+import { SeenFiles } from "./seen-files.ts";
 import { sessionInfo } from "./session-info.ts";
 import { Browser } from "./workers/browser.ts";
 import { FileWorker } from "./workers/file-worker.ts";
@@ -36,6 +37,7 @@ export interface ToolContext extends Readonly<Origin> {
   environment(): Promise<{ shell: string | undefined; toolchains: Record<string, string> }>;
 
   readonly files: Pick<FileWorker, "run">;
+  readonly seenFiles: Pick<SeenFiles, "saw" | "beginWrite">;
   /** Runs a file tool's `change` as one step of the history. */
   recordStep(call: FileCall, change: () => Promise<FileChange[]>): Promise<RecordedChange>;
   /** What a client has yet to be told of the person's undos. */
@@ -67,6 +69,7 @@ export function toolContext(
   const { ready } = startup;
   const requests = new AgentRequests({ ...parts, ready });
   const files = new FileWorker(sandbox, settings);
+  const seenFiles = new SeenFiles();
   const browser = new Browser(sandbox, settings.browser);
 
   return {
@@ -90,9 +93,15 @@ export function toolContext(
         return files.run(operation, input);
       },
     },
+    seenFiles,
     async recordStep(call, change) {
       await ready();
-      return checkpoints.change(call, change);
+      // write_file and edit_file tell `seenFiles` of their one file themselves.
+      if (call.tool !== "apply_patch") return checkpoints.change(call, change);
+      return checkpoints.change(call, () => {
+        const endChange = seenFiles.beginChange(call.client);
+        return change().finally(() => endChange(true));
+      });
     },
     newsFor: (client) => checkpoints.newsFor(client),
     browser: {
@@ -104,7 +113,19 @@ export function toolContext(
     },
 
     async startCommand(command, input, client) {
-      return startCommandJob(await requests.command(command, input), client, services);
+      const request = await requests.command(command, input);
+      const endChange = seenFiles.beginChange(client);
+      try {
+        const job = startCommandJob(request, client, services);
+        // Only `execute` gives no input, and only there does the client wait for the command's end.
+        void job
+          .until(() => job.status === "exited")
+          .then(() => endChange(input === "none" && job.status === "exited"));
+        return job;
+      } catch (error) {
+        endChange(false);
+        throw error;
+      }
     },
     async requestOutside(command, client) {
       // This needs no sandbox, but remembered grants decide which folders of PATH can be trusted.

@@ -13,6 +13,10 @@ describe("read_file", () => {
     expect(await agent.text("read_file", { path: "empty" })).toBe("");
     expect(await agent.text("read_file", { path: "a", offset: 3 })).toBe("three\nfour");
     expect(await agent.text("read_file", { path: "a", offset: 2, limit: 2 })).toMatch(/^twö\nthree\n\[.*offset=4\]$/);
+    expect(await agent.text("read_file", { path: "a", line_numbers: true })).toBe(
+      "1\tone\r\n2\ttwö\n3\tthree\n4\tfour",
+    );
+    expect(await agent.text("read_file", { path: "empty", line_numbers: true })).toBe("");
     expect((await agent.call("read_file", { path: "a", offset: 9 })).error).toMatchObject({
       code: "invalid_argument",
       hint: "It has 4 lines.",
@@ -30,6 +34,9 @@ describe("read_file", () => {
       whole += page.replace(/\[Cut.*$/, "");
     }
     expect(whole).toBe(text);
+    const numbered = await agent.text("read_file", { path: "long", offset: 100, line_numbers: true });
+    const [, last, next] = /^100\tline 99 .*\n(\d+)\t[^\n]*\n\[Cut[^\n]*offset=(\d+)\]$/s.exec(numbered);
+    expect([Number(next) - Number(last), Buffer.byteLength(numbered) <= BUDGET]).toEqual([1, true]);
     const wide = await agent.text("read_file", { path: "wide" });
     expect(wide).toMatch(/^(🐎)+\n\[Cut inside a long line/u);
     expect(Buffer.byteLength(wide)).toBeLessThanOrEqual(BUDGET);
@@ -86,6 +93,7 @@ test("list_directory sorts, marks folders and stays within the budget", async ()
   for (let index = 0; index < 600; index++) put(world.path("a", `${index}`.padEnd(100, "x")), "");
   const agent = await connectAgent(world);
   expect(await agent.text("list_directory", { path: "." })).toBe('"two\\nlines"\na/\nb\nlink/');
+  expect(await agent.text("list_directory", {})).toBe('"two\\nlines"\na/\nb\nlink/');
   const many = await agent.text("list_directory", { path: "a" });
   expect(many).toMatch(/\n\[Cut: \d+ more of 601 names\]$/);
   expect(Buffer.byteLength(many)).toBeLessThanOrEqual(BUDGET);

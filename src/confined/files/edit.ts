@@ -1,16 +1,19 @@
-import { toBytes } from "../../base/bytes.ts";
+import { isUtf8 } from "node:buffer";
+import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
-import { describeChange } from "../../explain/diffs/describe-change.ts";
 import { Anchors } from "./anchors.ts";
 import { ChunkedText } from "./chunked-text.ts";
+import { editEncoded } from "./encoded-edit.ts";
+import { findEncoding } from "./encoding.ts";
 import type { Guard } from "./guard.ts";
+import { nearMissHint } from "./near-miss.ts";
+import { NAME_THE_ENCODING, refuseUnlessText, SAMPLE_BYTES } from "./not-text.ts";
 import { counter, positionsOf } from "./occurrences.ts";
 import { endingAt, Replacement, textsOf, withoutReturns, type Edit, type LineEnding } from "./replacement.ts";
 import { BOM, checkEncoding, lineNumbers, noMatch } from "./source-text.ts";
-import { applyWrites } from "./transaction.ts";
-import { inspectText } from "./write.ts";
+import { inspectExisting, inspectText, replaceContent } from "./write.ts";
 
 // Indexing a file costs about as much as searching all of it this many times.
 export const MAX_UNINDEXED_EDITS = 32;
@@ -20,6 +23,8 @@ function mismatch(source: string, replacement: Replacement, name: string, path: 
   const searched = replacement.searched(source);
   const matches = replacement.matchesIn(source);
   if (matches.length === 0) {
+    const hint = nearMissHint(fromBytes(withoutReturns(source).replace(BOM, "")), fromBytes(replacement.wanted));
+    if (hint !== undefined) return new PaddockError("no_match", `${name} is not in ${path}.`, hint);
     const lines = searched.replace(BOM, "").replace(/\n$/, "").split(/\r?\n/);
     return noMatch(name, path, lines, replacement.wanted.replace(/\n$/, "").split("\n"));
   }
@@ -94,9 +99,25 @@ export function applyEdits(before: Buffer, edits: readonly Edit[], path: string)
   return Buffer.from(text.toString(), "latin1");
 }
 
-export function editFile(guard: Guard, { path: name, edits }: FileInputs["edit"]): FileOutput<"edit"> {
-  const { path, mode, content: before } = inspectText(guard, name);
-  const content = applyEdits(before, edits, path);
-  applyWrites(guard, [{ path, content, mode }]);
-  return describeChange(path, before, content);
+/** A file that is not UTF-8 can be edited in ASCII. Other text never matches there, and the error says why. */
+function editUtf8(before: Buffer, edits: readonly Edit[], path: string): Buffer {
+  try {
+    return applyEdits(before, edits, path);
+  } catch (error) {
+    if (!(error instanceof PaddockError) || error.code !== "no_match" || isUtf8(before)) throw error;
+    throw new PaddockError(error.code, `${error.message} The file is not UTF-8.`, `${NAME_THE_ENCODING} ${error.hint}`);
+  }
+}
+
+export async function editFile(guard: Guard, input: FileInputs["edit"]): Promise<FileOutput<"edit">> {
+  const { edits } = input;
+  const named = await findEncoding(input.encoding);
+  const target = named ? inspectExisting(guard, input.path) : inspectText(guard, input.path);
+  const { path, content: before } = target;
+  if (!named) return replaceContent(guard, target, editUtf8(before, edits, path));
+
+  const encoding = named.of(before, path);
+  if (encoding.decode(before.subarray(0, SAMPLE_BYTES)).includes("\0")) refuseUnlessText(before, path);
+  const content = editEncoded(encoding, before, edits, path, (utf8) => applyEdits(utf8, edits, path));
+  return replaceContent(guard, target, content, encoding);
 }

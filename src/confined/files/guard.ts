@@ -4,6 +4,7 @@ import { closeSync, constants, fstatSync, lstatSync, mkdirSync, openSync, type S
 import { basename, dirname, join } from "node:path";
 import { PaddockError, unless } from "../../base/errors.ts";
 import { nearest } from "../../base/nearest.ts";
+import { codePointName } from "../../base/text.ts";
 import { matchesGlob, type Glob } from "../../boundary/policy/globs.ts";
 import { hasProtectedName, PROFILES, type Profile } from "../../boundary/policy/profiles.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
@@ -35,13 +36,8 @@ function notFound(disk: DiskSnapshot, path: string): PaddockError {
   const names = disk.list(dirname(missing)).slice(0, 10_000);
   const guess = names.find((name) => fold(name) === fold(basename(missing))) ?? nearest(basename(missing), names);
   if (guess === undefined) return fileError(Object.assign(new Error(), { code: "ENOENT" }), path);
-  const unusual = guess
-    .match(/[^\x20-\x7e\p{L}\p{N}]/u)?.[0]
-    .codePointAt(0)
-    ?.toString(16)
-    .toUpperCase()
-    .padStart(4, "0");
-  const hint = `The nearest name is ${join(dirname(missing), guess)}${unusual ? ` (it holds U+${unusual})` : ""}`;
+  const unusual = /[^\x20-\x7e\p{L}\p{N}]/u.exec(guess)?.[0];
+  const hint = `The nearest name is ${join(dirname(missing), guess)}${unusual ? ` (it holds ${codePointName(unusual)})` : ""}`;
   return new PaddockError("not_found", `${path} does not exist.`, hint);
 }
 

@@ -10,9 +10,11 @@ import {
   MIB,
 } from "../../base/limits.ts";
 import { byteSize } from "../../base/text.ts";
-import type { Guard } from "./guard.ts";
+import { binaryFormat, pdfFormat } from "./formats.ts";
+import type { Guard, OpenFile } from "./guard.ts";
 import { type ImageFormat, imageFormatOf } from "./image-format.ts";
-import { readAt } from "./read.ts";
+import { wideTextError } from "./not-text.ts";
+import { readAt } from "./read-at.ts";
 
 const MAX_FILE_BYTES = 512 * MIB;
 const MODEL_FORMATS: ImageFormat[] = ["png", "jpeg", "gif", "webp"];
@@ -66,18 +68,22 @@ async function prepare(
   return { path, data: sent.bytes.toString("base64"), mimeType: `image/${sent.format}`, format, width, height };
 }
 
+async function notAnImage(file: OpenFile, start: Buffer): Promise<PaddockError> {
+  const { path } = file;
+  const isBinary = start.includes(0) && !wideTextError(start, path);
+  const format = isBinary ? await binaryFormat(file) : pdfFormat(start, path);
+  if (format)
+    return new PaddockError("invalid_argument", `${path} is ${format.name}, which get_image cannot show.`, format.hint);
+  const hint = start.includes("<svg") ? "An SVG is text: read_file reads it." : "read_file reads text.";
+  return new PaddockError("invalid_argument", `${path} is not a PNG, JPEG, GIF, WebP, BMP, TIFF or AVIF image.`, hint);
+}
+
 export function readImage(guard: Guard, { path: name, original }: FileInputs["image"]): Promise<FileOutput<"image">> {
-  return guard.withFile(name, async ({ fd, path, stats }) => {
+  return guard.withFile(name, async (file) => {
+    const { fd, path, stats } = file;
     const start = readAt(fd, 0, 4096);
     const format = imageFormatOf(start);
-    if (!format) {
-      const hint = start.includes("<svg") ? "An SVG is text: read_file reads it." : "read_file reads text.";
-      throw new PaddockError(
-        "invalid_argument",
-        `${path} is not a PNG, JPEG, GIF, WebP, BMP, TIFF or AVIF image.`,
-        hint,
-      );
-    }
+    if (!format) throw await notAnImage(file, start);
     const limit = original ? MAX_REQUEST_BYTES : MAX_FILE_BYTES;
     if (stats.size > limit) {
       throw new PaddockError(

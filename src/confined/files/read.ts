@@ -1,55 +1,21 @@
-import { isUtf8 } from "node:buffer";
-import { readSync } from "node:fs";
 import { setImmediate as yieldToOthers } from "node:timers/promises";
 import { PaddockError } from "../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
 import { MIB } from "../../base/limits.ts";
 import { byteSize, count } from "../../base/text.ts";
 import { trimPartialEnd } from "../../base/utf8.ts";
+import { contentDigest, MAX_DIGESTED_BYTES } from "./digest.ts";
+import { findEncoding, withoutMark } from "./encoding.ts";
 import type { Guard, OpenFile } from "./guard.ts";
-import { imageFormatOf } from "./image-format.ts";
+import { readAt } from "./read-at.ts";
+import { textSourceOf, type TextSource } from "./text-source.ts";
 
 const NEWLINE = 0x0a;
 const NOTE_BYTES = 256;
 const MAX_SCAN_BYTES = 2048 * MIB;
 
-export function readAt(fd: number, position: number, length: number): Buffer {
-  const bytes = Buffer.allocUnsafe(length);
-  let filled = 0;
-  // Files in /proc come a page at a time.
-  for (let got = -1; got !== 0 && filled < length; filled += got)
-    got = readSync(fd, bytes, filled, length - filled, position + filled);
-  return bytes.subarray(0, filled);
-}
-
-export function refuseBinary(bytes: Buffer, path: string): void {
-  if (!bytes.includes(0)) return;
-  if (["fffe", "feff"].includes(bytes.toString("hex", 0, 2))) {
-    throw new PaddockError("not_text", `${path} is UTF-16, not UTF-8.`, "`iconv -f utf-16 -t utf-8` converts it.");
-  }
-  const hint = imageFormatOf(bytes)
-    ? "It is an image: get_image shows it."
-    : "`file` and `od` can inspect it through execute.";
-  throw new PaddockError("not_text", `${path} is binary, not text.`, hint);
-}
-
-function decode(bytes: Buffer, path: string, firstLine: number): string {
-  if (isUtf8(bytes)) return bytes.toString();
-  const line =
-    firstLine +
-    bytes
-      .toString("latin1")
-      .split("\n")
-      .findIndex((text) => !isUtf8(Buffer.from(text, "latin1")));
-  throw new PaddockError(
-    "not_text",
-    `${path} is not UTF-8: line ${line} has other bytes.`,
-    "`iconv -f ENCODING -t utf-8` shows it, as with -f latin1.",
-  );
-}
-
 /** The byte at which a line begins. */
-async function seekLine({ fd, path }: OpenFile, wanted: number): Promise<number> {
+async function seekLine(source: TextSource, path: string, wanted: number): Promise<number> {
   let line = 1;
   let lineStart = 0;
   for (let position = 0; line < wanted; position += MIB) {
@@ -60,8 +26,7 @@ async function seekLine({ fd, path }: OpenFile, wanted: number): Promise<number>
         "`tail` or `sed -n` reach it through execute.",
       );
     }
-    const chunk = readAt(fd, position, MIB);
-    if (position === 0) refuseBinary(chunk.subarray(0, 8192), path);
+    const chunk = source.read(position, MIB);
     for (let at = chunk.indexOf(NEWLINE); at !== -1 && line < wanted; at = chunk.indexOf(NEWLINE, at + 1)) {
       line++;
       lineStart = position + at + 1;
@@ -79,39 +44,66 @@ async function seekLine({ fd, path }: OpenFile, wanted: number): Promise<number>
   return lineStart;
 }
 
-/** The length and number of the whole lines that fit. */
-function takeLines(bytes: Buffer, limit: number, maxBytes: number): { end: number; lines: number } {
+const numberFor = (line: number): string => `${line}\t`;
+
+function withNumbers(text: string, firstLine: number): string {
+  const lines = withoutMark(text).match(/[^\n]*\n|[^\n]+/g) ?? [];
+  return lines.map((line, index) => numberFor(firstLine + index) + line).join("");
+}
+
+/** The length and number of the whole lines that fit, with their line numbers if those are wanted. */
+function takeLines(
+  bytes: Buffer,
+  { offset, limit = Infinity, lineNumbers }: FileInputs["read"],
+  maxBytes: number,
+): { end: number; lines: number } {
   let end = 0;
   let lines = 0;
+  let numberBytes = 0;
   for (; lines < limit && end < bytes.length; lines++) {
     const next = bytes.indexOf(NEWLINE, end) + 1 || bytes.length;
-    if (next > maxBytes) break;
+    if (lineNumbers) numberBytes += numberFor(offset + lines).length;
+    if (next + numberBytes > maxBytes) break;
     end = next;
   }
   return { end, lines };
 }
 
-export function readText(
-  guard: Guard,
-  { path: name, offset, limit = Infinity, budget }: FileInputs["read"],
-): Promise<FileOutput<"read">> {
-  return guard.withFile(name, async (file) => {
-    const { fd, path, stats } = file;
-    const start = offset === 1 ? 0 : await seekLine(file, offset);
-    const bytes = readAt(fd, start, budget + 1);
-    refuseBinary(bytes, path);
-    const whole = takeLines(bytes, limit, budget);
-    if (whole.end === bytes.length)
-      return { path, text: decode(bytes, path, offset), lines: whole.lines, complete: true };
+interface Page {
+  bytes: Buffer;
+  lines: number;
+  /** The last line of a page that is not the file's last. */
+  cut?: string;
+}
 
-    const { end, lines } = takeLines(bytes, limit, budget - NOTE_BYTES);
-    if (lines > 0) {
-      const note = `[Cut: the file has ${byteSize(stats.size)}. It goes on at offset=${offset + lines}]`;
-      return { path, text: decode(bytes.subarray(0, end), path, offset) + note, lines, complete: false };
-    }
-    const part = trimPartialEnd(bytes.subarray(0, budget - NOTE_BYTES));
-    const note = `[Cut inside a long line: \`tail -c +${start + part.length + 1}\` gives its rest. The next line is at offset=${offset + 1}]`;
-    return { path, text: `${decode(part, path, offset)}\n${note}`, lines: 1, complete: false };
+async function readPage(source: TextSource, { path, stats }: OpenFile, input: FileInputs["read"]): Promise<Page> {
+  const { offset, budget } = input;
+  const start = await seekLine(source, path, offset);
+  const bytes = source.read(start, budget + 1);
+  const whole = takeLines(bytes, input, budget);
+  if (whole.end === bytes.length) return { bytes, lines: whole.lines };
+
+  const { end, lines } = takeLines(bytes, input, budget - NOTE_BYTES);
+  if (lines > 0) {
+    const cut = `[Cut: the file has ${byteSize(stats.size)}. It goes on at offset=${offset + lines}]`;
+    return { bytes: bytes.subarray(0, end), lines, cut };
+  }
+  const part = trimPartialEnd(bytes.subarray(0, budget - NOTE_BYTES - numberFor(offset).length));
+  const command = source.commandForRest(start + part.length);
+  const cut = `\n[Cut inside a long line: \`${command}\` gives its rest. The next line is at offset=${offset + 1}]`;
+  return { bytes: part, lines: 1, cut };
+}
+
+export async function readText(guard: Guard, input: FileInputs["read"]): Promise<FileOutput<"read">> {
+  const encoding = await findEncoding(input.encoding);
+  return guard.withFile(input.path, async (file) => {
+    const { fd, path, stats } = file;
+    const digest = stats.size <= MAX_DIGESTED_BYTES ? contentDigest(readAt(fd, 0, stats.size)) : undefined;
+    const source = await textSourceOf(file, encoding);
+    const { bytes, lines, cut = "" } = await readPage(source, file, input);
+    const { text, note } = source.decode(bytes, input.offset);
+    const shown = input.lineNumbers ? withNumbers(text, input.offset) : text;
+    return { path, text: shown + cut, lines, complete: cut === "", digest, note };
   });
 }
 

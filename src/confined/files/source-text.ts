@@ -4,6 +4,7 @@ import { distance } from "fastest-levenshtein";
 import { fromBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
+import { NAME_THE_ENCODING } from "./not-text.ts";
 
 export const BOM = "\xef\xbb\xbf";
 const MAX_COMPARED_LINES = 50_000;
@@ -11,7 +12,7 @@ const MAX_COMPARED_LINES = 50_000;
 /** New text would be UTF-8, and must not end up among another encoding's. */
 export function checkEncoding(before: Buffer, added: string, path: string): void {
   if (!/[\x80-\xff]/.test(added) || isUtf8(before)) return;
-  throw new PaddockError("not_text", `${path} is not UTF-8, so only ASCII can be put into it.`, "`iconv` converts it.");
+  throw new PaddockError("not_text", `${path} is not UTF-8, so only ASCII can be put into it.`, NAME_THE_ENCODING);
 }
 
 export function lineNumbers(numbers: readonly number[]): string {

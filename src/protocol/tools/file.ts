@@ -1,14 +1,18 @@
 import * as z from "zod";
 import { CHANGES, path, READS, word, type ToolDefinition } from "./definition.ts";
 
+const encoding = word.max(60).optional().describe("If not UTF-8: windows-1252, shift_jis, utf-16le…");
+
 export const FILE_TOOLS = {
   read_file: {
-    description: "A UTF-8 text file, as it is. When the text is cut, a last line says how to go on.",
+    description: "A text file, as it is. When the text is cut, a last line says how to go on.",
     annotations: READS,
     input: z.strictObject({
       path,
       offset: z.int().min(1).optional().describe("First line, from 1"),
       limit: z.int().min(1).optional().describe("Number of lines"),
+      line_numbers: z.boolean().optional().describe("Starts each line with its number and a tab"),
+      encoding,
     }),
   },
   get_image: {
@@ -19,12 +23,12 @@ export const FILE_TOOLS = {
   list_directory: {
     description: "The sorted names in a folder, one a line. Folders end in /.",
     annotations: READS,
-    input: z.strictObject({ path }),
+    input: z.strictObject({ path: path.optional() }),
   },
   write_file: {
     description: "Creates or replaces a file atomically. Parent folders are made; the mode and symlinks are kept.",
     annotations: { ...CHANGES, idempotentHint: true },
-    input: z.strictObject({ path, content: z.string() }),
+    input: z.strictObject({ path, content: z.string(), encoding }),
   },
   edit_file: {
     description:
@@ -37,6 +41,7 @@ export const FILE_TOOLS = {
           z.strictObject({ old_text: z.string().min(1), new_text: z.string(), replace_all: z.boolean().optional() }),
         )
         .min(1),
+      encoding,
     }),
   },
   apply_patch: {
@@ -47,7 +52,10 @@ export const FILE_TOOLS = {
   list_files: {
     description: "The files below a folder, recursively, honouring .gitignore.",
     annotations: READS,
-    input: z.strictObject({ path: path.optional(), glob: path.optional().describe("Such as *.ts or src/**") }),
+    input: z.strictObject({
+      path: path.optional(),
+      glob: path.optional().describe("Such as *.ts or src/**"),
+    }),
   },
   search_text: {
     description: "Searches files with ripgrep, honouring .gitignore. Gives path:line:text lines.",
