@@ -24,11 +24,14 @@ export interface FileInputs {
   };
   /** `path` is where the patch's relative names start. */
   patch: { path: string; home: string; patch: string };
-  files: { path: string; cwd: string; home: string; glob: string | undefined; budget: number };
+  files: { path: string; cwd: string; home: string; glob: string | undefined; includeIgnored: boolean; budget: number };
   search: FileInputs["files"] & {
     pattern: string;
     context: number;
     ignoreCase: boolean;
+    multiline: boolean;
+    filesOnly: boolean;
+    limit: number | undefined;
   };
 }
 

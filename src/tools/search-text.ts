@@ -2,17 +2,22 @@ import { textResult } from "../protocol/results.ts";
 import { clip } from "../base/text.ts";
 import type { Handler } from "./handler.ts";
 
-export const searchText: Handler<"search_text"> = async (
-  context,
-  { pattern, path: name = ".", glob, context: contextLines = 0, ignore_case = false },
-) => {
+export const searchText: Handler<"search_text"> = async (context, input) => {
   const { cwd, home, maxResultBytes } = context;
-  const scope = { path: context.anchor(name), cwd, home, glob, budget: maxResultBytes };
+  const { pattern, glob, limit } = input;
   const { path, text, count } = await context.files.run("search", {
-    ...scope,
+    path: context.anchor(input.path ?? "."),
+    cwd,
+    home,
+    glob,
+    includeIgnored: input.include_ignored ?? false,
+    budget: maxResultBytes,
     pattern,
-    context: contextLines,
-    ignoreCase: ignore_case,
+    context: input.context ?? 0,
+    ignoreCase: input.ignore_case ?? false,
+    multiline: input.multiline ?? false,
+    filesOnly: input.files_only ?? false,
+    limit,
   });
   context.report({ type: "searched", path, pattern: clip(pattern, 400), glob, count });
   return textResult(text);

@@ -1,152 +1,122 @@
-// list_files and search_text, on ripgrep. It runs as a child of the file worker, and so in its sandbox.
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import { basename, dirname, join, sep } from "node:path";
-import { rgPath } from "@vscode/ripgrep";
-import picomatch from "picomatch";
-import { isWithin } from "../../os/paths.ts";
-import { PaddockError } from "../../base/errors.ts";
-import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
+// list_files and search_text.
+import { boundedLines } from "../../base/bounded-lines.ts";
 import { KIB } from "../../base/limits.ts";
 import { splitLines } from "../../base/lines.ts";
-import { boundedLines, oneLine } from "../../base/bounded-lines.ts";
-import { type Guard, requireFile } from "./guard.ts";
+import type { FileInputs, FileOutput } from "../../protocol/file-operations.ts";
+import type { Guard } from "./guard.ts";
+import { linksBelow } from "./links.ts";
+import { MATCH_LINE_ARGS, readMatchLines, type MatchLine } from "./match-lines.ts";
+import type { RipgrepEnd } from "./ripgrep.ts";
+import { SearchArea, TIME_LIMIT_MS } from "./search-area.ts";
+import { emptyResult } from "./skipped.ts";
 
-const TIME_LIMIT_MS = 30_000;
 const MAX_LISTED = 200_000;
-const COMMON = [
-  "--no-config",
-  "--hidden",
-  "--no-require-git",
-  "--no-messages",
-  "--null",
-  "--color=never",
-  "--glob=!.git",
-];
-
-type Scope = Pick<FileInputs["files"], "path" | "cwd" | "home" | "glob">;
-
-/** What is searched, and how its files are named in the result. */
-class Search {
-  readonly path: string;
-  readonly #folder: string;
-  readonly #operands: string[];
-  readonly #scope: Scope;
-  readonly #guard: Guard;
-  readonly #matches: ((name: string) => boolean) | undefined;
-
-  constructor(guard: Guard, scope: Scope) {
-    const { path, stats } = guard.locate(scope.path);
-    if (!stats.isDirectory()) requireFile(stats, path);
-    const { glob } = scope;
-    // ripgrep's own --glob would override .gitignore; a file type does not, and spares it the other files.
-    const last = glob && !/^!|[(:]|\{[^}]*\//.test(glob) ? glob.split("/").at(-1) : undefined;
-    const types = last && last !== "**" ? [`--type-add=wanted:${last}`, "--type=wanted"] : [];
-    this.path = path;
-    this.#folder = stats.isDirectory() ? path : dirname(path);
-    this.#operands = [...types, "--", stats.isDirectory() ? "." : `./${basename(path)}`];
-    this.#scope = scope;
-    this.#guard = guard;
-    this.#matches = glob ? picomatch(glob, { dot: true, basename: !glob.includes("/") }) : undefined;
-  }
-
-  /** The name to show for a file that ripgrep reports. Undefined when it is not wanted. */
-  shown(reported: string): string | undefined {
-    const { cwd, glob } = this.#scope;
-    const path = join(this.#folder, reported);
-    const name = isWithin(path, cwd) && cwd !== sep ? path.slice(cwd.length + 1) : path;
-    const spellings = [reported.slice(2), name];
-    const wanted =
-      !this.#matches || spellings[glob?.startsWith("!") ? "every" : "some"]((spelling) => this.#matches?.(spelling));
-    return wanted && this.#guard.allows("read", path) ? oneLine(name) : undefined;
-  }
-
-  /** Feeds ripgrep's output to `consume` until that returns false. Resolves with whether the time ran out. */
-  async run(args: string[], consume: (chunk: Buffer) => boolean): Promise<boolean> {
-    const child = spawn(rgPath, [...COMMON, ...args, ...this.#operands], {
-      cwd: this.#folder,
-      env: { HOME: this.#scope.home },
-      stdio: ["ignore", "pipe", "pipe"],
-      timeout: TIME_LIMIT_MS,
-    });
-    let [errors, enough] = ["", false];
-    child.stderr.setEncoding("utf8").on("data", (text: string) => (errors = (errors + text).slice(0, 2000)));
-    child.stdout.on("data", (chunk: Buffer) => {
-      if (!enough && (enough = !consume(chunk))) child.kill();
-    });
-    const [code] = (await once(child, "close")) as [number | null];
-    if (code === 2 && /regex|glob|literal/i.test(errors))
-      throw new PaddockError(
-        "invalid_argument",
-        errors.replace(/^rg: /, "").trim(),
-        "pattern is a Rust regular expression; a backslash makes a character literal.",
-      );
-    return code === null && !enough;
-  }
-}
-
 const OUT_OF_TIME = `[Cut: stopped after ${TIME_LIMIT_MS / 1000} seconds. A narrower path or a glob is quicker]`;
+// An escape, a class, or a line break.
+const PATTERN_TOKEN = /\\.|\[\^?\]?(?:\\.|\[:\^?\w+:\]|[^\\\]])*\]|\n/gs;
 
-export async function listFiles(guard: Guard, input: FileInputs["files"]): Promise<FileOutput<"files">> {
-  const search = new Search(guard, input);
-  const names: string[] = [];
-  const feed = splitLines(
-    64 * KIB,
-    { line: (reported) => names.push(...[search.shown(reported) ?? []].flat()), overflow() {} },
-    0,
-  );
-  const late = await search.run(["--files"], (chunk) => (feed(chunk), names.length < MAX_LISTED));
-  const total = `${late || names.length >= MAX_LISTED ? "over " : ""}${names.length}`;
-  const lines = [...names.toSorted(), ...(late ? [OUT_OF_TIME] : [])];
-  const text = boundedLines(
-    lines,
-    input.budget,
-    (shown) => `[Cut: ${shown} of ${total} files are shown. A path or a glob narrows them]`,
-  );
-  return { path: search.path, text: text || "[No files]", count: names.length };
+type SearchInput = FileInputs["search"];
+
+interface Found {
+  lines: string[];
+  count: number;
+  /** There was more than the limit. */
+  hasMore: boolean;
+  end: RipgrepEnd;
 }
 
-export async function searchText(guard: Guard, input: FileInputs["search"]): Promise<FileOutput<"search">> {
-  const { pattern, context, ignoreCase, budget } = input;
-  const search = new Search(guard, input);
+async function findNames(area: SearchArea, args: string[], limit: number, withLinks: boolean): Promise<Found> {
+  const names: string[] = [];
+  const ignored = new Set<string>();
+  function add(path: string): void {
+    const name = area.shown(path);
+    if (name !== undefined) names.push(name);
+  }
+  const feed = splitLines(64 * KIB, { line: (reported) => add(area.pathOf(reported)), overflow() {} }, 0);
+  const consume = (chunk: Buffer): boolean => (feed(chunk), names.length <= limit);
+  const onIgnored = (reported: string): void => void ignored.add(area.pathOf(reported));
+  const end = await area.run(args, { consume, onIgnored: withLinks ? onIgnored : undefined });
+  // After a run that was cut short, not all that is ignored is known.
+  if (withLinks && !end.isLate && names.length <= limit)
+    for (const link of await linksBelow(area.path, ignored)) add(link);
+  const lines = names.slice(0, limit).toSorted();
+  return { lines, count: lines.length, hasMore: names.length > limit, end };
+}
+
+async function findLines(area: SearchArea, args: string[], input: SearchInput): Promise<Found> {
+  const { context, multiline, budget, limit = Infinity } = input;
   const files = new Map<string, string[]>();
-  let [bytes, count] = [0, 0];
-  function line(text: string): void {
-    const [, reported = "", rest = ""] = /^([^\0]*)\0(.*?)\r?$/s.exec(text) ?? [];
-    const name = reported && bytes <= budget ? search.shown(reported) : undefined;
+  let bytes = 0;
+  let count = 0;
+  let hasMore = false;
+  let lastMatch: MatchLine | undefined;
+  function take(line: MatchLine): void {
+    const name = bytes <= budget && !hasMore ? area.shown(area.pathOf(line.reported)) : undefined;
     if (name === undefined) return;
-    const isMatch = /^\d+:/.test(rest);
-    const shown = `${name}${isMatch ? ":" : "-"}${rest}`;
+    const distance = lastMatch?.reported === line.reported ? line.number - lastMatch.number : Infinity;
+    // The limit must not cut a match over several lines in two.
+    const isNewMatch = line.isMatch && !(multiline && distance === 1);
+    hasMore = isNewMatch && count === limit;
+    if (hasMore || (!line.isMatch && count === limit && distance > context)) return;
+    const mark = line.isMatch ? ":" : "-";
+    const shown = `${name}${mark}${line.number}${mark}${line.text}`;
     const lines = files.get(name) ?? [];
     files.set(name, lines);
     lines.push(shown);
     bytes += Buffer.byteLength(shown) + 1;
-    count += Number(isMatch);
+    if (isNewMatch) count++;
+    if (line.isMatch) lastMatch = line;
   }
-  const feed = splitLines(64 * KIB, { line, overflow() {} });
-  const args = [
-    "--line-number",
-    "--with-filename",
-    "--no-heading",
-    "--crlf",
-    "--no-context-separator",
-    "--max-columns=500",
-    "--max-columns-preview",
-    `--context=${context}`,
-    `--regexp=${pattern}`,
-  ];
-  const late = await search.run(
-    ignoreCase ? ["--ignore-case", ...args] : args,
-    (chunk) => (feed(chunk), bytes <= budget),
+  const feed = readMatchLines(take);
+  const consume = (chunk: Buffer): boolean => (feed(chunk), bytes <= budget && !hasMore);
+  const end = await area.run([...args, ...MATCH_LINE_ARGS, `--context=${context}`], { consume });
+  return { lines: [...files.keys()].toSorted().flatMap((name) => files.get(name) ?? []), count, hasMore, end };
+}
+
+export async function listFiles(guard: Guard, input: FileInputs["files"]): Promise<FileOutput<"files">> {
+  const area = await SearchArea.open(guard, input);
+  const args = ["--files"];
+  const { lines, count, hasMore, end } = await findNames(area, args, MAX_LISTED, area.isFolder);
+  const total = `${end.isLate || hasMore ? "over " : ""}${count}`;
+  const text = boundedLines(
+    end.isLate ? [...lines, OUT_OF_TIME] : lines,
+    input.budget,
+    (shown) => `[Cut: ${shown} of ${total} files are shown. A path or a glob narrows them]`,
   );
-  const lines = [
-    ...[...files.keys()].toSorted().flatMap((name) => files.get(name) ?? []),
-    ...(late ? [OUT_OF_TIME] : []),
-  ];
+  return {
+    path: area.path,
+    text: text || (await emptyResult(guard, area, end, "files", { args, readsContent: false })),
+    count,
+  };
+}
+
+function patternArgs({ pattern, ignoreCase, multiline }: SearchInput): string[] {
+  const args = ignoreCase ? ["--crlf", "--ignore-case"] : ["--crlf"];
+  if (!multiline) return [...args, `--regexp=${pattern}`];
+  // A line break in the pattern matches a CRLF too, as in edit_file.
+  const either = pattern.replace(PATTERN_TOKEN, (token) => (token === "\\n" || token === "\n" ? "(?:\\r?\\n)" : token));
+  return [...args, "--multiline", "--multiline-dotall", `--regexp=${either}`];
+}
+
+export async function searchText(guard: Guard, input: SearchInput): Promise<FileOutput<"search">> {
+  const { filesOnly, limit, budget } = input;
+  const area = await SearchArea.open(guard, input);
+  // Sorting costs ripgrep its threads. With a limit it is worth that, since the same call then gives the same matches.
+  const args = [...patternArgs(input), ...(limit === undefined ? [] : ["--sort=path"])];
+  const namesArgs = [...args, "--files-with-matches"];
+  const { lines, count, hasMore, end } = await (filesOnly
+    ? findNames(area, namesArgs, limit ?? MAX_LISTED, false)
+    : findLines(area, args, input));
+  if (hasMore) lines.push(`[Cut at the limit of ${count}: there are more ${filesOnly ? "files" : "matches"}]`);
+  if (end.isLate) lines.push(OUT_OF_TIME);
   const text = boundedLines(
     lines,
     budget,
     (shown) => `[Cut after ${shown} lines: there are more matches. A narrower pattern, path or glob finds fewer]`,
   );
-  return { path: search.path, text: text || "[No matches]", count };
+  return {
+    path: area.path,
+    text: text || (await emptyResult(guard, area, end, "matches", { args: namesArgs, readsContent: true })),
+    count,
+  };
 }

@@ -55,6 +55,7 @@ export const FILE_TOOLS = {
     input: z.strictObject({
       path: path.optional(),
       glob: path.optional().describe("Such as *.ts or src/**"),
+      include_ignored: z.boolean().optional(),
     }),
   },
   search_text: {
@@ -66,6 +67,10 @@ export const FILE_TOOLS = {
       glob: path.optional(),
       context: z.int().min(0).max(100).optional().describe("Lines around each match"),
       ignore_case: z.boolean().optional(),
+      multiline: z.boolean().optional().describe("A match may span lines, and . matches a line break"),
+      files_only: z.boolean().optional().describe("Only the paths of matching files"),
+      limit: z.int().min(1).optional().describe("Most matches, or files, to give"),
+      include_ignored: z.boolean().optional(),
     }),
   },
 } satisfies Record<string, ToolDefinition>;
