@@ -82,7 +82,9 @@ export class Review {
     if (!settings.checkpoints && flags.flagged.size > 0)
       return [...flagLines(flags.flagged, cwd), "Checkpoints are off."];
     this.#requireRecords();
-    await this.#checkpoints.settled(() => {});
+    // The diff is made inside the sandbox, which may still be starting.
+    await this.#session.startup.ready().catch(() => {});
+    await this.#checkpoints.settled(() => this.#checkpoints.history.store.journal.refresh());
     const lines = await this.#storedDiff({ ...options, paths: this.#absolute(options.paths) });
     const all = [...flagLines(flags.flagged, cwd), ...lines, ...this.#failureLines().map((line) => `# ${line}`)];
     return all.length > 0 ? all : [this.#nothingChanged(options)];
