@@ -155,15 +155,15 @@ test("schemas are flat, and readers say that they only read", async () => {
   expect(JSON.stringify(tools)).not.toMatch(/"(\$ref|anyOf|oneOf|allOf)"/);
   expect(Buffer.byteLength(JSON.stringify(tools))).toBeLessThan(16_000);
   const readers = tools.filter((tool) => tool.annotations.readOnlyHint).map((tool) => tool.name);
-  expect(readers).toEqual([
-    "session_info",
-    "read_file",
+  expect(readers.toSorted()).toEqual([
+    "environment_info",
     "get_image",
     "list_directory",
-    "poll_job",
     "list_files",
+    "poll_job",
+    "read_file",
     "search_text",
-    "environment_info",
+    "session_info",
   ]);
   expect(tools.every((tool) => tool.inputSchema.required.includes("session_id"))).toBe(true);
 });
