@@ -9,21 +9,21 @@ import { startEmulator } from "./workers/terminal-emulator.ts";
 
 const FLAG_INTERVAL_MS = 1000;
 
+/** The person's git is to see a job's settings by the time that the agent sees its result. */
+export async function updateRepositories({ repositories, sandbox }: SessionParts, job: Job): Promise<void> {
+  if (!repositories.isInUse) return;
+  try {
+    const { rules } = await sandbox.scannedPolicy();
+    repositories.update({ rules, ...sandbox.repositories });
+    job.notes.push(...repositories.takeNotes());
+  } catch (error) {
+    job.notes.push(`Its git settings have not reached the person's repository. ${messageOf(error)}`);
+  }
+}
+
 /** What jobs get of their session. None of it can start a program of the agent's, approve or grant. */
 export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobServices {
-  const { flags, jobs, repositories, sandbox, startup, timeline } = parts;
-
-  /** The person's git is to see a job's settings by the time that the agent sees its result. */
-  async function updateRepositories(job: Job): Promise<void> {
-    if (!repositories.isInUse) return;
-    try {
-      const { rules } = await sandbox.scannedPolicy();
-      repositories.update({ rules, ...sandbox.repositories });
-      job.notes.push(...repositories.takeNotes());
-    } catch (error) {
-      job.notes.push(`Its git settings have not reached the person's repository. ${messageOf(error)}`);
-    }
-  }
+  const { flags, jobs, sandbox, startup, timeline } = parts;
 
   async function trackChanges(job: Job): Promise<CollectChanges> {
     const canWriteProtected = job.sandboxCwd !== undefined && sandbox.backend?.gaps.includes("protected_paths");
@@ -34,7 +34,7 @@ export function jobServices(parts: SessionParts, checkpoints: Checkpoints): JobS
     return async (final) => {
       if (final) clearInterval(timer);
       flagProtected?.();
-      await updateRepositories(job);
+      await updateRepositories(parts, job);
       await checkpoints.collect(job, final);
     };
   }

@@ -12,6 +12,7 @@ import type { Client } from "../protocol/messages.ts";
 import type { CommandInput, ToolInput } from "../protocol/tools.ts";
 import type { Report } from "./activity.ts";
 import type { Checkpoints, FileCall, RecordedChange } from "./history/checkpoints.ts";
+import { updateRepositories } from "./job-services.ts";
 import type { Job } from "./jobs/job.ts";
 import { startAccessJob, startCommandJob, type JobServices } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
@@ -137,7 +138,10 @@ export function toolContext(
       return request ? { job: startAccessJob(request, urls, jobs) } : { urls: urls() };
     },
     job: (jobId) => jobs.get(jobId),
-    collectChanges: (job) => checkpoints.collect(job, false),
+    async collectChanges(job) {
+      await updateRepositories(parts, job);
+      await checkpoints.collect(job, false);
+    },
     beginInput: (job, text, client) => checkpoints.beginInput(job, text, client),
     explain(outcome) {
       const isReachable = (port: number): boolean => network.ports().includes(port);

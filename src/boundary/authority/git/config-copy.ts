@@ -65,7 +65,10 @@ export class ConfigCopy {
     const changes = changedValues(before, valuesIn(this.#shown(real)));
     let merged = this.#real !== undefined && isWhole ? text : undefined;
     if (merged !== undefined && changes.size > 0) merged = withValues(merged, changes);
-    if (merged === undefined) return void this.#reset(real);
+    if (merged === undefined) {
+      this.#reset(real);
+      return undefined;
+    }
     if (merged !== text && !rewrite(copy, text, merged)) return undefined;
     this.#real = real;
     return merged;
