@@ -6,14 +6,16 @@ import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
 import { ScratchFolder } from "../../os/scratch.ts";
-import { knownCaches, type Cache } from "../policy/caches.ts";
+import { isSetInProject, knownCaches, type Cache, type ReadSettings } from "../policy/caches.ts";
 import type { Variables } from "../policy/environment.ts";
 import type { CopyFolders } from "../policy/git-views.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { configuredRoots, type PolicyInput, type PrivateArea } from "../policy/resolve.ts";
+import { secretLocations } from "../policy/secrets.ts";
 import { settingsCopies } from "../policy/settings-copies.ts";
 import type { Settings } from "../policy/settings.ts";
-import type { FindLauncher } from "./launchers.ts";
+import { isSteerable, type FindLauncher } from "./launchers.ts";
+import { fnmVariables, gradleVariables, mavenVariables, uvVariables } from "./toolchain-variables.ts";
 
 /** How a backend can put a private folder at another path. */
 export type Mounts = "overlay" | "bind" | "none";
@@ -57,7 +59,7 @@ export class Storage {
   readonly #filled = new Set<string>();
 
   constructor(options: StorageOptions) {
-    const { settings, workspace, locations, inherited, find, warn } = options;
+    const { settings, workspace, locations, inherited, warn } = options;
     this.#options = options;
     const isPrivate = PROFILES[settings.profile].hasPrivateStorage;
     this.#bulk = isPrivate ? ScratchFolder.create(join(locations.state, "scratch"), warn) : undefined;
@@ -65,15 +67,30 @@ export class Storage {
     folder(this.#temporary.path, "tmp");
     if (!isPrivate) return;
 
-    const usesPnpm = find("pnpm") !== undefined || existsSync(join(workspace, "pnpm-lock.yaml"));
+    const disk = new DiskSnapshot();
     const roots = configuredRoots(settings, workspace, realPath(locations.home));
-    for (const cache of knownCaches(locations.home, inherited, usesPnpm)) {
+    const read: ReadSettings = (path) => disk.read(disk.realPath(path));
+    // An overlay shows what lies under it. So none goes on a secret, or where a file of the agent's says.
+    const readOwn: ReadSettings = (path) => (isSteerable(disk, path, roots) ? undefined : read(path));
+    const { credentials, appData } = secretLocations(locations.home, inherited);
+    for (const cache of knownCaches(locations.home, inherited, readOwn)) {
       const path = realPath(cache.path);
+      if ([...credentials, ...appData].some((secret) => isWithin(path, secret) || isWithin(cache.path, secret)))
+        continue;
       // A cache that the person keeps inside a writable root is part of the project.
       if (roots.some((root) => isWithin(path, root))) continue;
-      if (cache.fixed) unless(["EACCES", "EROFS", "ENOENT", "ENOTDIR", "EEXIST"], () => folder(path));
-      this.#caches.push({ ...cache, path });
+      const isWanted = cache.made || cache.signs.some((sign) => this.#isShown(sign));
+      if (!isWanted && cache.signs.length > 0 && !existsSync(path)) continue;
+      if (isWanted) unless(["EACCES", "EPERM", "EROFS", "ENOENT", "ENOTDIR", "EEXIST"], () => folder(path));
+      const isProjectsChoice = isSetInProject(cache, workspace, read);
+      this.#caches.push({ ...cache, path, ...(isProjectsChoice && { variables: [], inPlaceVariables: [] }) });
     }
+  }
+
+  #isShown(sign: string): boolean {
+    const { workspace, inherited, find } = this.#options;
+    if (sign.startsWith("$")) return inherited[sign.slice(1)] !== undefined;
+    return sign.startsWith("./") ? existsSync(join(workspace, sign)) : find(sign) !== undefined;
   }
 
   /** The caches that something can be mounted on. One inside another needs nothing of its own. */
@@ -166,10 +183,10 @@ export class Storage {
     };
     for (const name of ["TMP", "TEMP"])
       if (this.#options.inherited[name] || process.platform === "win32") layout.variables[name] = path;
-    // The JVM ignores TMPDIR.
+    // The JVM ignores TMPDIR. The person's own options come later, and win.
     if (layout.hidden.length > 0)
-      layout.variables._JAVA_OPTIONS ??=
-        `-Djava.io.tmpdir=${path} ${this.#options.inherited._JAVA_OPTIONS ?? ""}`.trim();
+      layout.variables.JAVA_TOOL_OPTIONS =
+        `-Djava.io.tmpdir=${path} ${this.#options.inherited.JAVA_TOOL_OPTIONS ?? ""}`.trim();
     if (this.#bulk) this.#placeCaches(layout, mounts, viewRoot);
     if (this.#bulk && mounts === "none") this.#placeSettings(layout, source);
     return layout;
@@ -205,14 +222,22 @@ export class Storage {
       : folder(general ? join(viewRoot + general.source, "paddock") : own);
     this.#filled.add(moved);
     if (!general) areas.push({ path: own, source: own, isOverlay: false });
+    const places = new Map<string, string>();
     for (const cache of this.#caches) {
       const stays = inPlace.some((other) => isWithin(cache.path, other.path));
-      if (stays && cache.name !== "pnpm") continue;
-      for (const variable of cache.variables) variables[variable] = stays ? cache.path : join(moved, cache.name);
-      if (!source) continue;
+      const place = stays ? cache.path : join(moved, cache.name);
+      places.set(cache.name, place);
+      for (const variable of stays ? cache.inPlaceVariables : cache.variables) variables[variable] = place;
+      if (stays || !source) continue;
       for (const name of cache.settings.filter((setting) => existsSync(join(cache.path, setting)))) {
         unless(["EEXIST"], () => symlinkSync(join(cache.path, name), join(folder(source, cache.name), name)));
       }
+    }
+
+    // Each builds on the ones before it, as two of them change PATH.
+    for (const variablesFor of [gradleVariables, mavenVariables, uvVariables, fnmVariables]) {
+      const inherited = { ...this.#options.inherited, ...variables };
+      Object.assign(variables, variablesFor({ ...this.#options, inherited, places, moved, source }));
     }
   }
 

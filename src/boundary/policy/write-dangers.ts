@@ -107,7 +107,8 @@ export function cautionOfWriting(path: string, { home, inherited = {} }: Surroun
   }
 
   // A folder of its own in the general cache is the usual thing for a tool to need.
-  const caches = knownCaches(home, inherited, true).map((cache) => ({ ...cache, path: disk.realPath(cache.path) }));
+  const known = knownCaches(home, inherited, (file) => disk.read(disk.realPath(file)));
+  const caches = known.map((cache) => ({ ...cache, path: disk.realPath(cache.path) }));
   if (caches.some((cache) => (cache.name === "cache" ? isWithin(cache.path, path) : overlaps(path, cache.path))))
     return `Your own builds run what is cached in ${path}, outside the sandbox.`;
 
