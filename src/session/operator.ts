@@ -60,6 +60,11 @@ async function grant(session: SessionParts, { kind, name }: InstructionOf<"grant
   for (const danger of permissions.dangers(wanted)) timeline.warn(danger);
 }
 
+function revoke({ permissions }: SessionParts, { kinds, name }: InstructionOf<"revoke">, by: string): Promise<void> {
+  // `/permission revoke` covers variables. A screen cannot say so, since an older session would reject that kind.
+  return permissions.revoke(kinds.includes("read") ? [...kinds, "env"] : kinds, name, by);
+}
+
 /** Returns the lines of a reply. What changes the session shows on the timeline instead. */
 async function carryOut(
   session: OperatedSession,
@@ -75,7 +80,7 @@ async function carryOut(
     case "grant":
       return grant(session, instruction, by);
     case "revoke":
-      return session.permissions.revoke(instruction.kinds, instruction.name, by);
+      return revoke(session, instruction, by);
     case "diff":
       return session.review.diff({});
     case "diff_part":

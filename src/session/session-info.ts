@@ -19,6 +19,7 @@ export async function sessionInfo(parts: SessionParts): Promise<object> {
     grants: permissions.grants.map((grant) =>
       grant.kind === "port" ? { ...grant, url: network.urlOf(grant) } : grant,
     ),
+    withheld: sandbox.withheld(),
     jobs: jobs.live().map((job) => ({
       job_id: job.id,
       status: job.status,

@@ -5,7 +5,7 @@ import { grantedResult } from "./commands/result.ts";
 import { deadlineIn, resultBy } from "./commands/wait.ts";
 import type { Handler } from "./handler.ts";
 
-type AccessField = Exclude<keyof ToolInput<"request_access">, "reason" | "wait_seconds">;
+type AccessField = Exclude<keyof ToolInput<"request_access">, "reason" | "create" | "wait_seconds">;
 
 const FIELDS: [AccessField, GrantKind][] = [
   ["write", "write"],
@@ -15,11 +15,15 @@ const FIELDS: [AccessField, GrantKind][] = [
   ["host_ports", "host_port"],
   ["sockets", "socket"],
   ["devices", "device"],
+  ["env", "env"],
 ];
 
 export const requestAccess: Handler<"request_access"> = async (context, input, call) => {
   const deadline = deadlineIn(input.wait_seconds);
-  const wanted = FIELDS.flatMap(([field, kind]) => (input[field] ?? []).map((name) => ({ kind, name: String(name) })));
+  const asFile = input.create === "file";
+  const wanted = FIELDS.flatMap(([field, kind]) =>
+    (input[field] ?? []).map((name) => ({ kind, name: String(name), asFile })),
+  );
   if (wanted.length === 0) {
     const fields = FIELDS.map(([field]) => field).join(", ");
     throw new PaddockError("invalid_argument", "Nothing was asked for.", `One of ${fields} is needed.`);

@@ -157,7 +157,9 @@ describe("variables", () => {
 test("an agent's socket variable comes back with the socket's grant", () => {
   const inherited = { SSH_AUTH_SOCK: "/run/agent", GIT_AUTHOR_NAME: "A", DATABASE_URL: "postgres://u:p@h/d" };
   expect(sandboxEnvironment(defaultSettings("agent"), inherited, {})).toEqual({ GIT_AUTHOR_NAME: "A" });
-  expect(sandboxEnvironment(defaultSettings("agent"), inherited, {}, ["/run/agent"])).toEqual({
+  expect(
+    sandboxEnvironment(defaultSettings("agent"), inherited, {}, [{ kind: "socket", target: "/run/agent" }]),
+  ).toEqual({
     GIT_AUTHOR_NAME: "A",
     SSH_AUTH_SOCK: "/run/agent",
   });

@@ -4,6 +4,7 @@ import { expect, test, vi } from "vitest";
 import { Approvals } from "../../src/boundary/authority/approvals.ts";
 import { requestUnconfined } from "../../src/boundary/authority/unconfined.ts";
 import { spawnDirect } from "../../src/boundary/launch/direct/index.ts";
+import { defaultSettings } from "../../src/boundary/policy/settings.ts";
 import { reportTo } from "../../src/session/activity.ts";
 import { Jobs } from "../../src/session/jobs/jobs.ts";
 import { adoptProcesses } from "../../src/session/jobs/start.ts";
@@ -22,7 +23,8 @@ function ask(world, request) {
   timeline.subscribe((event) => events.push(event));
   const approvals = new Approvals(timeline);
   const sandbox = { launchers: { find: () => undefined }, writableRoots: () => [] };
-  const options = { cwd: world.outside, home: world.home, inherited: world.env, approvals, sandbox };
+  const settings = defaultSettings("agent");
+  const options = { cwd: world.outside, home: world.home, inherited: world.env, settings, approvals, sandbox };
   const launch = requestUnconfined(options, request, "pipe");
   return {
     launch,

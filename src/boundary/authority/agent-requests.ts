@@ -1,18 +1,15 @@
 // All that the agent's calls can ask of the authority. Nothing here takes an answer: the authority waits for the
 // person's, and acts on it itself.
-import type { Grant } from "../../protocol/grants.ts";
 import type { CommandInput, ToolInput } from "../../protocol/tools.ts";
 import type { Backend } from "../launch/backend.ts";
-import type { Settings } from "../policy/settings.ts";
 import type { PendingRequest } from "./approvals.ts";
 import { type InputKind, spawnWithStreams } from "./command-streams.ts";
-import { commandSpec, type Launch } from "./command.ts";
+import { colourVariables, commandSpec, type Launch } from "./command.ts";
 import type { SessionNetwork } from "./network.ts";
 import type { NamedAccess, Permissions } from "./permissions.ts";
 import { requestUnconfined, type UnconfinedOptions } from "./unconfined.ts";
 
 export interface AgentRequestsOptions extends UnconfinedOptions {
-  settings: Settings;
   permissions: Permissions;
   network: SessionNetwork;
   /** Resolves when the sandbox runs, with the remembered grants in force. */
@@ -40,7 +37,8 @@ export class AgentRequests {
     if (mayHaveNoSandbox && (await ready()).name === "none") return requestUnconfined(this.#options, asked, input);
 
     const command = commandSpec(asked, input, this.#options, sandbox.launchers.find);
-    const { argv, cwd, env } = command;
+    const { argv, cwd } = command;
+    const env = { ...colourVariables(command, this.#options), ...command.env };
     const terminal = input === "terminal";
     const start: Launch["start"] = (listener) =>
       spawnWithStreams(
@@ -59,7 +57,7 @@ export class AgentRequests {
   async access(wanted: readonly NamedAccess[], reason: string): Promise<PendingAccess> {
     const { permissions, network, ready } = this.#options;
     await ready();
-    const grants: Grant[] = wanted.map(({ kind, name }) => permissions.resolve(kind, name));
+    const grants = wanted.map(({ kind, name, asFile }) => ({ ...permissions.resolve(kind, name), asFile }));
     const ports = grants.filter(({ kind }) => kind === "port");
     const request = await permissions.request(grants, reason);
     return { request, urls: () => ports.map((port) => network.urlOf(port)) };

@@ -5,12 +5,15 @@ import { anchorPath, type Origin } from "../../os/paths.ts";
 import type { CommandInput } from "../../protocol/tools.ts";
 import type { ProcessTree } from "../launch/backend.ts";
 import type { FindLauncher } from "../launch/launchers.ts";
+import { isRemoved, type Variables } from "../policy/environment.ts";
+import type { Settings } from "../policy/settings.ts";
 import type { PendingRequest } from "./approvals.ts";
 import type { InputKind, StreamListener, Streams } from "./command-streams.ts";
 
 const MAX_LABEL_LENGTH = 4000;
 // A pager would wait for keys that the agent does not know to press.
 const TERMINAL_VARIABLES = { TERM: "xterm-256color", PAGER: "cat", GIT_PAGER: "cat" };
+const COLOUR_VARIABLES = ["NO_COLOR", "FORCE_COLOR", "CLICOLOR_FORCE"];
 
 export interface CommandSpec {
   argv: string[];
@@ -58,6 +61,20 @@ function argvOf({ command, shell }: CommandInput, find: FindLauncher): string[] 
     command ? "Both command and shell were given." : "Neither command nor shell was given.",
     'One is needed: command, as ["ls", "-la"], or shell, as "ls | wc -l".',
   );
+}
+
+/**
+ * Tells a job with no terminal that there is no colour, unless someone has said otherwise. A script that forces colour
+ * counts too, since Node warns when it finds both variables.
+ */
+export function colourVariables(
+  { input, env, argv }: CommandSpec,
+  { settings, inherited }: { settings: Settings; inherited: Variables },
+): Record<string, string> {
+  const said = { ...inherited, ...settings.environment.set, ...env };
+  const isSaid = (name: string): boolean => said[name] !== undefined || argv.some((word) => word.includes(`${name}=`));
+  const isLeftAlone = input === "terminal" || COLOUR_VARIABLES.some(isSaid) || isRemoved("NO_COLOR", settings);
+  return isLeftAlone ? {} : { NO_COLOR: "1" };
 }
 
 export function commandSpec(asked: CommandInput, input: InputKind, origin: Origin, find: FindLauncher): CommandSpec {

@@ -7,6 +7,7 @@ import { anchorPath, isWithin, type Origin } from "../../os/paths.ts";
 import { type Grant, type GrantKind, isPathGrant } from "../../protocol/grants.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
 import type { Sandbox } from "../launch/sandbox.ts";
+import type { Variables } from "../policy/environment.ts";
 import { gitFoldersOf } from "../policy/git.ts";
 import { whyNeverGranted } from "../policy/grantable.ts";
 import { isPort, normalizePattern } from "../policy/hosts.ts";
@@ -15,6 +16,7 @@ import type { Settings } from "../policy/settings.ts";
 export interface GrantScope {
   settings: Settings;
   locations: Locations;
+  inherited: Variables;
   sandbox: Sandbox;
 }
 
@@ -34,6 +36,7 @@ function pathTarget(kind: GrantKind, path: string): string {
 
 /** The grant that a name stands for, as it will take effect: with a real path, or a normalised host. */
 export function grantNamed(kind: GrantKind, name: string, origin: Origin): Grant {
+  if (kind === "env") return { kind, target: name };
   if (kind === "host") return { kind, target: normalizePattern(name) };
   if (kind === "port" || kind === "host_port") return { kind, target: portTarget(name) };
   return { kind, target: pathTarget(kind, anchorPath(name, origin)) };
@@ -44,7 +47,7 @@ function whyRefused(grant: Grant, { settings, locations, sandbox }: GrantScope):
     return `port ${grant.target} is Paddock's own console`;
   }
   const byPolicy = whyNeverGranted(grant, settings, sandbox.host, sandbox.policy());
-  if (byPolicy !== undefined || settings.network.enabled) return byPolicy;
+  if (byPolicy !== undefined || settings.network.enabled || grant.kind === "env") return byPolicy;
   return sandbox.backend?.whyNot?.(grant);
 }
 
@@ -76,12 +79,24 @@ function checkPath({ kind, target }: Grant): void {
   }
 }
 
+function checkVariable(name: string, { inherited, sandbox }: GrantScope): void {
+  if (Object.hasOwn(inherited, name)) return;
+  if (name === "" || /[=*$\s]/.test(name)) {
+    // What was given may hold a value, which must not reach the timeline.
+    const hint = 'It takes exact names, as ["NPM_TOKEN"], with no $, value or wildcard.';
+    throw new PaddockError("invalid_argument", "An entry of env is not the name of a variable.", hint);
+  }
+  const hint = `These are withheld: ${sandbox.withheld().join(", ") || "none"}.`;
+  throw new PaddockError("not_found", `${name} was not set when the session started.`, hint);
+}
+
 /** Throws when the grant cannot be given, whatever the person answers. */
 export function checkGrantable(grant: Grant, scope: GrantScope): void {
   if (isPathGrant(grant) && new DiskSnapshot().realPath(grant.target) !== grant.target) {
     const message = `${grant.target} has become a symbolic link.`;
     throw new PaddockError("denied_by_policy", message, "Only what the person saw is granted.");
   }
+  if (grant.kind === "env") checkVariable(grant.target, scope);
   const reason = whyRefused(grant, scope);
   if (reason !== undefined) {
     const message = `${grant.target} cannot be granted: ${reason}.`;
@@ -92,6 +107,7 @@ export function checkGrantable(grant: Grant, scope: GrantScope): void {
 
 /** Whether the configuration, or a grant of a wider path, gives this access already. */
 export function isAllowedAlready(grant: Grant, { settings, sandbox }: GrantScope): boolean {
+  if (grant.kind === "env") return !sandbox.withheld().includes(grant.target);
   if (!isPathGrant(grant)) {
     return settings.network.enabled || (grant.kind === "host" && settings.network.allow.includes(grant.target));
   }

@@ -62,8 +62,8 @@ export class SessionNetwork implements Egress {
     return { allow: [...allow, ...this.#granted("host").map(({ target }) => target)], deny };
   }
 
-  variables(): Record<string, string> {
-    return this.#gateway.variables();
+  variables(base: Variables): Record<string, string> {
+    return this.#gateway.variables(base);
   }
 
   sshProxyCommand(): string | undefined {

@@ -2,16 +2,15 @@
 //
 // A grant is recorded before it takes effect, and a revoke after it has. So whatever is in force is on the timeline.
 // A revoke opens nothing and needs no disk, so it works when the project's record or a forward is broken.
-import { mkdirSync } from "node:fs";
-import { delimiter, isAbsolute } from "node:path";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { delimiter, dirname, isAbsolute } from "node:path";
 import { Queue } from "../../base/async.ts";
 import { messageOf, PaddockError } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { absolutePath, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
-import { isPathGrant, sameGrant, type Grant, type GrantKind } from "../../protocol/grants.ts";
+import { isPathGrant, sameGrant, type Grant, type GrantKind, type WantedGrant } from "../../protocol/grants.ts";
 import { dangersOf } from "../policy/dangers.ts";
-import type { Variables } from "../policy/environment.ts";
 import { secretLocations } from "../policy/secrets.ts";
 import type { Approvals, PendingRequest, Resolution } from "./approvals.ts";
 import type { EventSink } from "./events.ts";
@@ -20,7 +19,6 @@ import type { SessionNetwork } from "./network.ts";
 import { readProject, updateProject } from "./projects.ts";
 
 export interface PermissionsOptions extends GrantScope, Origin {
-  inherited: Variables;
   events: EventSink;
   approvals: Approvals;
   network: SessionNetwork;
@@ -30,6 +28,7 @@ export interface PermissionsOptions extends GrantScope, Origin {
 export interface NamedAccess {
   kind: GrantKind;
   name: string;
+  asFile?: boolean;
 }
 
 function includes(grants: readonly Grant[], grant: Grant): boolean {
@@ -37,7 +36,7 @@ function includes(grants: readonly Grant[], grant: Grant): boolean {
 }
 
 /** Those of `grants` that are not in `others`, each once. */
-function without(grants: readonly Grant[], others: readonly Grant[]): Grant[] {
+function without(grants: readonly WantedGrant[], others: readonly Grant[]): WantedGrant[] {
   return grants.filter((grant, index) => !includes(others, grant) && !includes(grants.slice(0, index), grant));
 }
 
@@ -45,12 +44,18 @@ function isAbsent(grant: Grant): boolean {
   return isPathGrant(grant) && new DiskSnapshot().entry(grant.target).kind === "absent";
 }
 
-function detailOf(grant: Grant): Question["details"][number] {
+function create({ target, asFile }: WantedGrant): void {
+  mkdirSync(asFile ? dirname(target) : target, { recursive: true });
+  if (asFile) writeFileSync(target, "", { flag: "wx" });
+}
+
+function detailOf(grant: WantedGrant): Question["details"][number] {
   const { kind, target } = grant;
   if (kind === "port")
     return { label: "port", value: `${target} of the sandbox, published on this machine's loopback` };
   if (kind === "host_port") return { label: "port", value: `${target} of this machine, reachable from the sandbox` };
-  return { label: kind, value: kind === "write" && isAbsent(grant) ? `${target} (a new folder)` : target };
+  const isNew = kind === "write" && isAbsent(grant);
+  return { label: kind, value: isNew ? `${target} (a new ${grant.asFile ? "file" : "folder"})` : target };
 }
 
 export class Permissions {
@@ -81,7 +86,7 @@ export class Permissions {
     return dangersOf(grant, { ...sandbox.host, secrets, searchPath, inherited }, new DiskSnapshot());
   }
 
-  #question(title: string, grants: readonly Grant[], reason: string): Question {
+  #question(title: string, grants: readonly WantedGrant[], reason: string): Question {
     return {
       kind: "grant",
       title,
@@ -91,7 +96,7 @@ export class Permissions {
   }
 
   /** Asks the person for those of `grants` that the sandbox lacks, and gives them after a yes. */
-  async request(grants: readonly Grant[], reason: string): Promise<PendingRequest | undefined> {
+  async request(grants: readonly WantedGrant[], reason: string): Promise<PendingRequest | undefined> {
     const { approvals, network } = this.#options;
     const missing = without(grants, this.#grants).filter((grant) => !isAllowedAlready(grant, this.#options));
     // A granted port may have failed to open again after a restart of the sandbox.
@@ -120,11 +125,12 @@ export class Permissions {
     return { decision, withdraw };
   }
 
-  /** Gives all of `grants` or none. `remember` keeps them for this project's later sessions. */
-  grant(grants: readonly Grant[], by: string, remember: boolean = false): Promise<void> {
+  /** Gives all of `wanted` or none. `remember` keeps them for this project's later sessions. */
+  grant(wanted: readonly WantedGrant[], by: string, remember: boolean = false): Promise<void> {
     const { events, sandbox } = this.#options;
     return this.#changes.run(async () => {
-      await this.#prepare(grants);
+      await this.#prepare(wanted);
+      const grants = wanted.map(({ kind, target }) => Object.freeze({ kind, target }));
       const remembered = remember && this.#remember(grants);
       for (const grant of grants) {
         events.emit({ type: "grant_changed", action: "granted", ...grant, by, remembered: remembered || undefined });
@@ -141,16 +147,14 @@ export class Permissions {
   }
 
   /** Does all that can fail before a grant is given. A forward relays nothing until its grant is in force. */
-  async #prepare(grants: readonly Grant[]): Promise<void> {
+  async #prepare(grants: readonly WantedGrant[]): Promise<void> {
     const { network } = this.#options;
     try {
       for (const grant of grants.filter((other) => !isPathGrant(other))) checkGrantable(grant, this.#options);
       await network.openForwards(grants);
       // Paths come after the wait, in which the agent could have swapped one.
       for (const grant of grants.filter(isPathGrant)) checkGrantable(grant, this.#options);
-      for (const { kind, target } of grants) {
-        if (kind === "write" && !new DiskSnapshot().stats(target)) mkdirSync(target, { recursive: true });
-      }
+      for (const grant of grants) if (grant.kind === "write" && isAbsent(grant)) create(grant);
     } catch (error) {
       network.closeUngranted();
       throw error;

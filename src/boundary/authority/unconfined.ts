@@ -13,15 +13,17 @@ import { trustedFolders } from "../launch/launchers.ts";
 import type { Sandbox } from "../launch/sandbox.ts";
 import { definedVariables, type Variables } from "../policy/environment.ts";
 import { withoutGitEditor } from "../policy/git-editor.ts";
+import type { Settings } from "../policy/settings.ts";
 import type { Approvals } from "./approvals.ts";
 import { spawnWithStreams, type InputKind, type Streams } from "./command-streams.ts";
-import { commandSpec, type CommandListener, type Launch, type RunningCommand } from "./command.ts";
+import { colourVariables, commandSpec, type CommandListener, type Launch, type RunningCommand } from "./command.ts";
 
 const LOADER_VARIABLE = /^(LD_|DYLD_|GIT_|NODE_OPTIONS$|PYTHON(PATH|STARTUP)$|BASH_ENV$|ENV$|PATH$|HOME$)/;
 
 type Request = ToolInput<"without_sandbox">;
 
 export interface UnconfinedOptions extends Origin {
+  settings: Settings;
   inherited: Variables;
   approvals: Approvals;
   sandbox: Sandbox;
@@ -90,7 +92,7 @@ export function requestUnconfined(options: UnconfinedOptions, original: Request,
   const writableRoots = sandbox.writableRoots();
   // `git` must mean the person's git, not one that the agent put into node_modules/.bin.
   const searchPath = trustedFolders(inherited.PATH, writableRoots).join(delimiter);
-  const persons = definedVariables({ ...inherited, PATH: searchPath });
+  const persons = definedVariables({ ...inherited, ...colourVariables(command, options), PATH: searchPath });
   const env = { ...(command.input === "terminal" ? persons : withoutGitEditor(persons)), ...command.env };
   checkSize(argv, env);
   const shown = locate(argv, command.cwd, env);

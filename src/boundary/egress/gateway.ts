@@ -16,7 +16,7 @@ import { createProxy } from "./proxy.ts";
 import { isBlocked, Refusal } from "./refusal.ts";
 import { findRoute, isStillAllowed, type Route, type Router } from "./route.ts";
 import { upstreamFor } from "./upstream.ts";
-import { proxyVariables, sshProxyCommand } from "./variables.ts";
+import { javaProxyVariables, proxyVariables, sshProxyCommand } from "./variables.ts";
 
 const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 const LOOPBACK_RULE = /^(127\.0\.0\.1|\[?::1\]?)(:|$)/;
@@ -61,12 +61,14 @@ export class Gateway {
     this.#listener = new Listener(await loopback.listen(0), serve);
   }
 
-  variables(): Record<string, string> {
+  variables(base: Variables): Record<string, string> {
     if (!this.#listener) return {};
     // A rule that allows a loopback address means the host's, which only the proxy can reach.
-    const allowsHostLoopback = this.#options.rules().allow.some((rule) => LOOPBACK_RULE.test(rule));
+    const { allow } = this.#options.rules();
+    const allowsHostLoopback = allow.some((rule) => LOOPBACK_RULE.test(rule));
     const direct = LOOPBACK_NAMES.filter((name) => !(allowsHostLoopback && isAddress(name)));
-    return proxyVariables(this.#listener.port, direct, this.#options.inherited);
+    const { port } = this.#listener;
+    return { ...proxyVariables(port, direct, base), ...javaProxyVariables(port, allow.length > 0, base) };
   }
 
   sshProxyCommand(): string | undefined {

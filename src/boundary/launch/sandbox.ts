@@ -7,7 +7,7 @@ import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
 import { isPathGrant, type Grant } from "../../protocol/grants.ts";
-import { sandboxEnvironment, type Variables } from "../policy/environment.ts";
+import { sandboxEnvironment, withheldNames, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
 import { withoutGitEditor } from "../policy/git-editor.ts";
 import { policyForHelper, type HelperRights } from "../policy/helpers.ts";
@@ -41,7 +41,8 @@ import { sandboxView } from "./view.ts";
 export interface Egress {
   /** Called whenever a backend has started. */
   open(loopback: Loopback): Promise<void>;
-  variables(): Record<string, string>;
+  /** Lists of options are built on those in `base`. */
+  variables(base: Variables): Record<string, string>;
   /** What leads ssh to the proxy, if there is one. */
   sshProxyCommand(): string | undefined;
   /** The loopback ports that programs must be able to reach. */
@@ -118,6 +119,11 @@ export class Sandbox {
   /** The backend, once it has started. */
   get backend(): Backend | undefined {
     return this.#backend?.closed ? undefined : this.#backend;
+  }
+
+  /** The person's own variables, withheld ones included. */
+  get inherited(): Variables {
+    return this.#options.inherited;
   }
 
   writableRoots(): string[] {
@@ -228,9 +234,11 @@ export class Sandbox {
   /** Puts grants into force. Resolves when running jobs have the new ones, and those that had a revoked one have gone. */
   async setGrants(grants: readonly Grant[]): Promise<void> {
     // A private loopback's connections all pass through the session, which cuts them itself.
-    const isInKernel = (grant: Grant): boolean =>
-      isPathGrant(grant) || (grant.kind === "host_port" && this.backend?.loopback?.isPrivate !== true);
-    const wanted = grants.filter(isInKernel);
+    const isHeldByJobs = (grant: Grant): boolean =>
+      isPathGrant(grant) ||
+      grant.kind === "env" ||
+      (grant.kind === "host_port" && this.backend?.loopback?.isPrivate !== true);
+    const wanted = grants.filter(isHeldByJobs);
     const before = this.#source.grants;
     const scanning = this.#source.setGrants(wanted);
     const revoked = this.#source.firstRevoked(before);
@@ -252,12 +260,22 @@ export class Sandbox {
     }
   }
 
+  #providedVariables(): Variables {
+    const { inherited, egress } = this.#options;
+    const { variables } = this.#source.layout;
+    return { ...variables, ...egress?.variables({ ...inherited, ...variables }) };
+  }
+
   /** What commands inherit. */
   environment(): Record<string, string> {
-    const { settings, inherited, egress } = this.#options;
-    const provided = { ...this.#source.layout.variables, ...egress?.variables() };
-    const sockets = this.#source.grants.filter(({ kind }) => kind === "socket").map(({ target }) => target);
-    return sandboxEnvironment(settings, inherited, provided, sockets);
+    const { settings, inherited } = this.#options;
+    return sandboxEnvironment(settings, inherited, this.#providedVariables(), this.#source.grants);
+  }
+
+  /** The names of the variables that a grant would give to commands. */
+  withheld(): string[] {
+    const { settings, inherited } = this.#options;
+    return withheldNames(settings, inherited, this.#providedVariables(), this.#source.grants);
   }
 
   #needs({ terminal, stdio }: Partial<Program> = {}): Needs {

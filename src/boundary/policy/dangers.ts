@@ -52,6 +52,8 @@ function warningsOf({ kind, target }: Grant, surroundings: Surroundings, disk: D
       return hostWarnings(target);
     case "host_port":
       return [portWarning(Number(target))];
+    case "env":
+      return [`The agent will see the value of ${target}, and can keep it, print it, or send it to an allowed host.`];
     case "port":
       return [];
   }

@@ -1,3 +1,4 @@
+import type { Grant } from "../../protocol/grants.ts";
 import { PROFILES } from "./profiles.ts";
 import { holdsSecret, isSecretKey, isSecretName, removeSecrets } from "./secret-patterns.ts";
 import type { Settings } from "./settings.ts";
@@ -40,26 +41,56 @@ export function definedVariables(variables: Variables): Record<string, string> {
   );
 }
 
+export function isRemoved(name: string, settings: Settings): boolean {
+  return matches(name, settings.environment.remove);
+}
+
+/** Paddock's own secrets are the keys to its console. */
+export function isPaddocksOwn(name: string): boolean {
+  return /^(PADDOCK|LOCAL_SHELL_MCP)_/i.test(name);
+}
+
+/** Where a variable such as SSH_AUTH_SOCK points. It comes back with the grant of that socket. */
+export function socketNamedBy(name: string, inherited: Variables): string | undefined {
+  return AGENT_SOCKET.test(name) ? inherited[name]?.replace(/^unix:(\/\/|path=)/, "") : undefined;
+}
+
 /** What a sandboxed program inherits. `provided` is the sandbox's own: its temporary folder, caches and proxy. */
 export function sandboxEnvironment(
   settings: Settings,
   inherited: Variables,
   provided: Variables,
-  grantedSockets: readonly string[] = [],
+  grants: readonly Grant[] = [],
 ): Record<string, string> {
-  const { pass, remove, set } = settings.environment;
+  const { pass, set } = settings.environment;
   const { hidesSecrets } = PROFILES[settings.profile];
   const secret = new Set(hidesSecrets ? secretNames(inherited) : []);
   const isGranted = (name: string): boolean =>
-    AGENT_SOCKET.test(name) && grantedSockets.includes(inherited[name]?.replace(/^unix:(\/\/|path=)/, "") ?? "");
+    grants.some(({ kind, target }) =>
+      kind === "env" ? target === name : kind === "socket" && target === socketNamedBy(name, inherited),
+    );
 
   const environment: Record<string, string> = {};
   for (const [name, value] of Object.entries(definedVariables({ ...inherited, ...provided }))) {
-    if (matches(name, remove)) continue;
+    if (isRemoved(name, settings)) continue;
     const isPassed = !hidesSecrets || matches(name, pass) || isGranted(name);
     if (isPassed || !(secret.has(name) || OPTION_LIST.test(name))) environment[name] = value;
     // The sandbox builds some of its own variables on the person's, as it does GIT_SSH_COMMAND.
     else if (name in provided || !secret.has(name)) environment[name] = removeSecrets(value);
   }
   return { ...environment, ...set };
+}
+
+/** The variables that programs get only in part or not at all, and that a grant would give them. */
+export function withheldNames(
+  settings: Settings,
+  inherited: Variables,
+  provided: Variables,
+  grants: readonly Grant[],
+): string[] {
+  const names = Object.keys(inherited).filter((name) => !isPaddocksOwn(name));
+  const everyName = names.map((target): Grant => ({ kind: "env", target }));
+  const whole = sandboxEnvironment(settings, inherited, provided, everyName);
+  const given = sandboxEnvironment(settings, inherited, provided, grants);
+  return names.filter((name) => given[name] !== whole[name]).toSorted();
 }

@@ -1,7 +1,13 @@
 import { isWithin } from "../../os/paths.ts";
 import { isPathGrant, type Grant } from "../../protocol/grants.ts";
+import { isPaddocksOwn, isRemoved } from "./environment.ts";
 import type { HostFacts, Policy } from "./resolve.ts";
 import { denyingEntry, type Settings } from "./settings.ts";
+
+function whyVariableNeverGranted(name: string, settings: Settings): string | undefined {
+  if (isPaddocksOwn(name)) return "it is Paddock's own";
+  return isRemoved(name, settings) ? "the configuration removes it" : undefined;
+}
 
 /** Why no answer of the person's can allow a grant. Undefined when one can. */
 export function whyNeverGranted(
@@ -12,6 +18,7 @@ export function whyNeverGranted(
 ): string | undefined {
   const { kind, target } = grant;
   if (kind === "host") return settings.network.deny.includes(target) ? `the configuration denies ${target}` : undefined;
+  if (kind === "env") return whyVariableNeverGranted(target, settings);
   if (!isPathGrant(grant)) return undefined;
 
   const isInWorkspace = isWithin(target, host.workspace);

@@ -19,11 +19,12 @@ function whyRefused(action: "read" | "write", rule: PathRule): string {
 /** The error for a path that `rule` keeps from the agent. `target` is the path to ask for. */
 export function refusal(action: "read" | "write", path: string, rule: PathRule, target: string = path): PaddockError {
   const never = rule.reason === "paddock" || (rule.reason === "config" && rule.access === "deny");
+  // A grant makes an absent path as a folder unless it is told otherwise.
+  const isFile = action === "write" && target === path && rule.reason === "default";
+  const request = { [action]: [target], create: isFile ? "file" : undefined };
   return new PaddockError(
     "denied_by_policy",
     `The sandbox cannot ${action} ${path}: ${whyRefused(action, rule)}.`,
-    never
-      ? "It cannot be granted."
-      : `request_access with ${JSON.stringify({ [action]: [target] })} asks the person for it.`,
+    never ? "It cannot be granted." : `request_access with ${JSON.stringify(request)} asks the person for it.`,
   );
 }

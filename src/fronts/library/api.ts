@@ -39,7 +39,7 @@ export interface RunResult {
   stdout: string;
   stderr: string;
   /** What the sandbox blocked. */
-  denied: { kind: "write" | "read" | "network"; target: string }[];
+  denied: { kind: "write" | "read" | "network" | "env"; target: string }[];
 }
 
 export interface Sandbox {

@@ -3,7 +3,8 @@ import { CHANGES, path, READS, seconds, type ToolDefinition } from "./definition
 
 export const SESSION_TOOLS = {
   session_info: {
-    description: "The session's folder, writable directories, permission mode, sandbox backend, grants and jobs.",
+    description:
+      "The session's folder, writable directories, permission mode, sandbox backend, grants, withheld variables and jobs.",
     annotations: READS,
     input: z.strictObject({}),
   },
@@ -20,6 +21,8 @@ export const SESSION_TOOLS = {
       host_ports: z.array(z.int()).optional().describe("Loopback ports of the host to reach"),
       sockets: z.array(path).optional(),
       devices: z.array(path).optional(),
+      env: z.array(z.string()).optional().describe("Withheld variables, by name"),
+      create: z.enum(["folder", "file"]).optional().describe("What an absent write path is made as. Default folder"),
       wait_seconds: seconds.optional(),
     }),
   },
