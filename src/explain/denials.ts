@@ -1,37 +1,25 @@
 // Infers from a command's output what the sandbox blocked. A line of output only nominates a path: the policy decides
 // whether it was blocked, so an ordinary failure is never blamed on the sandbox.
 import { basename, dirname } from "node:path";
-import type { AccessRequest, Denial } from "../protocol/grants.ts";
+import type { Denial } from "../protocol/grants.ts";
 import type { Disk } from "../os/disk-view.ts";
 import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
-import { isAddress, normalizeHost } from "../boundary/policy/hosts.ts";
-import { ancestorsOf, anchorPath, isWithin, type Origin } from "../os/paths.ts";
-import { type PathRule, type RuleSet, showsHost, writesHost } from "../boundary/policy/rules.ts";
+import { ancestorsOf, anchorPath, isWithin } from "../os/paths.ts";
+import { type PathRule, showsHost, writesHost } from "../boundary/policy/rules.ts";
+import type { Explanation, Scene } from "./scene.ts";
+import { isRemoval, smallestWrite } from "./smallest-write.ts";
 
-const MAX_DENIALS = 8;
 const MAX_LINES = 60;
 const MAX_LINE_LENGTH = 1500;
 const MAX_PATHS_A_LINE = 8;
 
 const READ_ONLY = /read-only file ?system|EROFS|resource busy|EBUSY/i;
 const REFUSED = /permission denied|not permitted|EACCES|EPERM/i;
-const MISSING = /no such file|directory nonexistent|ENOENT|connection refused|ECONNREFUSED|cannot connect/i;
-const WRITING = /^(tee|mkdir):|cannot (create|touch|make)|(unable|failed) to (create|write)|for writing/i;
+const MISSING = /no such file|directory nonexistent|ENOENT|connection refused|ECONNREFUSED|can(not|'t) connect/i;
+/** Node's recursive mkdir reports a read-only folder in this way. */
+const MKDIR_FAILED = /ENOENT: no such file or directory, mkdir/;
+const WRITING = /^(tee|mkdir):|, mkdir |cannot (create|touch|make)|(unable|failed) to (create|write)|for writing/i;
 const READING = /^(cat|ls|head|tail|grep|rg|find|less|wc|stat|du):|for reading|cannot (access|read|open directory)/i;
-
-export interface Scene extends Origin {
-  rules: RuleSet;
-  /** The host's. */
-  disk: Disk;
-  /** Whether the person could do it with no sandbox. */
-  hostAllows(action: "read" | "write", path: string): boolean;
-  /** Whether the person could grant it. */
-  isGrantable(path: string): boolean;
-  /** The command as it was given. */
-  script: string;
-  /** Whether a blocked write fails as "Read-only file system". Elsewhere it is "Permission denied". */
-  usesMounts: boolean;
-}
 
 /** What in a message may be a path, the likelier first. */
 function pathsIn(line: string): string[] {
@@ -45,7 +33,7 @@ function pathsIn(line: string): string[] {
     /^(cannot|can't|could not|unable to|failed to) \w+( (config|regular) file| to)? /i,
     "",
   );
-  const slashed = line.match(/(?<=^|\s)[~.]*\/[^\s:,]+/g) ?? [];
+  const slashed = line.match(/(?<=^|[\s[])[~.]*\/[^\s:,\]]+/g) ?? [];
   const named = before !== undefined && !/^(\w*error|fatal|warning)$/i.test(before) ? [before] : [];
   const plain = named.filter((name) => !/\s[~.]*\//.test(name));
   return [
@@ -68,18 +56,45 @@ export function writeTargetFor(path: string, rule: PathRule, disk: Disk, home: s
   return topAbsent !== path || isWithin(home, dirname(path)) ? topAbsent : dirname(path);
 }
 
-export function requestFor(
-  action: "read" | "write",
-  path: string,
-  scene: Pick<Scene, "rules" | "disk" | "home">,
-): AccessRequest {
+export function isBlockedSocket(path: string, { rules, disk }: Scene): boolean {
+  return disk.entry(path).kind === "socket" && !writesHost(rules.ruleFor(path)) && rules.at(path)?.reason !== "grant";
+}
+
+export function socketDenial(path: string, scene: Scene): Denial {
+  const request = { reason: `The sandbox blocked a connection to ${path}`, sockets: [path] };
+  return { kind: "read", target: path, request: scene.isGrantable(path) ? request : undefined };
+}
+
+function explainWrite(line: string, path: string, scene: Scene): Explanation {
   const { rules, disk, home } = scene;
-  const reason = `The sandbox blocked ${action === "read" ? "reading" : "writing"} ${path}`;
-  const { kind } = disk.entry(path);
-  if (kind === "socket") return { reason, sockets: [path] };
-  if (kind === "device") return { reason, devices: [path] };
-  if (action === "read") return { reason, read: [path] };
-  return { reason, write: [writeTargetFor(path, rules.ruleFor(path), disk, home)] };
+  const rule = rules.ruleFor(path);
+  const reason = `The sandbox blocked writing ${path}`;
+  const denial: Denial = { kind: "write", target: path };
+  const isInGit = [path, ...ancestorsOf(path)].some((folder) => isGitFolder(disk, folder));
+  if (rule.reason === "protected" || isInGit) {
+    const write = [writeTargetFor(path, rule, disk, home)];
+    return { denied: [{ ...denial, request: { reason, write } }] };
+  }
+  const smallest = smallestWrite(line, path, scene);
+  if (smallest) return { denied: [{ ...denial, request: { reason, ...smallest } }] };
+  const hint = `Only a grant of all of ${dirname(path)} would allow that. Write a file in place, use $TMPDIR, or ask for without_sandbox.`;
+  return { denied: [denial], hint };
+}
+
+function explainBlocked(action: "read" | "write", line: string, path: string, scene: Scene): Explanation {
+  const rule = scene.rules.ruleFor(path);
+  const isPlaceholder = rule.path === path && rule.placeholder !== undefined && rule.kind === "absent";
+  if (isPlaceholder && isRemoval(line)) {
+    const hint = `${path} is an empty placeholder of the sandbox's. It goes by itself, and needs no grant.`;
+    return { denied: [], hint };
+  }
+  if (!scene.isGrantable(path)) return { denied: [{ kind: action, target: path }] };
+  const { kind } = scene.disk.entry(path);
+  if (kind === "socket") return { denied: [socketDenial(path, scene)] };
+  if (action === "write") return explainWrite(line, path, scene);
+  const reason = `The sandbox blocked reading ${path}`;
+  const request = kind === "device" ? { reason, devices: [path] } : { reason, read: [path] };
+  return { denied: [{ kind: "read", target: path, request }] };
 }
 
 /** For an error that does not tell. A shell words a failed redirection as it does a missing program. */
@@ -96,10 +111,11 @@ function wasWriting(line: string, name: string, { script }: Scene): boolean {
 function blockedAction(line: string, name: string, path: string, scene: Scene): "read" | "write" | undefined {
   const rule = scene.rules.ruleFor(path);
   const { kind } = scene.disk.entry(path);
-  const isSpecial = (kind === "socket" && !writesHost(rule)) || (kind === "device" && MISSING.test(line));
-  if (isSpecial) return scene.rules.at(path)?.reason === "grant" ? undefined : "read";
+  if (kind === "socket") return isBlockedSocket(path, scene) ? "read" : undefined;
+  if (kind === "device" && MISSING.test(line)) return scene.rules.at(path)?.reason === "grant" ? undefined : "read";
   if (isWithin(path, "/proc") || isWithin(path, "/sys") || isWithin(path, "/dev")) return undefined;
-  const writeFailed = READ_ONLY.test(line) || (!scene.usesMounts && REFUSED.test(line) && !READING.test(line));
+  const wasRefused = !scene.usesMounts && REFUSED.test(line) && !READING.test(line);
+  const writeFailed = READ_ONLY.test(line) || MKDIR_FAILED.test(line) || wasRefused;
   const hidden = !showsHost(rule) && kind !== "absent" && (rule.reason !== "private" || MISSING.test(line));
   const folder = dirname(path);
   const inHiddenFolder =
@@ -110,60 +126,44 @@ function blockedAction(line: string, name: string, path: string, scene: Scene): 
   if ((hidden || (inHiddenFolder && MISSING.test(line))) && wasWriting(line, name, scene)) return "write";
   if (inHiddenFolder && READ_ONLY.test(line)) return "write";
   if (hidden && !READ_ONLY.test(line)) return "read";
-  return writeFailed && rule.access !== "read_write" ? "write" : undefined;
+  // A granted path can be written, but not removed from a read-only folder.
+  const { access } = rule.reason === "grant" && isRemoval(line) ? scene.rules.ruleFor(folder) : rule;
+  return writeFailed && access !== "read_write" ? "write" : undefined;
 }
 
-function denialOf(line: string, name: string, scene: Scene): Denial | undefined {
+function explainName(line: string, name: string, scene: Scene): Explanation | undefined {
   try {
     const path = scene.disk.realPath(anchorPath(name, scene));
-    const kind = blockedAction(line, name, path, scene);
-    if (!kind || !scene.hostAllows(kind, path)) return undefined;
-    return { kind, target: path, request: scene.isGrantable(path) ? requestFor(kind, path, scene) : undefined };
+    const action = blockedAction(line, name, path, scene);
+    return action && scene.hostAllows(action, path) ? explainBlocked(action, line, path, scene) : undefined;
   } catch {
     // A command can print any name. One that cannot be examined is not blamed on the sandbox.
     return undefined;
   }
 }
 
-function firstDenialIn(line: string, scene: Scene): Denial | undefined {
+function explainLine(line: string, scene: Scene): Explanation | undefined {
   for (const name of pathsIn(line).slice(0, MAX_PATHS_A_LINE)) {
-    const denial = denialOf(line, name, scene);
-    if (denial) return denial;
+    const explanation = explainName(line, name, scene);
+    if (explanation) return explanation;
   }
   return undefined;
 }
 
-export function fileDenials(output: string, scene: Scene): Denial[] {
+/** One for each line of the output that tells of a blocked path. */
+export function fileExplanations(output: string, scene: Scene): Explanation[] {
   const lines = output
     .split(/[\r\n]+/)
     .filter((line) => line.length < MAX_LINE_LENGTH && [READ_ONLY, REFUSED, MISSING].some((cause) => cause.test(line)));
-  const found = new Map<string, Denial>();
-  for (const line of [...new Set(lines)].slice(-MAX_LINES)) {
-    const denial = firstDenialIn(line, scene);
-    if (!denial) continue;
-    // Paths that one request would open are told once.
-    const key = JSON.stringify({ ...denial.request, reason: denial.request ? "" : denial.target });
-    if (!found.has(key)) found.set(key, denial);
-  }
-  return [...found.values()].slice(0, MAX_DENIALS);
+  return [...new Set(lines)].slice(-MAX_LINES).flatMap((line) => explainLine(line, scene) ?? []);
 }
 
-const LOOK_UP =
-  /(?:could not resolve host(?:name)?:?|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|UnknownHostException:|unable to resolve host address|Failed to resolve|lookup) ['‘]?([\w.-]{1,253}\w)/i;
-const LOOK_UP_FAILED = /name resolution|name or service not known|EAI_AGAIN|network is unreachable|ENETUNREACH/i;
-
-/** Whether the output tells of a name look-up that went around the proxy, and the name if it gives one. */
-export function failedLookUp(output: string): { host: string | undefined } | undefined {
-  const host = normalizeHost(LOOK_UP.exec(output)?.[1] ?? "");
-  if (host?.includes(".") && !isAddress(host)) return { host };
-  return LOOK_UP_FAILED.test(output) ? { host: undefined } : undefined;
-}
-
-/** The loopback ports that the output says could not be reached. */
-export function refusedPorts(output: string): number[] {
-  if (!/refused|couldn't connect|could not connect/i.test(output)) return [];
-  const mentions = output.matchAll(/(?:localhost|127\.0\.0\.1|::1)\W{0,3}(?:port )?(\d{2,5})\b/g);
-  return [...new Set(Array.from(mentions, ([, port]) => Number(port)))];
+/** Programs in Rust often name no path, so the error cannot be checked against the policy. */
+export function readOnlyHint(errors: string): Explanation {
+  const isUnnamed = (line: string): boolean =>
+    line.includes("Read-only file system (os error 30)") && !line.includes("/");
+  const hint = "The sandbox is read-only outside its writable directories. request_access can ask for a path to write.";
+  return { denied: [], hint: errors.split("\n").some(isUnnamed) ? hint : undefined };
 }
 
 /** `grant` is the host to ask for, if any would help. */

@@ -6,13 +6,18 @@ import { DiskSnapshot } from "../os/disk.ts";
 const BUDGET = 100_000;
 const MAX_PATH_LENGTH = 4096;
 
+/** The code of the error that ends the look-ups. */
+export const TOO_MANY_PATHS = "TOO_MANY_PATHS";
+
 /** The host's disk, for paths that a command printed. They can be deep, and lead through long chains of links. */
 export class LimitedDisk extends DiskSnapshot {
   #spent = 0;
 
   override stats(path: string): Stats | undefined {
     this.#spent += path.split(sep).length;
-    if (this.#spent > BUDGET || path.length > MAX_PATH_LENGTH) throw new Error("Too many paths to look up.");
+    if (this.#spent > BUDGET || path.length > MAX_PATH_LENGTH) {
+      throw Object.assign(new Error("Too many paths to look up."), { code: TOO_MANY_PATHS });
+    }
     return super.stats(path);
   }
 }

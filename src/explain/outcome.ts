@@ -1,24 +1,26 @@
 // Turns a command's output into what the sandbox blocked, with the request that would allow it.
 import { accessSync, constants } from "node:fs";
+import { stripVTControlCharacters } from "node:util";
 import { unless } from "../base/errors.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
+import { isRemoved } from "../boundary/policy/environment.ts";
 import { whyNeverGranted } from "../boundary/policy/grantable.ts";
-import { verdictFor, type HostRules } from "../boundary/policy/hosts.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { DiskSnapshot } from "../os/disk.ts";
-import { listeningPorts } from "../os/loopback.ts";
 import { ancestorsOf } from "../os/paths.ts";
 import type { Denial } from "../protocol/grants.ts";
-import { failedLookUp, fileDenials, hostDenial, refusedPorts, type Scene } from "./denials.ts";
-import { LimitedDisk } from "./limited-disk.ts";
+import { lookUpExplanation, type NetworkView, portExplanation, socketDenials } from "./connections.ts";
+import { databaseExplanation } from "./databases.ts";
+import { fileExplanations, readOnlyHint } from "./denials.ts";
+import { LimitedDisk, TOO_MANY_PATHS } from "./limited-disk.ts";
+import type { Explanation, Scene } from "./scene.ts";
+import { type Withheld, withheldDenials, withheldHint } from "./withheld.ts";
+
+export type { Explanation };
 
 /** How much of the end of a stream is searched. */
 export const EXPLAINED_BYTES = 32 * 1024;
-
-export interface Explanation {
-  denied: Denial[];
-  hint?: string;
-}
+const MAX_DENIALS = 8;
 
 export interface Outcome {
   script: string;
@@ -26,6 +28,7 @@ export interface Outcome {
   stdout: string;
   stderr: string;
   failed: boolean;
+  exitCode?: number;
 }
 
 function hostAllows(disk: DiskSnapshot, action: "read" | "write", path: string): boolean {
@@ -45,6 +48,7 @@ function sceneOf(sandbox: Sandbox, settings: Settings, { cwd, script }: Outcome)
     script,
     disk,
     home: sandbox.host.home,
+    inherited: sandbox.inherited,
     rules: policy.rules,
     usesMounts: sandbox.backend?.layout.hasMounts ?? true,
     hostAllows: (action, path) => hostAllows(disk, action, path),
@@ -53,37 +57,44 @@ function sceneOf(sandbox: Sandbox, settings: Settings, { cwd, script }: Outcome)
   };
 }
 
-function networkExplanation(output: string, hosts: HostRules, isReachable: (port: number) => boolean): Explanation {
-  const ports = refusedPorts(output).filter((port) => !isReachable(port));
-  const onHost = ports.length > 0 ? listeningPorts().filter((port) => ports.includes(port)) : [];
-  const denied = [...new Set(onHost)].map((port): Denial => ({
-    kind: "network",
-    target: `localhost:${port}`,
-    request: { reason: `The sandbox has a loopback of its own, and port ${port} is on the host's`, host_ports: [port] },
-  }));
-  const lookUp = failedLookUp(output);
-  if (!lookUp) return { denied };
-  const verdict = lookUp.host && verdictFor(hosts, { host: lookUp.host, port: 443 });
-  if (lookUp.host && verdict !== "allow")
-    denied.push(hostDenial(lookUp.host, verdict === "undecided" ? lookUp.host : undefined));
-  return {
-    denied,
-    hint: "The sandbox has no DNS and no direct network. Allowed hosts are reached through the proxy that HTTPS_PROXY names (HTTP, CONNECT or SOCKS5), which this program did not use.",
-  };
+function withheldBy(sandbox: Sandbox, settings: Settings): Withheld {
+  const isGone = (name: string): boolean => isRemoved(name, settings) && !(name in settings.environment.set);
+  return { names: sandbox.withheld(), removed: Object.keys(sandbox.inherited).filter(isGone) };
 }
 
-export function explain(
-  sandbox: Sandbox,
-  settings: Settings,
-  outcome: Outcome,
-  network: { hosts: HostRules; isReachable: (port: number) => boolean },
-): Explanation {
-  const { stdout, stderr, failed } = outcome;
-  // A command that succeeded may have printed a log. git, though, warns of a blocked write and exits 0.
-  const output = failed ? `${stdout}\n${stderr}` : stderr;
-  if (output.trim() === "" || sandbox.backend?.name === "none") return { denied: [] };
-  const files = fileDenials(output, sceneOf(sandbox, settings, outcome));
-  if (!failed || settings.network.enabled) return { denied: files };
-  const { denied, hint } = networkExplanation(output, network.hosts, network.isReachable);
-  return { denied: [...files, ...denied], hint };
+/** What one request would open is told once. The first hint stands. */
+function merge(explanations: Explanation[]): Explanation {
+  const denied = new Map<string, Denial>();
+  for (const denial of explanations.flatMap((explanation) => explanation.denied)) {
+    const key = JSON.stringify({ ...denial.request, reason: denial.request ? "" : denial.target });
+    if (!denied.has(key)) denied.set(key, denial);
+  }
+  return { denied: [...denied.values()].slice(0, MAX_DENIALS), hint: explanations.find(({ hint }) => hint)?.hint };
+}
+
+export function explain(sandbox: Sandbox, settings: Settings, outcome: Outcome, network: NetworkView): Explanation {
+  const { script, stdout, stderr, failed, exitCode } = outcome;
+  if (sandbox.backend?.name === "none") return { denied: [] };
+  if (!failed) {
+    // A command that succeeded may have printed a log. git, though, warns of a blocked write and exits 0.
+    const files = stderr.trim() === "" ? [] : fileExplanations(stderr, sceneOf(sandbox, settings, outcome));
+    return merge([...files, withheldHint(script, () => withheldBy(sandbox, settings))]);
+  }
+
+  const output = stripVTControlCharacters(`${stdout}\n${stderr}`);
+  const scene = sceneOf(sandbox, settings, outcome);
+  const explainers: (() => Explanation)[] = [
+    () => merge(fileExplanations(output, scene)),
+    () => databaseExplanation(output, scene),
+    () => ({ denied: socketDenials(output, exitCode, scene) }),
+    () => ({ denied: withheldDenials(output, withheldBy(sandbox, settings), scene) }),
+    () => readOnlyHint(stderr),
+  ];
+  if (!settings.network.enabled) {
+    explainers.push(
+      () => portExplanation(output, exitCode, scene, network),
+      () => lookUpExplanation(output, network),
+    );
+  }
+  return merge(explainers.flatMap((explainer) => unless([TOO_MANY_PATHS], explainer) ?? []));
 }

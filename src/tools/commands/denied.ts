@@ -31,7 +31,8 @@ export function explainJob(context: ToolContext, job: Job): Explanation {
   job.refused.clear();
   // A shell or a REPL on a terminal runs on after one of its commands has failed.
   const failed = job.exitCode === undefined ? job.hasTerminal : job.exitCode !== 0;
-  const { denied, hint } = explainOutcome(context, { script: job.label, cwd: job.sandboxCwd, stdout, stderr, failed });
+  const outcome = { script: job.label, cwd: job.sandboxCwd, stdout, stderr, failed, exitCode: job.exitCode };
+  const { denied, hint } = explainOutcome(context, outcome);
   const own = refused.map(([, { denial }]) => denial);
   const inferred = denied.filter(({ target }) => !own.some((denial) => denial.target === target));
   const doubt = `The sandbox blocked a connection to ${unsure.join(", ")}, which may have come from this job or from another. request_access can ask for hosts.`;
