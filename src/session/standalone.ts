@@ -5,7 +5,13 @@ import { hostDenial } from "../explain/denials.ts";
 import { PaddockError } from "../base/errors.ts";
 import type { Denial } from "../protocol/grants.ts";
 import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
+import type { HostPorts } from "../boundary/egress/host-ports.ts";
 import { Sandbox, type SandboxOptions } from "../boundary/launch/sandbox.ts";
+
+export interface ConfinementOptions extends Omit<SandboxOptions, "egress"> {
+  /** Ports of the host's loopback that programs reach under the same number. */
+  hostPorts?: readonly number[];
+}
 
 export interface Confinement {
   sandbox: Sandbox;
@@ -16,8 +22,11 @@ export interface Confinement {
 
 const MAX_REFUSALS = 8;
 
-export async function confine(options: Omit<SandboxOptions, "egress">): Promise<Confinement> {
-  const { settings, inherited, locations } = options;
+export async function confine(options: ConfinementOptions): Promise<Confinement> {
+  const { inherited, locations, hostPorts = [] } = options;
+  // A backend opens a way out only for an allowed host, and a program may well ask the proxy for such a port.
+  const allow = [...options.settings.network.allow, ...hostPorts.map((port) => `127.0.0.1:${port}`)];
+  const settings = { ...options.settings, network: { ...options.settings.network, allow } };
   const observers = new Set<Map<string, Denial>>();
   let gateway: Gateway | undefined;
   if (settings.network.allow.length > 0 && !settings.network.enabled) {
@@ -31,8 +40,13 @@ export async function confine(options: Omit<SandboxOptions, "egress">): Promise<
       },
     });
   }
-  const sandbox = new Sandbox({ ...options, egress: gateway });
+  let forwarded: HostPorts | undefined;
+  if (gateway && hostPorts.length > 0) {
+    forwarded = new (await import("../boundary/egress/host-ports.ts")).HostPorts(gateway, hostPorts, locations);
+  }
+  const sandbox = new Sandbox({ ...options, settings, egress: forwarded ?? gateway });
   const close = async (): Promise<void> => {
+    forwarded?.close();
     gateway?.close();
     await sandbox.close();
   };
@@ -52,7 +66,7 @@ export async function confine(options: Omit<SandboxOptions, "egress">): Promise<
       observers.delete(seen);
       const { denied, hint } = explain(sandbox, settings, outcome, {
         hosts: settings.network,
-        isReachable: () => false,
+        isReachable: (port) => hostPorts.includes(port),
       });
       return { denied: [...seen.values(), ...denied.filter(({ target }) => !seen.has(target))], hint: gateway && hint };
     };

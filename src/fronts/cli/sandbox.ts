@@ -1,20 +1,18 @@
-import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
 import { ignoreErrors } from "../../base/channel.ts";
 import { PaddockError } from "../../base/errors.ts";
-import { shellQuote } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import type { ProcessTree } from "../../boundary/launch/backend.ts";
 import { LauncherFailure } from "../../boundary/launch/bubblewrap/diagnosis.ts";
-import type { SandboxOptions } from "../../boundary/launch/sandbox.ts";
+import { isPort } from "../../boundary/policy/hosts.ts";
 import type { Settings } from "../../boundary/policy/settings.ts";
 import { ProgramError } from "../../os/find-program.ts";
 import { findLocations } from "../../os/locations.ts";
-import { displayPath, type Origin } from "../../os/paths.ts";
+import type { Origin } from "../../os/paths.ts";
 import { isForeground } from "../../os/pty.ts";
-import type { Denial } from "../../protocol/grants.ts";
-import { confine, type Confinement } from "../../session/standalone.ts";
+import { confine, type Confinement, type ConfinementOptions } from "../../session/standalone.ts";
+import { describeDenial } from "./denial-flags.ts";
 import { printFailure, printNote } from "./exit.ts";
 import { outliveTerminal } from "./outlive-terminal.ts";
 import { COMPLAINT, passStreams } from "./streams.ts";
@@ -31,22 +29,6 @@ const FORWARDED: NodeJS.Signals[] = [
   "SIGCONT",
 ];
 const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGWINCH"];
-
-function flagFor({ request }: Denial, settings: Settings, origin: Origin): string | undefined {
-  // A list replaces the configured one, so the flag repeats what is there.
-  const list = (key: string, items: string[]): string =>
-    `-c ${shellQuote(`sandbox.${key}=[${items.map((item) => (/^[\w./~][\w./-]*$/.test(item) ? item : JSON.stringify(item))).join(",")}]`)}`;
-  const { write, read, sockets, devices, hosts, host_ports } = request ?? {};
-  const [writable] = write ?? devices ?? [];
-  if (writable) {
-    const name = shellQuote(displayPath(writable, { ...origin, home: "/" }));
-    return `${existsSync(writable) ? "" : `mkdir ${name}, and then `}--writable-root ${name}`;
-  }
-  if (read ?? sockets)
-    return list("filesystem.read_only", [...settings.filesystem.read_only, ...(read ?? sockets ?? [])]);
-  if (hosts) return list("network.proxy.domains.allow", [...settings.network.allow, ...hosts]);
-  return host_ports && "-c sandbox.network=enabled";
-}
 
 /** Passes signals on, from the moment that there is a program. Returns those that came. */
 function forwardSignals(starting: Promise<ProcessTree>, relaysTerminal: boolean): Set<NodeJS.Signals> {
@@ -109,12 +91,9 @@ async function run(
     stdout: "",
     stderr: exit.code === 0 ? "" : stderr.replace(COMPLAINT, ""),
     failed: exit.code !== 0,
+    exitCode: exit.code,
   });
-  for (const denial of denied) {
-    const flag = flagFor(denial, settings, origin);
-    const what = { write: "writing", read: "reading", network: "a connection to" }[denial.kind];
-    printNote(`the sandbox blocked ${what} ${denial.target}.${flag ? ` To allow it: ${flag}` : ""}`);
-  }
+  for (const denial of denied) printNote(describeDenial(denial, settings, origin));
   if (hint) printNote(hint);
   return (
     [...received].find((signal) => exit.code === 128 + constants.signals[signal] && signal !== "SIGUSR1") ?? exit.code
@@ -122,7 +101,7 @@ async function run(
 }
 
 /** The launch is the only trial that bubblewrap gets. If it cannot start here, the choice goes on to the next backend. */
-async function runConfined(options: SandboxOptions, argv: string[]): Promise<number | NodeJS.Signals> {
+async function runConfined(options: ConfinementOptions, argv: string[]): Promise<number | NodeJS.Signals> {
   const { settings, workspace, locations } = options;
   const confinement = await confine(options);
   const hasNext = settings.backend === "auto" && confinement.sandbox.backend?.name === "bubblewrap";
@@ -134,7 +113,16 @@ async function runConfined(options: SandboxOptions, argv: string[]): Promise<num
   }
 }
 
-export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<number> {
+function portNumber(text: string): number {
+  if (/^\d+$/.test(text) && isPort(Number(text))) return Number(text);
+  throw new PaddockError(
+    "invalid_argument",
+    `--host-port ${text} is not a port.`,
+    "A port is a number from 1 to 65535.",
+  );
+}
+
+export async function runSandboxed(argv: string[], flags: ConfigFlags, ports: string[] = []): Promise<number> {
   if (argv.length === 0)
     throw new PaddockError(
       "invalid_argument",
@@ -145,12 +133,13 @@ export async function runSandboxed(argv: string[], flags: ConfigFlags): Promise<
   const [locations, cwd] = [findLocations(), process.cwd()];
   const { settings, warnings } = await loadConfig({ flags, use: "sandbox", cwd, locations });
   warnings.forEach(printNote);
-  const options: SandboxOptions = {
+  const options: ConfinementOptions = {
     settings,
     workspace: cwd,
     locations,
     inherited: process.env,
     oneShot: true,
+    hostPorts: ports.map(portNumber),
     warn: printNote,
     onReady: ({ name, gaps }, passedOver) =>
       passedOver &&
