@@ -26,14 +26,21 @@ test("a write asks for the file, the new folder or the folder above, whichever i
     ["rm DIR/old", ""],
     ["ln -s old DIR/link", ""],
   ];
-  for (const [index, [script, target, create]] of cases.entries()) {
+  const scripts = [];
+  const wanted = { file: [], folder: [] };
+  for (const [index, [template, target, create]] of cases.entries()) {
     const folder = join(world.outside, `case${index}`);
     put(join(folder, "old"), "a");
-    expect(await followDenial(agent, script.replace("DIR", folder)), script).toEqual({
-      write: [join(folder, target)],
-      create,
-    });
+    const script = template.replace("DIR", folder);
+    const requests = (await agent.sh(script)).denied?.map(({ request }) => request);
+    expect(requests, script).toEqual([{ reason: expect.any(String), write: [join(folder, target)], create }]);
+    scripts.push(script);
+    wanted[create ?? "folder"].push(...requests[0].write);
   }
+  // Each case has a folder of its own, so no grant helps another.
+  for (const [create, write] of Object.entries(wanted))
+    await agent.call("request_access", { reason: "r", write, create });
+  expect(await agent.sh(scripts.join(" && "))).toMatchObject({ exit_code: 0, stderr: "" });
 
   const first = join(world.outside, "case0");
   expect(await followDenial(agent, `rm ${first}/new`)).toEqual({ write: [first] });
