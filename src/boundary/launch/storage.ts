@@ -144,7 +144,9 @@ export class Storage {
   /** Makes the temporary folder again if the host has removed it. Returns whether it had. */
   restore(): boolean {
     const source = join(this.#temporary.path, "tmp");
-    if (!this.#temporary.restore() && existsSync(source)) return false;
+    const wasRemoved = this.#temporary.restore();
+    if (wasRemoved && !this.#bulk) this.#files.clear();
+    if (!wasRemoved && existsSync(source)) return false;
     folder(source);
     this.#copyFolders();
     return true;
