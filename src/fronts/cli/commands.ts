@@ -67,9 +67,10 @@ withConfigOptions(program.command("sandbox"))
   .description("run one program in the sandbox, with no session")
   .usage("[options] -- PROGRAM ARGS…")
   .argument("[program...]")
+  .option("--host-port <port>", "reach one port of this machine's loopback", append)
   .passThroughOptions()
-  .action(async (argv: string[], _: unknown, command: Command) =>
-    exit(await (await import("./sandbox.ts")).runSandboxed(argv, configFlagsOf(command))),
+  .action(async (argv: string[], { hostPort }: { hostPort?: string[] }, command: Command) =>
+    exit(await (await import("./sandbox.ts")).runSandboxed(argv, configFlagsOf(command), hostPort)),
   );
 
 const config = program.command("config").description("inspect and trust the configuration");
