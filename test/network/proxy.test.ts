@@ -95,13 +95,11 @@ test("malformed and endless requests are refused, and the next one is served", a
 test("SSH, the JVM and Node are given their own settings", async () => {
   const world = makeWorld();
   const port = await world.listen(createServer((socket) => socket.end("SSH-2.0-test\r\n")));
-  put(
-    world.path("bin/ssh"),
-    '#!/bin/bash\nline=${2#ProxyCommand=}; line=${line/\\%h/$3}; eval "${line/\\%p/$4}"',
-    0o755,
-  );
-  const script = `PATH=$PWD/bin:$PATH; eval "$GIT_SSH_COMMAND 127.0.0.1 ${port}"; echo $NODE_USE_ENV_PROXY $JAVA_TOOL_OPTIONS`;
+  world.git("config", "--global", "core.sshCommand", "ssh -v -F /dev/null");
+  // ssh fails once it has the server's greeting, which it logs.
+  const ssh = `git ls-remote ssh://127.0.0.1:${port}/x 2>&1 | grep -o 'software version test'`;
+  const script = `${ssh}; echo $NODE_USE_ENV_PROXY $JAVA_TOOL_OPTIONS`;
   expect((await through(world, allowing("127.0.0.1"), script, { input: null })).stdout).toMatch(
-    /^SSH-2.0-test\r\n1 -Dhttp.proxyHost=127.0.0.1 .*-Dhttps.proxyPort=\d+\n$/,
+    /^software version test\n1 -Dhttp.proxyHost=127.0.0.1 .*-Dhttps.proxyPort=\d+\n$/,
   );
 });

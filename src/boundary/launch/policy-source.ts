@@ -87,6 +87,11 @@ export class PolicySource {
     return [...this.#protections.newRepositories];
   }
 
+  /** The configuration files of the person's git and repositories. */
+  get gitConfigs(): string[] {
+    return [...this.#options.host.gitConfigs, ...this.#protections.gitConfigs()];
+  }
+
   get unvetted(): readonly string[] {
     return this.#protections.unvetted;
   }

@@ -16,7 +16,7 @@ import { refusal } from "../policy/refusal.ts";
 import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
 import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
-import { systemSshFiles } from "../policy/system-ssh.ts";
+import { gitReadsSystemSsh, systemSshFiles } from "../policy/system-ssh.ts";
 import {
   revokedReason,
   type Backend,
@@ -269,7 +269,12 @@ export class Sandbox {
   /** What commands inherit. */
   environment(): Record<string, string> {
     const { settings, inherited } = this.#options;
-    return sandboxEnvironment(settings, inherited, this.#providedVariables(), this.#source.grants);
+    const provided = { ...this.#providedVariables() };
+    // The variable would override `git -c core.sshCommand`, so it is set only where ssh finds no proxy without it.
+    const isNeedless = provided.GIT_SSH_COMMAND && !inherited.GIT_SSH_COMMAND && this.#source.layout.hasMounts;
+    if (isNeedless && gitReadsSystemSsh(new DiskSnapshot(), this.#source.gitConfigs, this.host.home))
+      delete provided.GIT_SSH_COMMAND;
+    return sandboxEnvironment(settings, inherited, provided, this.#source.grants);
   }
 
   /** The names of the variables that a grant would give to commands. */

@@ -4,6 +4,7 @@
 // copy. The proxy comes last, where any setting of the person's wins over it.
 import { basename, dirname, resolve } from "node:path";
 import type { Disk } from "../../os/disk-view.ts";
+import { readGitConfig } from "./git-config.ts";
 import { matchesGlob } from "./globs.ts";
 
 const SYSTEM_CONFIG = "/etc/ssh/ssh_config";
@@ -32,8 +33,14 @@ export function systemSshFiles(
     if (content === undefined) continue;
     for (const included of includesOf(content, disk, dirname(config))) paths.add(included);
     if (path !== main) files.push({ path, content });
-    else if (proxyCommand)
-      files.push({ path, content: `${content}\nHost * !localhost !127.* !::1\n  ProxyCommand ${proxyCommand}\n` });
+    else if (proxyCommand) files.push({ path, content: `${content}\nHost *\n  ProxyCommand ${proxyCommand}\n` });
   }
   return files;
+}
+
+/** Whether git's ssh will read the system's settings. `-F` names others in their place. */
+export function gitReadsSystemSsh(disk: Disk, gitConfigs: readonly string[], home: string): boolean {
+  const { settings } = readGitConfig(disk, gitConfigs, home);
+  const skips = settings.some(({ key, value }) => key === "sshcommand" && /\s-\w*F/.test(value));
+  return !skips && disk.entry(disk.realPath(SYSTEM_CONFIG)).kind === "file";
 }
