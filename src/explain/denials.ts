@@ -6,7 +6,8 @@ import type { Disk } from "../os/disk-view.ts";
 import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
 import { ancestorsOf, anchorPath, isWithin } from "../os/paths.ts";
 import { type PathRule, showsHost, writesHost } from "../boundary/policy/rules.ts";
-import type { Explanation, Scene } from "./scene.ts";
+import { gitProgramHint } from "./git/writes.ts";
+import { type Explanation, pathsNamedIn, type Scene } from "./scene.ts";
 import { isRemoval, smallestWrite } from "./smallest-write.ts";
 
 const MAX_LINES = 60;
@@ -70,6 +71,8 @@ function explainWrite(line: string, path: string, scene: Scene): Explanation {
   const rule = rules.ruleFor(path);
   const reason = `The sandbox blocked writing ${path}`;
   const denial: Denial = { kind: "write", target: path };
+  const gitHint = gitProgramHint(rule, isRemoval(line), scene);
+  if (gitHint) return { denied: [denial], hint: gitHint };
   const isInGit = [path, ...ancestorsOf(path)].some((folder) => isGitFolder(disk, folder));
   if (rule.reason === "protected" || isInGit) {
     const write = [writeTargetFor(path, rule, disk, home)];
@@ -83,9 +86,9 @@ function explainWrite(line: string, path: string, scene: Scene): Explanation {
 
 function explainBlocked(action: "read" | "write", line: string, path: string, scene: Scene): Explanation {
   const rule = scene.rules.ruleFor(path);
-  const isPlaceholder = rule.path === path && rule.placeholder !== undefined && rule.kind === "absent";
+  const isPlaceholder = rule.placeholder !== undefined && rule.kind === "absent";
   if (isPlaceholder && isRemoval(line)) {
-    const hint = `${path} is an empty placeholder of the sandbox's. It goes by itself, and needs no grant.`;
+    const hint = `${rule.path} is a placeholder of the sandbox's. It goes by itself, and needs no grant. A command that failed only on placeholders has done its work.`;
     return { denied: [], hint };
   }
   if (!scene.isGrantable(path)) return { denied: [{ kind: action, target: path }] };
@@ -142,8 +145,14 @@ function explainName(line: string, name: string, scene: Scene): Explanation | un
   }
 }
 
+/** `sed -i` names only its draft, when the file that it replaces is a mount point. */
+function namesIn(line: string, scene: Scene): string[] {
+  if (!/^sed: cannot rename .*busy/.test(line)) return pathsIn(line);
+  return pathsNamedIn(scene.script, scene).filter((path) => scene.rules.at(path)?.access === "read_only");
+}
+
 function explainLine(line: string, scene: Scene): Explanation | undefined {
-  for (const name of pathsIn(line).slice(0, MAX_PATHS_A_LINE)) {
+  for (const name of namesIn(line, scene).slice(0, MAX_PATHS_A_LINE)) {
     const explanation = explainName(line, name, scene);
     if (explanation) return explanation;
   }

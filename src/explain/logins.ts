@@ -37,6 +37,7 @@ export const LOGINS: Login[] = [
   { error: /NOAUTH Authentication required/, files: [], variables: /^REDISCLI_AUTH$/ },
   { error: /Unable to locate credentials|Could not load credentials from any|NoCredentialProviders|config profile \(.{0,100}\) could not be found/, files: ["$AWS_SHARED_CREDENTIALS_FILE", "~/.aws"], variables: /^AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN)$/ },
   { error: /gcloud auth (application-default )?login|DefaultCredentialsError/, files: ["$GOOGLE_APPLICATION_CREDENTIALS", "$CONFIG/gcloud"], variables: /^GOOGLE_APPLICATION_CREDENTIALS$/ },
+  { error: /could not read (Username|Password) for 'http|Authentication failed for 'http/, files: ["~/.git-credentials", "$CONFIG/git/credentials", "$GH_CONFIG_DIR", "$CONFIG/gh", ...NETRC], variables: /^(GH|GITHUB)_TOKEN$/ },
   { error: /gh auth login/, files: ["$GH_CONFIG_DIR", "$CONFIG/gh"], variables: /^(GH|GITHUB)_TOKEN$/ },
   { error: /no basic auth credentials|may require 'docker login'/, files: ["$DOCKER_CONFIG/config.json", "~/.docker/config.json"] },
   { error: /localhost:8080/, command: /\b(kubectl|helm)\b/, files: ["$KUBECONFIG", "~/.kube"] },

@@ -12,6 +12,8 @@ import type { Denial } from "../protocol/grants.ts";
 import { lookUpExplanation, type NetworkView, portExplanation, socketDenials } from "./connections.ts";
 import { databaseExplanation } from "./databases.ts";
 import { fileExplanations, readOnlyHint } from "./denials.ts";
+import { keyExplanation } from "./git/keys.ts";
+import { blockedRepositories, halfDoneHint, pinnedHint } from "./git/writes.ts";
 import { LimitedDisk, TOO_MANY_PATHS } from "./limited-disk.ts";
 import type { Explanation, Scene } from "./scene.ts";
 import { type Withheld, withheldDenials, withheldHint } from "./withheld.ts";
@@ -72,19 +74,31 @@ function merge(explanations: Explanation[]): Explanation {
   return { denied: [...denied.values()].slice(0, MAX_DENIALS), hint: explanations.find(({ hint }) => hint)?.hint };
 }
 
+function writeExplanations(output: string, hasFailed: boolean, scene: Scene): Explanation[] {
+  const byGit = (): Explanation[] => [
+    halfDoneHint(output, scene),
+    pinnedHint(output, scene),
+    blockedRepositories(output, hasFailed, scene),
+  ];
+  return [...(unless([TOO_MANY_PATHS], byGit) ?? []), ...fileExplanations(output, scene)];
+}
+
 export function explain(sandbox: Sandbox, settings: Settings, outcome: Outcome, network: NetworkView): Explanation {
   const { script, stdout, stderr, failed, exitCode } = outcome;
   if (sandbox.backend?.name === "none") return { denied: [] };
   if (!failed) {
     // A command that succeeded may have printed a log. git, though, warns of a blocked write and exits 0.
-    const files = stderr.trim() === "" ? [] : fileExplanations(stderr, sceneOf(sandbox, settings, outcome));
+    const files = stderr.trim() === "" ? [] : writeExplanations(stderr, false, sceneOf(sandbox, settings, outcome));
     return merge([...files, withheldHint(script, () => withheldBy(sandbox, settings))]);
   }
 
   const output = stripVTControlCharacters(`${stdout}\n${stderr}`);
   const scene = sceneOf(sandbox, settings, outcome);
+  // The file that such an error names is only a part of what is needed.
+  const keys = unless([TOO_MANY_PATHS], () => keyExplanation(output, scene));
+  if (keys && keys.denied.length > 0) return keys;
   const explainers: (() => Explanation)[] = [
-    () => merge(fileExplanations(output, scene)),
+    () => merge(writeExplanations(output, true, scene)),
     () => databaseExplanation(output, scene),
     () => ({ denied: socketDenials(output, exitCode, scene) }),
     () => ({ denied: withheldDenials(output, withheldBy(sandbox, settings), scene) }),

@@ -60,7 +60,7 @@ function namedDenials(names: string[], scene: Scene): Denial[] {
 /** A file may hold a token, or name the variable that does. One request then gives both. */
 function fileDenial(path: string, names: string[], scene: Scene): Denial | undefined {
   const rule = scene.rules.ruleFor(path);
-  const isWithheld = rule.access === "deny" || rule.redacted !== undefined;
+  const isWithheld = rule.access === "deny" || (rule.redacted !== undefined && rule.reason === "secret");
   if (scene.disk.entry(path).kind === "absent" || !scene.hostAllows("read", path)) return undefined;
   if (isWithheld && !scene.isGrantable(path)) return { kind: "read", target: path };
 

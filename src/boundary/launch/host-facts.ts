@@ -3,6 +3,7 @@ import { DiskSnapshot } from "../../os/disk.ts";
 import { installFolder, koffiFolder, packageFolder, type Locations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
 import type { Variables } from "../policy/environment.ts";
+import { gnupgHome } from "../policy/gnupg.ts";
 import { enclosingWorktree, gitFoldersOf } from "../policy/git.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import type { HostFacts } from "../policy/resolve.ts";
@@ -51,6 +52,7 @@ export function findHostFacts(
     home: disk.realPath(locations.home),
     secrets: PROFILES[settings.profile].hidesSecrets ? secretLocations(home, inherited) : { ...NO_SECRETS, home },
     gitConfigs: gitConfigsOf(locations.home, inherited),
+    gnupgHome: gnupgHome(locations.home, inherited),
     stateFolders: real([locations.temporary, locations.runtimeRoot, state, usualState, otherState]),
     configFolders: real([locations.config, locations.usual.config]),
     runtimeFolders: process.platform === "linux" ? ["/run", "/var/run"] : [],

@@ -9,6 +9,8 @@ import { cautionOfWriting, dangerOfWriting, NO_SANDBOX, type Surroundings } from
 const POWERFUL_SOCKET =
   /docker|podman|containerd|crio|lxd|incus|libvirt|systemd|dbus|\/bus$|tmux|screen|X11|wayland|vscode|nvim|emacs|_interop$/i;
 const RAW_DEVICE = /^\/dev\/(sd|vd|xvd|nvme|mmc|dm-|md|loop|disk|mapper|k?mem|port|u?input)/;
+/** These lie among the private keys. */
+const PUBLIC_KEYS = /\/(\.ssh\/(known_hosts|[^/]+\.pub)|pubring\.(kbx|gpg)|trustdb\.gpg)$/;
 /** SSH, Docker, and the debuggers of Chrome and Node. */
 const COMMAND_PORTS = [22, 2375, 2376, 9222, 9229];
 
@@ -39,7 +41,7 @@ function warningsOf({ kind, target }: Grant, surroundings: Surroundings, disk: D
         secretWarning(target, surroundings, disk),
       ];
     case "read":
-      return [secretWarning(target, surroundings, disk)];
+      return PUBLIC_KEYS.test(target) ? [] : [secretWarning(target, surroundings, disk)];
     case "socket":
       return POWERFUL_SOCKET.test(target)
         ? [`${NO_SANDBOX}: the program behind ${target} runs anything that it is asked to.`]

@@ -19,6 +19,19 @@ function whyRefused(action: "read" | "write", rule: PathRule): string {
 /** The error for a path that `rule` keeps from the agent. `target` is the path to ask for. */
 export function refusal(action: "read" | "write", path: string, rule: PathRule, target: string = path): PaddockError {
   const never = rule.reason === "paddock" || (rule.reason === "config" && rule.access === "deny");
+  // That grant would be as good as no sandbox.
+  if (
+    action === "write" &&
+    !never &&
+    /[\\/]\.git[\\/](.*[\\/])?(config(\.worktree)?|commondir|hooks)$/.test(rule.path)
+  ) {
+    const hint = "Run `git config`, or the hook manager, as a command. The grant of .git is all that they need.";
+    return new PaddockError(
+      "denied_by_policy",
+      `The file tools cannot write ${path}: ${whyRefused(action, rule)}.`,
+      hint,
+    );
+  }
   // A grant makes an absent path as a folder unless it is told otherwise.
   const isFile = action === "write" && target === path && rule.reason === "default";
   const request = { [action]: [target], create: isFile ? "file" : undefined };

@@ -5,6 +5,7 @@ import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
 import { addLfsStores, addPrivateCopies, type CopyFolders, type GitPlaces } from "./git-views.ts";
+import { gpgSocketLinks } from "./gnupg.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
@@ -25,6 +26,7 @@ export interface HostFacts {
   secrets: SecretLocations;
   /** The person's and the system's git configuration files. */
   gitConfigs: string[];
+  gnupgHome?: string;
   /** Paddock's state and sockets. Nothing in them is ever shown, but for a private area. */
   stateFolders: string[];
   /** Paddock's configuration. It is hidden, though a workspace may lie below it. */
@@ -299,5 +301,6 @@ export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
 
   const links = host.needed.filter((name) => disk.realPath(name) !== name).flatMap((name) => disk.linksOn(name));
   const neededLinks = new Map(links.filter(({ path }) => builder.isCovered(path)).map((link) => [link.path, link]));
-  return { rules: builder.rules, neededLinks: [...neededLinks.values()], ...protectedPaths };
+  const gpgLinks = host.gnupgHome ? gpgSocketLinks(disk.realPath(host.gnupgHome), input.grants) : [];
+  return { rules: builder.rules, neededLinks: [...neededLinks.values(), ...gpgLinks], ...protectedPaths };
 }
