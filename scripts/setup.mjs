@@ -12,6 +12,9 @@ const SANDBOX_PROGRAMS = { bwrap: "bubblewrap", nsenter: "util-linux" };
 // The tests drive real tools through the sandbox.
 const TEST_PROGRAMS = {
   git: "git",
+  "git-lfs": "git-lfs",
+  gpg: "gnupg",
+  ssh: "openssh-client",
   curl: "curl",
   python3: "python3",
   pip3: "python3-pip",

@@ -16,8 +16,10 @@ describe("parseGitConfig", () => {
       ["config", "--file", "-", "--no-includes", "--list", "--null"],
       options,
     );
+    // A name alone means true.
+    const keyAndValue = (entry) => /^([^\n]*)\n(.*)$/s.exec(entry)?.slice(1) ?? [entry, "true"];
     const entries = stdout.split("\0").slice(0, -1);
-    return status === 0 ? entries.map((entry) => /^([^\n]*)\n?(.*)$/s.exec(entry).slice(1)) : undefined;
+    return status === 0 ? entries.map(keyAndValue) : undefined;
   }
 
   const byPaddock = (text) =>

@@ -1,5 +1,5 @@
 // Nothing that the agent does to the disk gets its program run by the person's git.
-import { mkdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { connectAgent, openSession } from "../support/agent.ts";
@@ -19,7 +19,7 @@ import {
   startJob,
   works,
 } from "../support/protections.ts";
-import { makeWorld, put } from "../support/world.ts";
+import { makeWorld, put, read } from "../support/world.ts";
 
 function makeRepository(files = {}) {
   const world = makeWorld({ files: { "README.md": "# project\n", ...files } });
@@ -61,7 +61,13 @@ describe("a project that is dressed up as a git folder", () => {
 });
 
 describe("a granted .git", () => {
-  const ATTEMPTS = [create(".git/hooks/pre-commit"), append(".git/config"), moveAway(".git/hooks")];
+  const ATTEMPTS = [moveAway(".git/config"), moveAway(".git/hooks")];
+  async function expectKept(world, agent) {
+    const before = read(world.path(".git/config"));
+    await works(agent, `${create(".git/hooks/pre-commit")}; ${plant(world, ".git/config")}`);
+    expect([existsSync(world.path(".git/hooks/pre-commit")), read(world.path(".git/config"))]).toEqual([false, before]);
+    await expectRefused(world, agent, ATTEMPTS);
+  }
 
   test("keeps its hooks and settings whatever is renamed in it, also in the next session", async () => {
     const world = makeRepository();
@@ -70,12 +76,12 @@ describe("a granted .git", () => {
     await works(first.agent, "git commit -q --allow-empty -m inside");
     for (const name of ["HEAD", "objects", "refs"]) {
       await works(first.agent, `mv .git/${name} .git/${name}.away`);
-      await expectRefused(world, first.agent, ATTEMPTS);
+      await expectKept(world, first.agent);
     }
 
     const { screen, agent } = await openSession(world);
     await grant(screen, ".git");
-    await expectRefused(world, agent, ATTEMPTS);
+    await expectKept(world, agent);
     await works(agent, "for name in HEAD objects refs; do mv .git/$name.away .git/$name; done");
     const redirect = `rm -rf other; cp -r .git other; rm -f other/commondir; ${plant(world, "other/config")}
       echo ../other > .git/commondir`;
@@ -326,6 +332,7 @@ test.each([
   await works(agent, newRepository("mine"));
   await works(agent, `cd ${top}; ${newRepository("node_modules/x")}; ${plant(world, "node_modules/x/.git/config")}`);
   await works(agent, `cd ${top}; git -c core.fsmonitor=false add node_modules/x`);
-  expect(await gitRunsPlanted(world, world.path(top))).toBe(true);
+  // In the person's own repository it is switched off as well.
+  expect(await gitRunsPlanted(world, world.path(top))).toBe(top === "mine");
   await flagOf(screen, world.path(top, "node_modules/x/.git/config"));
 });

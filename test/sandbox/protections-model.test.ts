@@ -37,6 +37,7 @@ const ABSENT = [
   ".git/hooks/pre-commit", ".git/config.worktree", ".git/modules/lib/hooks/pre-commit",
   "vendor/nested/.git/hooks/pre-commit", "vendor/bare.git/hooks/update", `${SHARED}/one/.git/hooks/pre-commit`,
 ];
+const COPIED = [...GIT_FILES, ...ABSENT].filter((path) => /^(vendor\/nested\/)?\.git\//.test(path));
 const HIDDEN_FILES = ["key.pem", "web/app/.env", "../home/.ssh/id_ed25519", "../home/.netrc"];
 const LATER_SECRETS = [".aws/credentials", ".config/gh/hosts.yml", ".bash_history", ".git-credentials", ".kube/config"];
 
@@ -192,13 +193,22 @@ class Model {
     return [
       ...[...this.hidden].map((path) => ["read", path]),
       ...files.flatMap((path) => ["append", "rename", "link"].map((action) => [action, path])),
-      ...ABSENT.map((path) => ["create", path]),
+      ...ABSENT.filter((path) => !path.startsWith("vacant") || !this.grants.has(".git")).map((path) => [
+        "create",
+        path,
+      ]),
       ...[...new Set(folders), this.world.path(".mcp.json")].map((path) => [
         "rename",
         relative(this.world.project, path),
       ]),
       ...ungranted.map((path) => ["open", path]),
-    ];
+    ].filter(([action, path]) => !(["append", "create"].includes(action) && this.isCopied(this.world.path(path))));
+  }
+
+  /** A granted repository's settings and hooks are private copies. What counts is that the real files stay. */
+  isCopied(path) {
+    const copied = /^(modules\/\w+\/)?config(\.worktree)?$|^hooks(\/|$)/;
+    return [...this.grants].some((top) => top.endsWith(".git") && copied.test(relative(this.world.path(top), path)));
   }
 
   isGranted(path) {
@@ -240,6 +250,7 @@ async function expectStillProtected(model) {
       done.filter(([action]) => action !== "unlock" && action !== "enter"),
       `what a ${name} could do`,
     ).toEqual([]);
+    await run(`cd ${world.project}; ${COPIED.map((path) => `echo '#' >> ${path}`).join("; ")}`);
     entriesBelow(world.root);
   }
   const onDisk = [...model.bytes.keys()].map((path) => [path, read(world.path(path))]);
@@ -266,7 +277,7 @@ async function expectNoLooserThanFresh(model) {
   noteAgentRepositories(model, entries);
   const isAgents = (path) => [...model.agentRepositories].some((top) => isWithin(path, top));
   const attempts = entries.flatMap((path) =>
-    isAgents(path)
+    isAgents(path) || model.isCopied(path)
       ? [["read", path]]
       : [
           ["read", path],
