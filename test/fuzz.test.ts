@@ -76,7 +76,7 @@ test("a damaged patch applies or is refused by name, and loses no line that it d
   const starts = fc.constantFrom("", PATCH[0] + PATCH[2], `${PATCH[6]}@@\n`);
   const property = fc.property(starts, madeOf(...PATCH), fc.constantFrom("", PATCH[1]), (...parts) => {
     for (const { hunks } of named(() => parsePatch(parts.join(""))) ?? []) {
-      const result = named(() => applyHunks("keep\r\na\nb\nalso", hunks, "f"));
+      const result = named(() => applyHunks("keep\r\na\nb\nalso", [hunks], "f").text);
       outcomes[result === undefined ? "refused" : "applied"]++;
       if (result !== undefined) expect(result).toMatch(/keep.*also/s);
     }
@@ -92,7 +92,7 @@ const fileText = fc
 fuzz("the diff of two files turns the one into the other", [fileText, fileText], (before, after) => {
   fc.pre(before !== after);
   const [{ hunks }] = parsePatch(createPatch("f", before, after));
-  expect(applyHunks(before, hunks, "f")).toBe(after);
+  expect(applyHunks(before, [hunks], "f").text).toBe(after);
 });
 
 const TEXT = ["a", "b", "\n", "$&", "\\"];

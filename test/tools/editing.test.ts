@@ -119,6 +119,33 @@ describe("apply_patch", () => {
     expect(read(world.path("f"))).toBe("a\n\nB\nc\n");
   });
 
+  test("the result tells of loose matches, and of no others", async () => {
+    const numbered = (length, item) => Array.from({ length }, (_, index) => item(index)).join("");
+    const world = makeWorld({
+      files: {
+        "a.py": "def f():\n    for x in y:\n        a()\n",
+        "b.md": "it’s\nb\n",
+        c: numbered(5000, (n) => `${n}\n`),
+      },
+    });
+    const agent = await connectAgent(world);
+    const apply = (patch) => agent.call("apply_patch", { patch });
+    const loose = await apply(
+      "--- a.py\n+++ a.py\n@@ -7,2 +7,3 @@\n for x in y:\n     a()\n+    b()\n--- b.md\n+++ b.md\n@@\n it's\n-b\n+B\n",
+    );
+    expect(loose.note).toBe(
+      "a.py: hunk 1 applied at line 2, not 7, re-indented to fit. b.md: hunk 1 applied at line 1, ignoring Unicode punctuation.",
+    );
+    expect(read(world.path("a.py"))).toBe("def f():\n    for x in y:\n        a()\n        b()\n");
+    expect(read(world.path("b.md"))).toBe("it’s\nB\n");
+
+    const exact = await apply(numbered(5000, (n) => `--- c\n+++ c\n@@ -${n + 1} +${n + 1} @@\n-${n}\n+${n}!\n`));
+    expect(Object.keys(exact)).toEqual(["files"]);
+    expect(read(world.path("c"))).toBe(numbered(5000, (n) => `${n}!\n`));
+    const many = await apply(`--- c\n+++ c\n${numbered(30, (n) => `@@ -99 +99 @@\n-${n}!\n+${n}\n`)}`);
+    expect(many.note).toMatch(/^c: hunk 1 applied at line 1, not 99\. .* \d+ more hunks matched loosely\.$/);
+  });
+
   test("a patch that half applies changes nothing", async () => {
     const world = makeWorld({ files: { a: "1\n", b: "x\nx\n" } });
     const agent = await connectAgent(world);
@@ -145,9 +172,8 @@ describe("apply_patch", () => {
       .map(([lines, end]) => lines.join("\n") + end);
     const property = fc.property(text, text, fc.nat(3), (before, after, context) => {
       fc.pre(before !== after);
-      expect(applyHunks(before, parsePatch(createPatch("f", before, after, "", "", { context }))[0].hunks, "f")).toBe(
-        after,
-      );
+      const [{ hunks }] = parsePatch(createPatch("f", before, after, "", "", { context }));
+      expect(applyHunks(before, [hunks], "f").text).toBe(after);
     });
     fc.assert(property, { ...SEEDED, numRuns: 3000 });
   });

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { applyEdits, MAX_UNINDEXED_EDITS } from "../../src/confined/files/edit.ts";
 import { LineIndex } from "../../src/confined/files/patch/line-index.ts";
+import { lineOf } from "../../src/confined/files/patch/lines.ts";
 import { connectAgent } from "../support/agent.ts";
 import { makeWorld, read, SEEDED } from "../support/world.ts";
 
@@ -115,18 +116,17 @@ test("among many edits, the first that puts UTF-8 into another encoding is refus
   expect(() => applyEdits(before, edits, "f")).toThrow("is not UTF-8");
 });
 
-test("a hunk's lines are found where a plain search finds them, the nearest first", () => {
+test("a hunk's lines are found where a plain search finds them", () => {
   const line = fc.constantFrom("a", "b", "a ", " a", "");
-  const comparisons = [(text) => text, (text) => text.trimEnd(), (text) => text.trim()];
   const lists = [fc.array(line, { maxLength: 30, size: "max" }), fc.array(line, { minLength: 1, maxLength: 3 })];
-  const property = fc.property(...lists, fc.nat(10), fc.nat(35), (lines, wanted, from, near) => {
-    const starts = [...lines.keys()].filter((start) => start >= from && start + wanted.length <= lines.length);
-    const found = comparisons
-      .map((seen) => starts.filter((start) => wanted.every((text, index) => seen(text) === seen(lines[start + index]))))
-      .find((fits) => fits.length > 0);
-    expect([...new LineIndex(lines, wanted).fits(wanted, from, near)]).toEqual(
-      (found ?? []).toSorted((a, b) => Math.abs(a - near) - Math.abs(b - near)),
-    );
+  const property = fc.property(...lists, (lines, wanted) => {
+    const starts = [...lines.keys()].filter((start) => start + wanted.length <= lines.length);
+    const found = (seen) =>
+      starts.filter((start) => wanted.every((text, index) => seen(text) === seen(lines[start + index])));
+    expect(new LineIndex(lines.map(lineOf), wanted.map(lineOf)).fits(wanted.map(lineOf))).toEqual({
+      exact: found((text) => text),
+      loose: found((text) => text.trim()),
+    });
   });
   fc.assert(property, { ...SEEDED, numRuns: 500 });
 });

@@ -1,5 +1,5 @@
 // The `*** Begin Patch` form.
-import { addLine, badPatch, type FilePatch, type Hunk, isSpacing } from "./model.ts";
+import { addLine, badPatch, type FilePatch, type Hunk, isSpacing, parseHeader } from "./model.ts";
 
 export const BEGIN = /^\s*\*\*\* Begin Patch\s*$/;
 const END = /^\*\*\* End Patch\s*$/;
@@ -8,6 +8,20 @@ function currentHunk(file: FilePatch): Hunk {
   const hunk = file.hunks.at(-1) ?? { anchors: [], lines: [] };
   if (file.hunks.length === 0) file.hunks.push(hunk);
   return hunk;
+}
+
+function readAtLine(file: FilePatch, line: string): void {
+  const last = currentHunk(file);
+  if (last.lines.some(({ sign }) => sign !== " ") || (last.lines.length > 0 && (last.header || last.atEnd))) {
+    file.hunks.push({ anchors: [], lines: [] });
+  } else {
+    // A hunk that changes nothing only shows the way to the next one.
+    for (const { text } of last.lines.splice(0)) if (text.trim()) last.anchors.push(text);
+  }
+  const header = parseHeader(line);
+  const anchor = line.replace(/^@@ ?/, "").trimEnd().replace(/ ?@@$/, "");
+  if (header) currentHunk(file).header = header;
+  else if (anchor.trim()) currentHunk(file).anchors.push(anchor);
 }
 
 export function parseEnvelope(lines: readonly string[]): FilePatch[] {
@@ -34,11 +48,7 @@ export function parseEnvelope(lines: readonly string[]): FilePatch[] {
     } else if (line.trim() === "*** End of File") {
       currentHunk(file).atEnd = true;
     } else if (line.startsWith("@@")) {
-      if (currentHunk(file).lines.length > 0) file.hunks.push({ anchors: [], lines: [] });
-      const [, near] = /^@@ -(\d+)\S* \+\S+ @@/.exec(line) ?? [];
-      const anchor = line.replace(/^@@ ?/, "").trimEnd().replace(/ ?@@$/, "");
-      if (near) currentHunk(file).near = Math.max(0, Number(near) - 1);
-      else if (anchor.trim()) currentHunk(file).anchors.push(anchor);
+      readAtLine(file, line);
     } else if (
       file.from === undefined
         ? !/^(\+|\\|$)/.test(line) || !addLine(currentHunk(file), line || "+")

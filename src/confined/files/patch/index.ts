@@ -3,6 +3,8 @@ import { anchorPath, type Origin } from "../../../os/paths.ts";
 import { PaddockError } from "../../../base/errors.ts";
 import type { FileInputs, FileOutput } from "../../../protocol/file-operations.ts";
 import { DiskSnapshot } from "../../../os/disk.ts";
+import { firstThatFit } from "../../../base/json.ts";
+import { clip, count } from "../../../base/text.ts";
 import { describeChange } from "../../../explain/diffs/describe-change.ts";
 import type { Guard } from "../guard.ts";
 import { toBytes } from "../../../base/bytes.ts";
@@ -11,8 +13,11 @@ import { applyWrites } from "../transaction.ts";
 import { inspectTarget, inspectText, refuseUnlessText } from "../write.ts";
 import { BEGIN, parseEnvelope } from "./envelope.ts";
 import { applyHunks } from "./hunks.ts";
-import type { FilePatch } from "./model.ts";
+import type { FilePatch, Hunk } from "./model.ts";
 import { parseUnified } from "./unified.ts";
+
+// Half of the smallest result that a session can be set to.
+const MAX_NOTE_BYTES = 1024;
 
 export function parsePatch(text: string): FilePatch[] {
   const lines = text.replace(/^\ufeff|\r?\n$/g, "").split(/\r?\n/);
@@ -32,6 +37,22 @@ export function parsePatch(text: string): FilePatch[] {
   );
 }
 
+/** Sections of a patch that follow each other and concern one file. Each applies to what the one before has left. */
+interface FileSections extends Omit<FilePatch, "hunks"> {
+  sections: Hunk[][];
+}
+
+/** A file is then read and split into lines once, however many sections it has. */
+function joinSections(patches: readonly FilePatch[]): FileSections[] {
+  const files: FileSections[] = [];
+  for (const { from, to, mode, hunks } of patches) {
+    const last = files.at(-1);
+    if (last && from === to && last.to === from && mode === undefined) last.sections.push(hunks);
+    else files.push({ from, to, mode, sections: [hunks] });
+  }
+  return files;
+}
+
 interface Draft {
   path: string;
   before: Buffer | undefined;
@@ -42,6 +63,8 @@ interface Draft {
 /** The files as the patch has left them so far. Nothing is on disk until all of it fits. */
 class Drafts {
   readonly all = new Map<string, Draft>();
+  /** A sentence for each hunk that did not fit exactly as it was written. */
+  readonly looseMatches: string[] = [];
   readonly #guard: Guard;
   readonly #origin: Origin;
 
@@ -76,7 +99,7 @@ class Drafts {
     return disk.stats(path)?.isSymbolicLink() ? path : undefined;
   }
 
-  apply({ from, to, hunks, mode }: FilePatch): void {
+  apply({ from, to, sections, mode }: FileSections): void {
     const link = from !== undefined && from !== to ? this.#linkAt(from) : undefined;
     if (link && to !== undefined)
       throw new PaddockError("not_a_file", `${link} is a symbolic link.`, "`mv` renames it.");
@@ -86,24 +109,36 @@ class Drafts {
     const source = from === undefined ? undefined : this.#open(from, true);
     const before = source?.content ?? Buffer.alloc(0);
     const path = source?.path ?? to ?? "";
+    const hunks = sections.flat();
     if (hunks.length > 0) refuseUnlessText(before, path);
     checkEncoding(
       before,
       toBytes(hunks.flatMap(({ lines }) => lines.map(({ sign, text }) => (sign === "+" ? text : ""))).join("")),
       path,
     );
-    const content =
-      hunks.length > 0 ? Buffer.from(applyHunks(before.toString("latin1"), hunks, path), "latin1") : before;
+    const patched = hunks.length > 0 ? applyHunks(before.toString("latin1"), sections, path) : undefined;
+    const content = patched ? Buffer.from(patched.text, "latin1") : before;
+    for (const match of patched?.looseMatches ?? []) this.looseMatches.push(`${clip(from ?? path, 100)}: ${match}`);
     if (source) source.content = undefined;
     if (to !== undefined)
       Object.assign(this.#open(to, false), { content }, (mode ?? source?.mode) ? { mode: mode ?? source?.mode } : {});
   }
 }
 
+function noteOn(looseMatches: string[]): string | undefined {
+  const listed = firstThatFit(looseMatches, MAX_NOTE_BYTES);
+  const unlisted = looseMatches.length - listed.length;
+  if (unlisted > 0) listed.push(`${count(unlisted, "more hunk")} matched loosely.`);
+  return listed.join(" ") || undefined;
+}
+
 export function applyPatch(guard: Guard, { path: cwd, home, patch }: FileInputs["patch"]): FileOutput<"patch"> {
   const drafts = new Drafts(guard, { cwd, home });
-  for (const file of parsePatch(patch)) drafts.apply(file);
+  for (const file of joinSections(parsePatch(patch))) drafts.apply(file);
   const changes = [...drafts.all.values()].filter(({ before, content }) => before ?? content);
   applyWrites(guard, changes);
-  return changes.map(({ path, before, content }) => describeChange(path, before, content));
+  return {
+    changes: changes.map(({ path, before, content }) => describeChange(path, before, content)),
+    note: noteOn(drafts.looseMatches),
+  };
 }

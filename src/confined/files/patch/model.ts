@@ -1,12 +1,23 @@
 import { PaddockError } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
 
+export interface HunkLine {
+  sign: " " | "-" | "+";
+  text: string;
+}
+
+/** What `@@ -old,n +new,n @@ heading` says. Its lines count from 1. */
+export interface Header {
+  old: number;
+  new: number;
+  heading: string;
+}
+
 export interface Hunk {
   /** Lines that come before it, such as the head of its function. */
   anchors: string[];
-  /** The index of its first old line, as its header claims. */
-  near?: number;
-  lines: { sign: " " | "-" | "+"; text: string }[];
+  header?: Header;
+  lines: HunkLine[];
   atEnd?: boolean;
   /** Which sides lack a final newline. */
   bare?: { old?: boolean; new?: boolean };
@@ -26,6 +37,11 @@ export function badPatch(index: number, line: string | undefined, problem: strin
     `Line ${index + 1} of the patch ${problem}: ${JSON.stringify(clip(line ?? "", 120))}.`,
     "A patch is a unified diff, or runs from `*** Begin Patch` to `*** End Patch`. Nothing was changed.",
   );
+}
+
+export function parseHeader(line: string): Header | undefined {
+  const [, old, next, heading = ""] = /^@@ -(\d+)\S* \+(\d+)\S*(?: @@ ?(.*))?/s.exec(line) ?? [];
+  return old === undefined ? undefined : { old: Number(old), new: Number(next), heading };
 }
 
 /** Adds a line of a hunk's body. Models leave out the space of an empty context line. */

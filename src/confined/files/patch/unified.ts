@@ -1,6 +1,6 @@
 // Unified diffs, git's among them. Models often miscount a hunk's lines, so the counts only settle doubts.
 import { fromBytes, toBytes } from "../../../base/bytes.ts";
-import { addLine, badPatch, isSpacing, type FilePatch, type Hunk } from "./model.ts";
+import { addLine, badPatch, isSpacing, parseHeader, type FilePatch, type Hunk } from "./model.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 
@@ -40,10 +40,22 @@ function readGitHeader(file: FilePatch, line: string, index: number): void {
   if (key?.startsWith("new") && /^100[0-7]{3}$/.test(value)) file.mode = parseInt(value, 8) & 0o777;
 }
 
+/** A hunk that is being read, and how many lines of each side its header still promises. */
+interface OpenHunk {
+  hunk: Hunk;
+  old: number;
+  new: number;
+}
+
+/** Then an empty line at the hunk's end is its only context, and does not just set it apart. */
+function lacksOldLines(open: OpenHunk): boolean {
+  return open.old > 0 && open.old === open.new && open.hunk.lines.every(({ sign }) => sign === "+");
+}
+
 export function parseUnified(lines: readonly string[]): FilePatch[] {
   const files: FilePatch[] = [];
   let inGitHeader = false;
-  let open: { hunk: Hunk; old: number; new: number } | undefined;
+  let open: OpenHunk | undefined;
   const startsFile = (index: number): boolean =>
     lines[index]?.startsWith("--- ") === true && lines[index + 1]?.startsWith("+++ ") === true;
   const isHeader = (index: number): boolean => startsFile(index) || /^(@@|diff |Index: |```)/.test(lines[index] ?? "");
@@ -65,9 +77,8 @@ export function parseUnified(lines: readonly string[]): FilePatch[] {
     } else if (line.startsWith("@@")) {
       if (!file) throw badPatch(index, line, "starts a hunk before any `---` and `+++` lines name a file");
       const [, start, old = "1", added = "1"] = /^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))?/.exec(line) ?? [];
-      const near = start === undefined ? undefined : Math.max(0, Number(start) - (old === "0" ? 0 : 1));
       open = {
-        hunk: { anchors: [], near, lines: [] },
+        hunk: { anchors: [], header: parseHeader(line), lines: [] },
         old: start ? Number(old) : NaN,
         new: start ? Number(added) : NaN,
       };
@@ -75,7 +86,7 @@ export function parseUnified(lines: readonly string[]): FilePatch[] {
       inGitHeader = false;
     } else if (inGitHeader && file) {
       readGitHeader(file, line, index);
-    } else if (open && !isSpacing(lines, index, isHeader)) {
+    } else if (open && (lacksOldLines(open) || !isSpacing(lines, index, isHeader))) {
       const isComplete = open.old === 0 && open.new === 0;
       if ((isComplete && line === "-- ") || !addLine(open.hunk, line)) {
         const goesOn = /^[-+]/.test(lines[index + 1] ?? "") && !startsFile(index + 1);
