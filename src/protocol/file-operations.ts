@@ -1,6 +1,7 @@
 // What the session asks of the file worker. The worker parses untrusted files, so its replies are checked.
 import * as z from "zod";
 import { fileChangeSchema } from "./events.ts";
+import { patchOutputSchema } from "./patches.ts";
 import { failureSchema } from "./results.ts";
 
 /** Paths are absolute, but not yet resolved. `budget` bounds a result's text, in bytes. */
@@ -54,7 +55,7 @@ export const FILE_OUTPUTS = {
   write: written,
   chunk: z.object({ path: z.string(), size: z.number(), version: z.string(), data: z.string() }),
   edit: written,
-  patch: z.array(fileChangeSchema),
+  patch: patchOutputSchema,
   files: found,
   search: found,
 } satisfies Record<keyof FileInputs, z.ZodType>;
