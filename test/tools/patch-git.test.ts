@@ -165,7 +165,9 @@ test("a mangled patch gives the file that git apply makes of the whole one, or i
       for (const [name, [steps]] of Object.entries(MANGLES)) {
         const mangled = steps.reduce((all, mangle) => mangle(all, scenarios[index]), hunks);
         const body = mangled.flatMap((hunk) => [hunk.header, ...hunk.body]).join("\n");
-        const forms = [`*** Begin Patch\n*** Update File: f\n${body}\n*** End Patch\n`];
+        // In this form a lone insertion with no place is the way to append.
+        const appends = /^@@(\n\+.*)+$/.test(body);
+        const forms = appends ? [] : [`*** Begin Patch\n*** Update File: f\n${body}\n*** End Patch\n`];
         if (!steps.includes(useAnchors)) forms.push(`--- a/f\n+++ b/f\n${body}\n`);
         for (const patch of forms) {
           const result = outcomeOf(before, patch);

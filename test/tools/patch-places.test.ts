@@ -85,7 +85,7 @@ describe.each([
       "lines 1, 2",
     ],
     ["an exact fit at the margin, and an indented copy", "x|  x|", "@@|-x|+y", "lines 1, 2"],
-    ["an insertion with nothing to place it", "a|", "@@|+b", "no context"],
+    ["an insertion with nothing to place it", "a|c|", "@@|+b|@@|-c|+d", "no context"],
     ["an insertion past the end", "a|", "@@ -5,0 +6 @@|+b", "no context"],
     ["an insertion before or after its line", "a|b|", "@@ -2,0 +2 @@|+c", "no context"],
     ["an insertion beside a wrong number", TWICE, "@@ -1,0 +2 @@|+n|@@ -3 +4 @@|-d|+D", "no context"],
@@ -183,4 +183,9 @@ describe("anchors and the end of the file", () => {
   ])("refuses %s", (_, before, body, code) => {
     expect(() => apply(before, envelope(body))).toThrow(expect.objectContaining({ code }));
   });
+});
+
+test("a file's only hunk appends in the Begin Patch form, when nothing else places it", () => {
+  expect(apply("a|", envelope("@@|+b")).file).toBe("a|b|");
+  expect(() => apply("a|", unified("@@|+b"))).toThrow("no context");
 });
