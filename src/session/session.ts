@@ -3,6 +3,7 @@ import { deferred } from "../base/async.ts";
 import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
+import { grantConfigured } from "../boundary/authority/configured-grants.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
 import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
@@ -11,6 +12,7 @@ import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import { PROFILES } from "../boundary/policy/profiles.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
+import { describeReadableEnvFiles } from "../explain/readable-env-files.ts";
 import type { Locations } from "../os/locations.ts";
 import { OWN_LOOPBACK } from "../os/loopback.ts";
 import type { ConnectOperator } from "../protocol/messages.ts";
@@ -122,6 +124,9 @@ export class Session {
     const permissions = new Permissions({ ...facts, events: timeline, approvals, sandbox, network });
     const startup = new Startup(sandbox, async () => {
       await permissions.restore();
+      await grantConfigured(permissions, { ...facts, events: timeline, sandbox, network });
+      const envFiles = describeReadableEnvFiles(() => sandbox.policy().rules, facts);
+      if (envFiles !== undefined) warn(envFiles);
       this.#checkpoints.start();
     });
     const jobs = new Jobs(join(locations.state, "scratch"), warn);

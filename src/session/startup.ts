@@ -16,7 +16,7 @@ export class Startup {
     this.#afterFirstStart = afterFirstStart;
   }
 
-  /** Resolves when the sandbox runs, with the remembered grants in force. */
+  /** Resolves when the sandbox runs, with the remembered and the configured grants in force. */
   readonly ready = (): Promise<Backend> => {
     this.#attempt ??= this.#start().finally(() => {
       this.#attempt = undefined;

@@ -4,12 +4,16 @@ import { join } from "node:path";
 import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { MIB } from "../../base/limits.ts";
 import { digestOf } from "../../base/secrets.ts";
+import { DiskSnapshot } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
-import { deniesOf, DENY_LISTS, type Layer } from "../policy/config/layers.ts";
+import { configuredGrants } from "../policy/config/grants.ts";
+import { deniesOf, DENY_LISTS, type Layer, mergeLayers } from "../policy/config/layers.ts";
 import { parseConfig } from "../policy/config/parse.ts";
 import type { Config } from "../policy/config/schema.ts";
+import type { Variables } from "../policy/environment.ts";
+import { warningsAbout } from "./configured-grants.ts";
 import { PROJECT_FILE } from "./project-folders.ts";
-import { readProject, updateProject } from "./projects.ts";
+import { isTrusted, recordTrust } from "./trust.ts";
 
 export { parseConfig, parseOverride } from "../policy/config/parse.ts";
 
@@ -43,10 +47,13 @@ export class ProjectFile {
   readonly #folder: string;
   readonly #locations: Locations;
 
-  /** `folder` holds `.agents`. The file's paths start there, and its trust is recorded for that folder. */
-  constructor(folder: string, locations: Locations) {
+  /**
+   * `folder` holds `.agents`. The file's paths start there, and its trust is recorded for that folder. `text` is for a
+   * file that is yet to be written.
+   */
+  constructor(folder: string, locations: Locations, text?: string) {
     this.path = join(folder, PROJECT_FILE);
-    this.#config = readConfigFile(this.path);
+    this.#config = text === undefined ? readConfigFile(this.path) : parseConfig(text, this.path);
     this.#folder = folder;
     this.#locations = locations;
   }
@@ -71,12 +78,20 @@ export class ProjectFile {
     );
   }
 
+  /** What the person should know of its grants before they trust it, a line for each warning. */
+  warnings(inherited: Variables): string[] {
+    const { home } = this.#locations;
+    const values = mergeLayers([{ source: this.path, config: this.#config }]);
+    const grants = configuredGrants(values, { cwd: this.#folder, home }, new DiskSnapshot());
+    return warningsAbout(grants, home, inherited).map((warning) => `Warning: ${warning}`);
+  }
+
   get needsTrust(): boolean {
-    return this.claims.length > 0 && readProject(this.#locations, this.#folder).trusted_config !== this.#digest;
+    return this.claims.length > 0 && !isTrusted(this.#locations, this.#folder, this.#digest);
   }
 
   trust(): void {
-    updateProject(this.#locations, this.#folder, () => ({ trusted_config: this.#digest }));
+    recordTrust(this.#locations, this.#folder, this.#digest);
   }
 
   layer(): Layer {

@@ -1,5 +1,6 @@
 import { DEFAULT_RESULT_BYTES, MIB } from "../../base/limits.ts";
 import { isWithin } from "../../os/paths.ts";
+import type { GrantKind } from "../../protocol/grants.ts";
 import type { GapName } from "./gaps.ts";
 import { formatGlob, matchesGlob, type Glob } from "./globs.ts";
 import type { ProfileName } from "./profiles.ts";
@@ -22,6 +23,16 @@ export interface NetworkRules {
   deny: string[];
 }
 
+/** An entry of `session.grants`, as it is written. */
+export interface ConfiguredGrant {
+  kind: GrantKind;
+  name: string;
+  /** The real path at which a relative name starts. */
+  folder: string;
+  /** The file or option that holds it. */
+  source: string;
+}
+
 /** What a sandbox, and the session around it, is asked to be. */
 export interface Settings {
   profile: ProfileName;
@@ -34,6 +45,8 @@ export interface Settings {
   environment: EnvironmentRules;
   unixSockets: "own" | "none";
   network: NetworkRules;
+  /** What a session is granted as it starts. */
+  grants: ConfiguredGrant[];
   /** The files that these came from, which the sandbox must not change. */
   configFiles: string[];
   maxResultBytes: number;
@@ -53,6 +66,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     environment: { pass: [], remove: [], set: {} },
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },
+    grants: [],
     configFiles: [],
     maxResultBytes: DEFAULT_RESULT_BYTES,
     checkpoints: true,

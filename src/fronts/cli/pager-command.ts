@@ -1,6 +1,7 @@
 // Chooses the person's pager. It runs outside the sandbox, so no part of it may come from a folder that an agent writes.
 import { delimiter, isAbsolute, join, resolve } from "node:path";
 import { PaddockError } from "../../base/errors.ts";
+import { resolveConfigured } from "../../boundary/authority/configured-grants.ts";
 import { loadConfig, NO_FLAGS } from "../../boundary/authority/load-config.ts";
 import { projectFolders } from "../../boundary/authority/project-folders.ts";
 import {
@@ -32,9 +33,13 @@ async function writableFolders(locations: Locations): Promise<string[]> {
   const { own, enclosing } = projectFolders(cwd);
   const projects = [...own, ...enclosing, ...listArchives(locations).map((session) => session.cwd)];
   const { settings } = await loadConfig({ flags: NO_FLAGS, use: "session", cwd, locations });
+  const granted = resolveConfigured(settings.grants, { home: locations.home, writable: [] }).flatMap((resolved) =>
+    "grant" in resolved && resolved.grant.kind === "write" ? [resolved.grant.target] : [],
+  );
   return [
     ...new Set(projects.filter((folder) => !isTooBroad(folder, locations.home))),
     ...settings.filesystem.read_write,
+    ...granted,
   ];
 }
 

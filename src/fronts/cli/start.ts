@@ -19,8 +19,13 @@ export interface StartOptions {
   flags: ConfigFlags;
 }
 
-const askForTrust = (file: ProjectFile): Promise<boolean> =>
-  confirm([`${file.path} is new or has changed. It sets:`, ...file.claims.map((claim) => `  ${claim}`)], "Trust it?");
+function askForTrust(file: ProjectFile): Promise<boolean> {
+  const claims = file.claims.map((claim) => `  ${claim}`);
+  return confirm(
+    [`${file.path} is new or has changed. It sets:`, ...claims, ...file.warnings(process.env)],
+    "Trust it?",
+  );
+}
 
 /** A session with no terminal is easily forgotten, or was never seen. */
 async function unseenSessions(cwd: string, locations: Locations): Promise<string[]> {

@@ -6,6 +6,7 @@ import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { BACKEND_NAMES } from "../settings.ts";
+import { ACCESS_FIELDS } from "./grants.ts";
 
 type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>> };
 
@@ -30,6 +31,9 @@ const hosts = z.array(
     }
   }),
 );
+const NOT_A_PORT = "a port is a number from 1 to 65535";
+const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_PORT));
+const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
 const profile = z.enum(PROFILE_NAMES);
 
 export const configSchema = section({
@@ -46,6 +50,8 @@ export const configSchema = section({
       .int()
       .min(MIB)
       .describe("How much a project's steps may take before the oldest go. Default: 1073741824"),
+    // A request's hosts and ports are checked when it is made. Here they are checked with their line.
+    grants: section({ ...access, hosts, ports, host_ports: ports }).describe("In force from the start of a session"),
   }),
   sandbox: section({
     profile: profile.describe("The profile of `paddock sandbox`. Default: read_only"),

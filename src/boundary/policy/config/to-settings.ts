@@ -7,6 +7,7 @@ import { isWithin, type Origin } from "../../../os/paths.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { secretLocations } from "../secrets.ts";
 import { BACKEND_NAMES, defaultSettings, type Settings } from "../settings.ts";
+import { configuredGrants } from "./grants.ts";
 import { listAt, type Sourced, type Values } from "./layers.ts";
 import { deniedBy, plainName, type PathEntry } from "./path-entries.ts";
 
@@ -71,6 +72,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
       allow: texts("sandbox.network.proxy.domains.allow").map(normalizePattern),
       deny: texts("sandbox.network.proxy.domains.deny").map(normalizePattern),
     },
+    grants: use === "session" ? configuredGrants(values, origin, disk) : [],
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
     checkpoints: one("session.checkpoints") !== false,
     historyBytes: Number(one("session.history_bytes") ?? defaults.historyBytes),

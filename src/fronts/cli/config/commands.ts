@@ -1,5 +1,6 @@
 import { visible, visibleJson } from "../../../base/text.ts";
 import { ProjectFile } from "../../../boundary/authority/config-files.ts";
+import { leftOutText, resolveConfigured } from "../../../boundary/authority/configured-grants.ts";
 import { loadConfig, type ConfigFlags } from "../../../boundary/authority/load-config.ts";
 import { holdsProjectFile, projectFolders } from "../../../boundary/authority/project-folders.ts";
 import { readProject } from "../../../boundary/authority/projects.ts";
@@ -11,6 +12,7 @@ import { configJsonSchema } from "../../../boundary/policy/config/schema.ts";
 import type { Use } from "../../../boundary/policy/config/to-settings.ts";
 import { defaultSettings, type Settings } from "../../../boundary/policy/settings.ts";
 import { findLocations } from "../../../os/locations.ts";
+import type { Origin } from "../../../os/paths.ts";
 import { isPathGrant, type Grant } from "../../../protocol/grants.ts";
 import { confine } from "../../../session/standalone.ts";
 import { printNote } from "../exit.ts";
@@ -59,6 +61,18 @@ async function planFor(
   }
 }
 
+function grantsOf(settings: Settings, { cwd, home }: Origin): Grant[] {
+  const grants: Grant[] = [];
+  for (const resolved of resolveConfigured(settings.grants, {
+    home,
+    writable: [cwd, ...settings.filesystem.read_write],
+  })) {
+    if ("grant" in resolved) grants.push(resolved.grant);
+    else printNote(leftOutText(resolved.entry, resolved.leftOut));
+  }
+  return grants;
+}
+
 export async function resolveConfig(
   flags: ConfigFlags,
   options: { json?: boolean; session?: boolean; plan?: boolean },
@@ -77,7 +91,8 @@ export async function resolveConfig(
     values.has(key) ? [] : [{ key, value, source: "built-in" }],
   );
   const keys = [...builtIn, ...configured].toSorted((a, b) => (a.key < b.key ? -1 : 1));
-  const grants = options.session ? readProject(locations, cwd).grants : [];
+  const remembered = options.session ? readProject(locations, cwd).grants : [];
+  const grants = [...remembered, ...grantsOf(settings, { cwd, home: locations.home })];
   const planned = options.plan ? await planFor(use, settings, grants) : undefined;
   const source = new PolicySource({ settings, host: findHostFacts(settings, cwd, locations, process.env) });
   await source.setGrants(grants.filter(isPathGrant));
@@ -109,7 +124,9 @@ export async function resolveConfig(
     `\nPaths for ${options.session ? "a session" : "`paddock sandbox` (--session shows a session's)"}; the narrowest decides:`,
   );
   printTable(paths.map(({ path, access, reason }) => [access, path, `# ${reason}`]));
-  printTable(grants.map(({ kind, target }) => [kind, target, "# remembered"]));
+  printTable(
+    grants.map((grant) => [grant.kind, grant.target, remembered.includes(grant) ? "# remembered" : "# session.grants"]),
+  );
   return 0;
 }
 
@@ -117,9 +134,9 @@ export function trustConfig(): number {
   const cwd = process.cwd();
   const folder = projectFolders(cwd).own.find(holdsProjectFile) ?? cwd;
   const file = new ProjectFile(folder, findLocations());
+  const details = [...file.claims.map((claim) => `  ${claim}`), ...file.warnings(process.env)];
   file.trust();
-  for (const line of [`${file.path} is trusted, until its values change.`, ...file.claims.map((claim) => `  ${claim}`)])
-    console.log(visible(line));
+  for (const line of [`${file.path} is trusted, until its values change.`, ...details]) console.log(visible(line));
   return 0;
 }
 

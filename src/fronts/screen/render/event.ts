@@ -1,13 +1,18 @@
 // How each event reads. In this folder, all text from the agent or from a program passes through `visible`.
 import { formatEndpoint } from "../../../boundary/policy/hosts.ts";
 import { displayPath, type Origin } from "../../../os/paths.ts";
-import type { TimelineEvent } from "../../../protocol/events.ts";
+import type { EventOf, TimelineEvent } from "../../../protocol/events.ts";
 import { byteSize, clip, count, visible } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { MAX_DIFF_LINES, renderChange } from "./change.ts";
 import { renderCommand, renderOutcome } from "./command.ts";
 import { entry, indented } from "./pieces.ts";
 import { renderResolution } from "./question.ts";
+
+function sourceOfGrant({ by, remembered }: EventOf<"grant_changed">): string {
+  if (by === "configuration") return "  from the configuration";
+  return remembered || by === "remembered" ? "  remembered for this project" : "";
+}
 
 /** The lines for any event but a command's output, and a request, whose moment the screen chooses. */
 export function renderEvent(event: TimelineEvent, origin: Origin): Line[] {
@@ -64,7 +69,7 @@ export function renderEvent(event: TimelineEvent, origin: Origin): Line[] {
         event.action === "granted" ? "grant" : "revoke",
         ["plain", `${event.kind} `],
         path(event.target),
-        ["dim", event.remembered || event.by === "remembered" ? "  remembered for this project" : ""],
+        ["dim", sourceOfGrant(event)],
       );
     case "connection":
       return event.blocked === undefined
