@@ -73,6 +73,12 @@ withConfigOptions(program.command("sandbox"))
     exit(await (await import("./sandbox.ts")).runSandboxed(argv, configFlagsOf(command), hostPort)),
   );
 
+program
+  .command("init")
+  .description("look at this project, propose a configuration, and write it once you agree")
+  .option("--yes", "do not ask")
+  .action(async (options: { yes?: boolean }) => exit(await (await import("./init/command.ts")).init(options)));
+
 const config = program.command("config").description("inspect and trust the configuration");
 withConfigOptions(config.command("resolve"))
   .description("show the effective policy, with the source of each value")
