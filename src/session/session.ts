@@ -18,6 +18,7 @@ import { OWN_LOOPBACK } from "../os/loopback.ts";
 import type { ConnectOperator } from "../protocol/messages.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
+import { BrowserDenials } from "./browser-denials.ts";
 import { Connections } from "./connections.ts";
 import { Flags } from "./flags.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
@@ -54,6 +55,7 @@ export class Session {
   readonly #flags: Flags;
   readonly #services: JobServices;
   readonly #connections: Connections;
+  readonly #browserDenials = new BrowserDenials();
   readonly #checkpoints: Checkpoints;
   readonly #releaseArchive: () => void;
   readonly #closing = new AbortController();
@@ -77,7 +79,7 @@ export class Session {
     this.#connections = new Connections(parts, parts.permissions);
     this.#checkpoints = new Checkpoints(parts);
     this.#services = jobServices(parts, this.#checkpoints);
-    this.tools = toolContext(parts, this.#checkpoints, this.#services, this.closing);
+    this.tools = this.#browserDenials.addTo(toolContext(parts, this.#checkpoints, this.#services, this.closing));
 
     timeline.subscribe((event) => {
       if (event.type !== "approval_requested" || parts.screens.size > 0) return;
@@ -99,8 +101,14 @@ export class Session {
       warn,
       loopback: async () => (await sandbox.ready()).loopback ?? OWN_LOOPBACK,
       ask: (endpoint) => this.#connections.ask(endpoint),
-      onRefused: (endpoint, refusal) => this.#connections.onRefused(endpoint, refusal),
-      onConnected: (endpoint) => this.#connections.onConnected(endpoint),
+      onRefused: (endpoint, refusal) => {
+        this.#connections.onRefused(endpoint, refusal);
+        this.#browserDenials.onRefused(endpoint, refusal);
+      },
+      onConnected: (endpoint) => {
+        this.#connections.onConnected(endpoint);
+        this.#browserDenials.onConnected(endpoint);
+      },
     });
     const { hidesSecrets } = PROFILES[settings.profile];
     const flag = (path: string, what: string): void => flags.flag(path, what);

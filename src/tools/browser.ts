@@ -1,8 +1,9 @@
 import { boundedLines } from "../base/bounded-lines.ts";
 import { PaddockError } from "../base/errors.ts";
-import { clip } from "../base/text.ts";
-import type { BrowserReply } from "../protocol/browser.ts";
-import { textResult, type ToolResult } from "../protocol/results.ts";
+import { clip, visible } from "../base/text.ts";
+import { type BrowserReply, dialogAnswerOf } from "../protocol/browser.ts";
+import { jsonResult, textResult, type ToolResult } from "../protocol/results.ts";
+import type { ToolInput } from "../protocol/tools.ts";
 import type { ToolContext } from "../session/tool-context.ts";
 import type { Handler } from "./handler.ts";
 
@@ -11,19 +12,58 @@ const MAX_TITLE_LENGTH = 200;
 const MAX_LINE_LENGTH = 2000;
 const HOST_WITHOUT_SCHEME = /^[\w.-]+(:\d+)?(\/|$)/;
 
-function pageResult({ maxResultBytes }: ToolContext, { url, title, content, errors }: BrowserReply): ToolResult {
+/** A page's text stays on its line, so that it cannot pass for a line of Paddock's. */
+const pageText = (text: string, length: number): string => clip(visible(clip(text, length)), length);
+
+/** The events get a part of the result only, so that a noisy page leaves room for its snapshot. */
+function eventLines({ events }: BrowserReply, maxResultBytes: number): string[] {
+  if (events.length === 0) return [];
+  const lines = events.map((event) => pageText(event, MAX_LINE_LENGTH));
+  return boundedLines(lines, maxResultBytes / 3, (shown) => `[Cut: ${lines.length - shown} more events]`).split("\n");
+}
+
+function pageResult(context: ToolContext, tool: string, reply: BrowserReply): ToolResult {
+  const { maxResultBytes } = context;
+  const { url, title, content, result, failure, denied = [] } = reply;
+  const events = eventLines(reply, maxResultBytes);
+  if (failure) {
+    context.report({ type: "call_failed", tool, error: failure });
+    const details = { ...(denied.length > 0 && { denied }), ...(events.length > 0 && { events }) };
+    return { ...jsonResult({ error: failure, ...details }), isError: true };
+  }
   const lines = [
-    `url: ${clip(url, MAX_URL_LENGTH)}`,
-    `title: ${clip(title, MAX_TITLE_LENGTH)}`,
-    ...errors.map((error) => `console error: ${error}`),
+    `url: ${pageText(url, MAX_URL_LENGTH)}`,
+    ...(title === undefined ? [] : [`title: ${pageText(title, MAX_TITLE_LENGTH)}`]),
+    ...(denied.length === 0 ? [] : [`denied: ${JSON.stringify(denied)}`]),
+    // A character takes up to three bytes.
+    ...(result === undefined ? [] : [`result: ${pageText(result, Math.floor(maxResultBytes / 4))}`]),
+    ...events,
     ...content.split("\n").map((line) => clip(line, MAX_LINE_LENGTH)),
   ];
-  const cutNote = (shown: number): string => `[Cut: ${lines.length - shown} more lines of the page]`;
+  const cutNote = (shown: number): string =>
+    `[Cut: ${lines.length - shown} more lines of the page. The snapshot action gives the part under a ref, or the lines that hold a text.]`;
   return textResult(boundedLines(lines, maxResultBytes, cutNote));
 }
 
 function reportUse(context: ToolContext, action: string, detail: string): void {
-  context.report({ type: "browser_used", action, detail: clip(detail, MAX_LINE_LENGTH) });
+  const more = detail.length > MAX_LINE_LENGTH ? ` (${detail.length} characters in all)` : "";
+  context.report({ type: "browser_used", action, detail: clip(detail, MAX_LINE_LENGTH) + more });
+}
+
+function argumentOf(input: ToolInput<"browser_act">): string | undefined {
+  const { action, text } = input;
+  if (action === "evaluate" || action === "resize") return text;
+  if (action !== "dialog") return text && JSON.stringify(text);
+  const answer = dialogAnswerOf(input);
+  if (!answer.accept) return "dismiss";
+  return answer.text === undefined ? "accept" : `accept ${JSON.stringify(answer.text)}`;
+}
+
+/** The person sees an element's role and name, since its ref means nothing to them. */
+async function reportAct(context: ToolContext, input: ToolInput<"browser_act">): Promise<void> {
+  const { action, ref } = input;
+  const element = ref && (await context.browser.request({ operation: "describe", ref })).content;
+  reportUse(context, action, [element, argumentOf(input)].filter(Boolean).join(" "));
 }
 
 export const browserOpen: Handler<"browser_open"> = async (context, input) => {
@@ -33,22 +73,26 @@ export const browserOpen: Handler<"browser_open"> = async (context, input) => {
     throw new PaddockError("invalid_argument", `${input.url} is not a page's URL.`, hint);
   }
   reportUse(context, "open", url);
-  return pageResult(context, await context.browser.request({ operation: "open", url }));
+  return pageResult(context, "browser_open", await context.browser.request({ operation: "open", url }));
 };
 
 export const browserAct: Handler<"browser_act"> = async (context, input) => {
-  const { action, ref, text } = input;
-  const quotedText = text && JSON.stringify(text);
-  reportUse(context, action, [ref, quotedText].filter(Boolean).join(" "));
-  if (action === "close") {
+  if (input.action === "close") {
+    reportUse(context, "close", "");
     await context.browser.close();
     return textResult("The browser is closed.");
   }
-  return pageResult(context, await context.browser.request({ operation: "act", ...input }));
+  // Both requests go at once, so that calls which a client makes in parallel stay in their order.
+  const [, reply] = await Promise.all([
+    reportAct(context, input),
+    context.browser.request({ operation: "act", ...input }),
+  ]);
+  return pageResult(context, "browser_act", reply);
 };
 
 export const browserScreenshot: Handler<"browser_screenshot"> = async (context, { full_page = false }) => {
-  const { url, content } = await context.browser.request({ operation: "screenshot", fullPage: full_page });
-  reportUse(context, "screenshot", url);
-  return { content: [{ type: "image", data: content, mimeType: "image/png" }] };
+  const reply = await context.browser.request({ operation: "screenshot", fullPage: full_page });
+  if (reply.failure) return pageResult(context, "browser_screenshot", reply);
+  reportUse(context, "screenshot", reply.url);
+  return { content: [{ type: "image", data: reply.content, mimeType: "image/png" }] };
 };

@@ -31,9 +31,9 @@ test("it drives the agent's dev server, and sees nothing else", async () => {
   const [image] = (await agent.raw("browser_screenshot", { full_page: true })).content;
   expect(await sharp(Buffer.from(image.data, "base64")).metadata()).toMatchObject({ format: "png", height: 2000 });
 
-  expect((await agent.call("browser_open", { url: `http://127.0.0.1:${host.port}/` })).error.message).toContain(
-    "ERR_CONNECTION_REFUSED",
-  );
+  const missed = await agent.call("browser_open", { url: `http://127.0.0.1:${host.port}/` });
+  expect(missed.error.message).toContain("ERR_CONNECTION_REFUSED");
+  expect(missed.denied[0].request.host_ports).toEqual([host.port]);
   expect(await agent.text("browser_open", { url: "http://blocked.test/" })).toContain("not an allowed host");
   expect([host.seen.length, (await world.host(`curl -sf http://127.0.0.1:${host.port}/`)).code]).toEqual([0, 0]);
   await agent.text("browser_act", { action: "close" });
