@@ -21,11 +21,12 @@ test("a trusted file's grants hold from the start, in a subfolder of another wor
   const key = put(join(world.home, ".ssh/id_test"), "made-up key");
   const grants = {
     write: [".git", "../outside/cache", "~/.local/state/paddock"],
-    read: ["data"],
+    read: ["data", "absent.txt"],
     hosts: ["Packages.Test"],
     ports: [taken],
     host_ports: [database],
     sockets: [socket, "../outside/absent.sock"],
+    env: ["TEAM_TOKEN", "UNSET_TOKEN"],
   };
   put(world.path(FILE), JSON.stringify({ session: { grants }, sandbox: { filesystem: { deny: ["**/.env.denied"] } } }));
   world.commitAll();
@@ -35,9 +36,11 @@ test("a trusted file's grants hold from the start, in a subfolder of another wor
   symlinkSync(key, join(linked, "data"));
   for (const name of [".env", "app/.env.local", "app/.env.denied", "app/example.env"]) put(join(linked, name), "A=1");
 
-  const { screen, agent } = await openSession(world, [], { cwd: join(linked, "app") });
-  const used = await agent.sh(`git commit -q --allow-empty -m inside; ${dial(database)}; ${dial(socket)}; cat ${key}`);
-  expect(used.stdout).toBe("hello from the host".repeat(2));
+  const { screen, agent } = await openSession(world, [], { cwd: join(linked, "app"), env: { TEAM_TOKEN: "made-up" } });
+  const used = await agent.sh(
+    `git commit -q --allow-empty -m inside; ${dial(database)}; ${dial(socket)}; cat ${key}; echo " $TEAM_TOKEN"`,
+  );
+  expect(used.stdout).toBe(`${"hello from the host".repeat(2)} made-up\n`);
   expect(read(join(linked, "data"))).toBe("made-up key");
   expect(world.git("log", "-1", "--format=%s", "linked")).toBe("inside\n");
   expect(screen.ofType("grant_changed").map(({ kind, target, by }) => `${by} ${kind} ${target}`)).toEqual([
@@ -47,13 +50,16 @@ test("a trusted file's grants hold from the start, in a subfolder of another wor
     `configuration port ${taken}`,
     `configuration host_port ${database}`,
     `configuration socket ${socket}`,
+    "configuration env TEAM_TOKEN",
   ]);
   const warnings = screen.ofType("notice").filter(({ level }) => level === "warning");
   expect(warnings.map(({ text }) => text)).toEqual([
     expect.stringMatching(/write ~\/.local\/state\/paddock in .*config.yaml is left out.*Paddock's own/),
     expect.stringMatching(/read data in .* is left out.*a link that an agent could have made/),
+    expect.stringMatching(/absent.txt does not exist/),
     expect.stringMatching(`Port ${taken} is not free.*http://127.0.0.1:\\d+`),
     expect.stringMatching(/absent.sock does not exist/),
+    expect.stringMatching(/UNSET_TOKEN was not set/),
     expect.stringContaining(`The agent can read .env.local, ${linked}/.env. To hide`),
   ]);
 
@@ -87,6 +93,8 @@ test.each([
   ['{ports: ["3000:3000"]}', "a port is a number"],
   ["{hosts: [https://example.test/x]}", "a URL, not a host"],
   ["{host_port: [1]}", "the nearest is session.grants.host_ports"],
+  ["{env: [TOKEN=value]}", "takes exact names"],
+  ["{create: file}", "unknown key"],
   ["{reason: x}", "unknown key"],
   ["{write: .git}", "expected array"],
   ['{write: ["build/*"]}', "holds a wildcard"],

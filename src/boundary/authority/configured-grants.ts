@@ -11,7 +11,7 @@ import { isTooBroad } from "../policy/resolve.ts";
 import { secretLocations } from "../policy/secrets.ts";
 import type { ConfiguredGrant } from "../policy/settings.ts";
 import { confirmedRepository } from "../policy/worktrees.ts";
-import { grantNamed, isAllowedAlready } from "./grant-checks.ts";
+import { checkGrantable, grantNamed, isAllowedAlready } from "./grant-checks.ts";
 import type { Permissions, PermissionsOptions } from "./permissions.ts";
 
 export interface GrantContext {
@@ -81,6 +81,7 @@ export function warningsAbout(entries: readonly ConfiguredGrant[], home: string,
 type Scope = Omit<PermissionsOptions, "approvals">;
 
 async function give(grant: Grant, permissions: Permissions, scope: Scope): Promise<void> {
+  checkGrantable(grant, scope);
   if (permissions.grants.some((held) => sameGrant(held, grant)) || isAllowedAlready(grant, scope)) return;
   await permissions.grant([grant], "configuration");
   if (grant.kind !== "port") return;

@@ -33,6 +33,7 @@ const hosts = z.array(
 );
 const NOT_A_PORT = "a port is a number from 1 to 65535";
 const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_PORT));
+const variables = z.array(text.regex(/^[^=*$\s]+$/, "takes exact names, with no $, value or wildcard"));
 const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
 const profile = z.enum(PROFILE_NAMES);
 
@@ -50,8 +51,10 @@ export const configSchema = section({
       .int()
       .min(MIB)
       .describe("How much a project's steps may take before the oldest go. Default: 1073741824"),
-    // A request's hosts and ports are checked when it is made. Here they are checked with their line.
-    grants: section({ ...access, hosts, ports, host_ports: ports }).describe("In force from the start of a session"),
+    // A request's hosts, ports and variables are checked when it is made. Here they are checked with their line.
+    grants: section({ ...access, hosts, ports, host_ports: ports, env: variables }).describe(
+      "In force from the start of a session",
+    ),
   }),
   sandbox: section({
     profile: profile.describe("The profile of `paddock sandbox`. Default: read_only"),
