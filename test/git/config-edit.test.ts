@@ -26,7 +26,7 @@ const LINES = [
 const KEYS = ["core.bare", "branch.a.b.remote", "branch.old.merge", 'remote.o"x.url', "user.name", "remote.\\].url"];
 
 test("an edit sets what was asked, and keeps all else", () => {
-  const value = fc.string({ unit: fc.constantFrom(...'a é#;"\\\n\t[]='), maxLength: 6 });
+  const value = fc.string({ unit: fc.constantFrom(...'a é#;"\\\n\t[]='.split("")), maxLength: 6 });
   const changes = fc.dictionary(fc.constantFrom(...KEYS), fc.array(value, { maxLength: 2 }), { minKeys: 1 });
   const file = fc.tuple(
     fc.array(fc.constantFrom(...LINES)),

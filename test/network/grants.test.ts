@@ -6,7 +6,7 @@ import { describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, openSession, screenOf } from "../support/agent.ts";
-import { dial, makeWorld, names, PADDOCK, put, read } from "../support/world.ts";
+import { dial, makeWorld, names, PADDOCK, put } from "../support/world.ts";
 
 /** A registry with one package. It stands in as the host's own proxy, so it can answer for made-up names. */
 async function withRegistry(world) {

@@ -60,7 +60,8 @@ export function parseEnvelope(lines: readonly string[]): FilePatch[] {
   // This is how the form appends. Among other hunks, such a one more likely belongs beside them.
   for (const { from, hunks } of files) {
     const [only] = from !== undefined && hunks.length === 1 ? hunks : [];
-    if (only && !only.header && only.anchors.length === 0 && only.lines.every(({ sign }) => sign === "+")) only.atEnd = true;
+    if (only && !only.header && only.anchors.length === 0 && only.lines.every(({ sign }) => sign === "+"))
+      only.atEnd = true;
   }
   return files;
 }
