@@ -8,6 +8,8 @@ import { commandText, type Explanation, pathsNamedIn, type Scene } from "./scene
 const LOOK_UP =
   /(?:could not resolve host(?:name)?:?|getaddrinfo (?:EAI_AGAIN|ENOTFOUND)|UnknownHostException:|unable to resolve host address|Failed to resolve|lookup) ['‘]?([\w.-]{1,253}\w)/i;
 const LOOK_UP_FAILED = /name resolution|name or service not known|EAI_AGAIN|network is unreachable|ENETUNREACH/i;
+/** The proxy's own words for a name that the host cannot find either. */
+const PROXY_LOOK_UP = /could not be resolved \(.*/g;
 
 const NOT_CONNECTED =
   /connection ?refused|CONN(ECTION)?_?REFUSED|refused\.|(couldn't|could not|can't|cannot|failed to|unable to) (connect|reach)|connect call failed|connect EACCES|connection to .{1,200} failed| - no response/i;
@@ -73,7 +75,8 @@ export function portExplanation(
 }
 
 /** A look-up of a name that went around the proxy. */
-export function lookUpExplanation(output: string, { hosts }: NetworkView): Explanation {
+export function lookUpExplanation(printed: string, { hosts }: NetworkView): Explanation {
+  const output = printed.replace(PROXY_LOOK_UP, "");
   const named = normalizeHost(LOOK_UP.exec(output)?.[1] ?? "");
   const host = named?.includes(".") && !isAddress(named) ? named : undefined;
   if (host === undefined && !LOOK_UP_FAILED.test(output)) return { denied: [] };

@@ -3,6 +3,7 @@ import { statSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { lookUpExplanation } from "../../src/explain/connections.ts";
 import { connectAgent, openSession } from "../support/agent.ts";
 import { followDenial, openWithoutPrompts } from "../support/denials.ts";
 import { dial, makeWorld, PADDOCK, put, read } from "../support/world.ts";
@@ -148,4 +149,10 @@ test("`paddock sandbox` suggests one port, or one variable, and the flag opens n
   const pass = await flagsFor(["-c", "sandbox.profile=agent", "--", "printenv", "API_TOKEN"], options);
   const again = `node ${PADDOCK} sandbox -c sandbox.profile=agent ${pass} -- printenv API_TOKEN`;
   expect((await world.host(again, options)).stdout).toBe("made-up\n");
+});
+
+test("a name that the proxy could not find is not blamed on a program that went around it", () => {
+  const hintFor = (output) => lookUpExplanation(output, { hosts: { allow: [], deny: [] } }).hint;
+  expect(hintFor("Error: getaddrinfo EAI_AGAIN a.test")).toContain("did not use");
+  expect(hintFor("paddock: a.test could not be resolved (getaddrinfo EAI_AGAIN a.test)")).toBeUndefined();
 });
