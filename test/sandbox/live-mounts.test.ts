@@ -38,7 +38,7 @@ test("each kind of path grant reaches a job that is already running, and gives n
   for (const [request, opened, closed] of [
     [{ write: [file] }, `echo x >> ${file}`, `touch ${world.outside}/beside`],
     [{ read: [hosts] }, `grep known ${hosts}`, `cat ${key} || echo x >> ${hosts}`],
-    [{ write: [".git"] }, "git commit -q --allow-empty -m inside", "touch .git/hooks/pre-commit"],
+    [{ write: [".git"] }, "git commit -q --allow-empty -m inside", "mv .git/hooks .git/h && mv .git/h .git/hooks"],
     [{ sockets: [socket] }, `${dial(socket)} | grep hello`, dial(otherSocket)],
     [{ write: [inTmp.outside] }, `touch ${inTmp.outside}/made`, `cat ${inTmp.path("README.md")}`],
     [{ devices: [device] }, `grep ${device} /proc/self/mountinfo | grep -v nodev`, "touch /dev/made"],
