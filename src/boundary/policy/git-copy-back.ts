@@ -13,6 +13,7 @@ export interface Surroundings {
   disk: Disk;
 }
 
+export const VERSION_KEY = "core.repositoryformatversion";
 const BOOLEAN = /^(true|false|yes|no|on|off|1|0)$/i;
 const NAME = /^(?!-)[^\s\p{C}~^:?*[\\]{1,250}$/u;
 const TEXT = /^[^\p{C}]{1,250}$/u;
@@ -29,6 +30,7 @@ const COPIED_BACK: Record<string, RegExp | "url" | "remote"> = {
   "branch.*.rebase": /^(true|false|merges)$/,                       "branch.*.description": /^([^\p{C}]|\n){1,2000}$/u,
   "remote.*.url": "url",         "remote.*.pushurl": "url",         "remote.*.fetch": REFSPEC,
   "remote.*.prune": BOOLEAN,     "remote.*.tagopt": /^--(no-)?tags$/, "remote.*.gh-resolved": NAME,
+  "remote.*.promisor": BOOLEAN,  "remote.*.partialclonefilter": /^\w[\w:=+]{0,100}$/, "core.repositoryformatversion": /^1$/,
   "submodule.*.url": "url",      "submodule.*.active": BOOLEAN,     "submodule.*.branch": NAME,
   "submodule.*.update": /^(checkout|rebase|merge|none)$/,
   "user.name": TEXT,             "user.email": TEXT,
@@ -116,6 +118,16 @@ export function harmlessChanges({ real, shown, changes, top }: CopyBack, surroun
     for (const name of checkFor(key) === "remote" ? values : [])
       if (!isRemote(name)) accepted.delete(`remote.${name}.url`);
   }
+
+  // git fetches from a promisor unasked, and would take any other name for a path too.
+  for (const key of new Set([...real.keys(), ...accepted.keys()])) {
+    const name = /^remote\.(.*)\.(promisor|partialclonefilter)$/.exec(key)?.[1];
+    if (name === undefined || urlsOf(name).length > 0 || accepted.get(key)?.length === 0) continue;
+    accepted.delete(key);
+    if (real.has(key)) accepted.delete(`remote.${name}.url`);
+  }
+  // A repository with no version would lose its extensions.
+  if (accepted.get(VERSION_KEY)?.length === 0) accepted.delete(VERSION_KEY);
 
   // Half a remote, or a branch that tracks nothing, would only confuse the person's git.
   for (const key of accepted.keys()) {

@@ -8,11 +8,9 @@ import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import { removeTree } from "../../../os/scratch.ts";
 import { changedValues, settingOf, valuesIn, withValues, type GitValues } from "../../policy/git-config-edit.ts";
-import { harmlessChanges, isSafeSetting, type Surroundings } from "../../policy/git-copy-back.ts";
+import { harmlessChanges, isSafeSetting, type Surroundings, VERSION_KEY } from "../../policy/git-copy-back.ts";
 import { redact } from "../../policy/redact/index.ts";
 import { readText, rewrite } from "./files.ts";
-
-const VERSION_KEY = "core.repositoryformatversion";
 
 export interface CopyOptions {
   path: string;
