@@ -1,8 +1,9 @@
 // What commands see in place of a repository's protected files, so that git works and the real files stay as they are.
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { digestOf } from "../../base/secrets.ts";
 import type { Disk } from "../../os/disk-view.ts";
-import { writesHost, type RuleSet } from "./rules.ts";
+import { gitFileTarget } from "./git.ts";
+import { showsHost, writesHost, type RuleSet } from "./rules.ts";
 
 const MAX_HOOK_ENTRIES = 200;
 
@@ -17,6 +18,8 @@ export interface GitPlaces {
   configs: readonly string[];
   /** The protected folders that a hook manager writes to, in repositories that are granted. */
   hookFolders: readonly string[];
+  /** The worktrees of submodules. */
+  submodules: readonly string[];
 }
 
 /** What a copy of a folder of hooks holds, parents first. Undefined when that is too much. */
@@ -45,6 +48,14 @@ export function addPrivateCopies(rules: RuleSet, places: GitPlaces, folders: Cop
     rules.set({ ...own, privateCopy: join(folders.hooks, nameFor(state.join("\0"))) });
   }
 
+  // git writes a submodule's `.git` file anew, with the same text, at each checkout that enters the submodule.
+  for (const folder of places.submodules) {
+    const rule = rules.at(join(folder, ".git"));
+    const target = rule?.kind === "file" && rule.reason === "protected" ? gitFileTarget(disk, folder) : undefined;
+    if (!rule || !target || !writesHost(rules.ruleFor(disk.realPath(target)))) continue;
+    rules.set({ ...rule, privateCopy: join(folders.hooks, nameFor(`${rule.path} ${disk.version(rule.path)}`)) });
+  }
+
   const copied = places.configs.flatMap((path) => {
     const rule = rules.at(path);
     const isProtected = rule?.access === "read_only" && (rule.reason === "protected" || rule.reason === "secret");
@@ -68,5 +79,20 @@ export function addLfsStores(rules: RuleSet, { configs }: GitPlaces, store: stri
     if (text === undefined) continue;
     const redacted = `${text}\n# Paddock adds this while the repository is read-only.\n[lfs]\n\tstorage = ${JSON.stringify(store)}\n`;
     rules.set({ ...disk.entry(path), path, access: "read_only", reason: rule.reason, redacted });
+  }
+}
+
+/** git would take a worktree that the sandbox cannot see for gone, and `git gc` would prune it. A lock prevents that. */
+export function lockHiddenWorktrees(rules: RuleSet, { configs }: GitPlaces, disk: Disk): void {
+  const folders = configs.filter((config) => basename(config) === "config").map((config) => dirname(config));
+  for (const folder of folders.map((gitFolder) => join(gitFolder, "worktrees"))) {
+    if (!writesHost(rules.ruleFor(folder)) || disk.entry(folder).kind !== "directory") continue;
+    for (const entry of disk.list(folder).map((name) => join(folder, name))) {
+      const pointer = resolve(entry, disk.read(join(entry, "gitdir"))?.trimEnd().replaceAll("\0", "") ?? "");
+      const path = join(entry, "locked");
+      if (showsHost(rules.ruleFor(pointer)) || disk.entry(pointer).kind !== "file") continue;
+      if (disk.entry(path).kind !== "absent" && !disk.isPlaceholder(path)) continue;
+      rules.set({ path, kind: "absent", access: "read_only", reason: "protected", placeholder: { content: "" } });
+    }
   }
 }

@@ -312,6 +312,7 @@ export class Protections {
     return {
       configs: [...this.gitConfigs(), ...granted.map((folder) => join(folder, "config.worktree"))],
       hookFolders: hookFolders.map(([folder]) => folder),
+      submodules: [...this.#submodules.keys()],
     };
   }
 }

@@ -4,7 +4,7 @@ import type { Disk, Entry, Link } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
-import { addLfsStores, addPrivateCopies, type CopyFolders, type GitPlaces } from "./git-views.ts";
+import { addLfsStores, addPrivateCopies, lockHiddenWorktrees, type CopyFolders, type GitPlaces } from "./git-views.ts";
 import { gpgSocketLinks } from "./gnupg.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
@@ -276,6 +276,7 @@ function addViews(
     if (rules.ruleFor(path).reason === "default") builder.set(path, "read_only", "needed", { redacted: content });
   }
   addLfsStores(rules, gitPlaces, join(temporary.path, "paddock-lfs"), disk);
+  lockHiddenWorktrees(rules, gitPlaces, disk);
   if (!copyFolders || !addPrivateCopies(rules, gitPlaces, copyFolders, disk)) return;
   builder.addPrivate({ path: copyFolders.settings, source: copyFolders.settings, isOverlay: false });
 }

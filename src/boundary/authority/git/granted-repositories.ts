@@ -34,8 +34,21 @@ function listed(items: readonly string[]): string {
   return shown.join(", ") + more;
 }
 
-function describe({ key, before, after }: CopyNews["copied"][number]): string {
+type Copied = CopyNews["copied"][number];
+
+function describe({ key, before, after }: Copied): string {
   return after.length > 0 ? `${key}=${after.join(" ")}` : `no ${key} (it was ${before.join(" ")})`;
+}
+
+/** Whether a change sends the person's next push or pull somewhere else. A remote that is only renamed does not. */
+function reroutes({ key, before, after }: Copied, all: readonly Copied[]): boolean {
+  if (after.length === 0 || key.endsWith(".pushurl")) return after.length > 0;
+  if (key.endsWith(".url")) return before.length > 0;
+  const choosesRemote = /\.(pushremote|pushdefault)$/.test(key) || (key.endsWith(".remote") && before.length > 0);
+  const urlOf = ([name]: readonly string[]): Copied | undefined =>
+    all.find((other) => other.key === `remote.${name}.url`);
+  const oldUrl = urlOf(before)?.before;
+  return choosesRemote && (oldUrl === undefined || String(oldUrl) !== String(urlOf(after)?.after));
 }
 
 export class GrantedRepositories {
@@ -82,9 +95,7 @@ export class GrantedRepositories {
     const name = displayPath(path, this.#options);
     if (copied.length > 0)
       events.emit({ type: "notice", level: "info", text: `${name} now has ${listed(copied.map(describe))}.` });
-    const rerouted = copied.filter(({ key, before, after }) => {
-      return after.length > 0 && (key.endsWith(".pushurl") || (key.endsWith(".url") && before.length > 0));
-    });
+    const rerouted = copied.filter((change) => reroutes(change, copied));
     if (rerouted.length > 0) this.#options.flag(path, `now has ${listed(rerouted.map(describe))}`);
     if (risky.length > 0 && !isIdle)
       this.#options.flag(
@@ -100,7 +111,7 @@ export class GrantedRepositories {
 
   #syncHooks(path: string, copy: string, rules: RuleSet): void {
     ensureHooksCopy(path, copy, rules);
-    const hooks = privateHooks(path, copy);
+    const hooks = basename(path) === ".git" ? [] : privateHooks(path, copy);
     const name = displayPath(path, this.#options);
     const text = `These hooks run in the sandbox for this session, and were left out of the person's ${name}: ${listed(hooks)}.`;
     this.#tellOnce(path, hooks.length > 0 ? text : undefined);

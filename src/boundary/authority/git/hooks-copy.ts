@@ -1,4 +1,4 @@
-// The sandbox's private copy of a folder of hooks. Hook managers install into it, and nothing is copied back.
+// The sandbox's private copy of a folder of hooks, or of a submodule's `.git` file. Nothing is copied back.
 import { existsSync, mkdirSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { MIB } from "../../../base/limits.ts";
@@ -21,7 +21,7 @@ export function ensureHooksCopy(folder: string, copy: string, rules: RuleSet): v
     const target = draft + path.slice(folder.length);
     const stats = disk.stats(path);
     const content = stats?.isFile() ? readSmallFile(path, MAX_HOOK_BYTES) : undefined;
-    if (path === folder || stats?.isDirectory()) mkdirSync(target);
+    if (stats?.isDirectory() || (path === folder && !content)) mkdirSync(target);
     else if (stats?.isSymbolicLink()) symlinkSync(readlinkSync(path), target);
     else if (content) writeFileSync(target, content, { mode: stats?.mode });
   }

@@ -18,7 +18,7 @@ import {
   unlinkSync,
   writeFileSync,
 } from "node:fs";
-import { basename, dirname } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf, unless } from "../../../base/errors.ts";
 import { DiskSnapshot, isMarked, PLACEHOLDER_MARK } from "../../../os/disk.ts";
@@ -173,7 +173,8 @@ export function sweepPlaceholders({ rules }: Policy): void {
   const inGit = restricted
     .filter(({ path }) => basename(path) === ".git")
     .flatMap(({ path }) => gitProgramPaths(disk, path).map((entry) => entry.path));
-  const left = [...new Set([...absent, ...inGit])].filter((path) => disk.isPlaceholder(path));
+  const locks = inGit.filter((path) => basename(path) === "commondir").map((path) => join(dirname(path), "locked"));
+  const left = [...new Set([...absent, ...inGit, ...locks])].filter((path) => disk.isPlaceholder(path));
   for (const path of left.filter((found) => !isRoot(rules, found)).toSorted((a, b) => b.length - a.length)) {
     const fd = openUnfollowed(path);
     if (fd !== undefined) letGo(path, { fd, wasMade: false });

@@ -5,7 +5,7 @@
 // - Between a writable mount and a mount below it, each folder is pinned: bound onto itself. A mount point cannot be
 //   renamed, so nothing can be moved out from under its rule.
 // - A rule that changes nothing gets no mount, since a mount point also stops an atomic replace.
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { ancestorsOf, isWithin } from "../../../os/paths.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import { backingPath, RuleSet, showsHost, writesHost, type PathRule, type Reason } from "../../policy/rules.ts";
@@ -67,8 +67,13 @@ function changesNothing(rule: PathRule, parent: PathRule): boolean {
 
 function actionFor(rule: PathRule, isFolder: boolean): MountAction {
   const { path, access, redacted, privateCopy } = rule;
-  if (privateCopy !== undefined)
-    return isFolder ? { type: "bind", source: privateCopy, writable: true } : { type: "redirect", target: privateCopy };
+  if (privateCopy !== undefined) {
+    // git replaces a settings file, and writes a `.git` file in place.
+    const isReplaced = !isFolder && basename(path) !== ".git";
+    return isReplaced
+      ? { type: "redirect", target: privateCopy }
+      : { type: "bind", source: privateCopy, writable: true };
+  }
   if (rule.kind === "absent" && rule.placeholder?.isIgnored && access === "read_only")
     return { type: "ignored_folder" };
   if (redacted !== undefined) return { type: "data", content: redacted };
