@@ -7,7 +7,7 @@ import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/g
 import { ancestorsOf, anchorPath, isWithin } from "../os/paths.ts";
 import { type PathRule, showsHost, writesHost } from "../boundary/policy/rules.ts";
 import { gitProgramHint } from "./git/writes.ts";
-import { type Explanation, pathsNamedIn, type Scene } from "./scene.ts";
+import { type Explanation, folderOf, pathsNamedIn, realPathOf, type Scene } from "./scene.ts";
 import { isRemoval, smallestWrite } from "./smallest-write.ts";
 
 const MAX_LINES = 60;
@@ -25,7 +25,8 @@ const READING = /^(cat|ls|head|tail|grep|rg|find|less|wc|stat|du):|for reading|c
 /** What in a message may be a path, the likelier first. */
 function pathsIn(line: string): string[] {
   const quoted = Array.from(line.matchAll(/(?<!\w)['"`‘“]([^'"`’”]+)['"`’”]/g), ([, path = ""]) => path);
-  if (quoted.length > 0) return quoted.toReversed();
+  // The JVM quotes the thread's name, and not the path.
+  if (quoted.length > 0 && !line.startsWith("Exception in thread")) return quoted.toReversed();
   const socket = /unix:\/\/(\/\S*[^\s.:,])/.exec(line)?.[1];
   const fields = line.split(/: | \(/);
   const cause = fields.findIndex((field) => [READ_ONLY, REFUSED, MISSING].some((pattern) => pattern.test(field)));
@@ -164,7 +165,10 @@ export function fileExplanations(output: string, scene: Scene): Explanation[] {
   const lines = output
     .split(/[\r\n]+/)
     .filter((line) => line.length < MAX_LINE_LENGTH && [READ_ONLY, REFUSED, MISSING].some((cause) => cause.test(line)));
-  return [...new Set(lines)].slice(-MAX_LINES).flatMap((line) => explainLine(line, scene) ?? []);
+  const cwd = realPathOf(folderOf(scene), scene) ?? scene.cwd;
+  const explainAnywhere = (line: string): Explanation | undefined =>
+    explainLine(line, scene) ?? (cwd === scene.cwd ? undefined : explainLine(line, { ...scene, cwd }));
+  return [...new Set(lines)].slice(-MAX_LINES).flatMap((line) => explainAnywhere(line) ?? []);
 }
 
 /** Programs in Rust often name no path, so the error cannot be checked against the policy. */

@@ -13,7 +13,7 @@ import { lookUpExplanation, type NetworkView, portExplanation, socketDenials } f
 import { databaseExplanation } from "./databases.ts";
 import { fileExplanations, readOnlyHint } from "./denials.ts";
 import { keyExplanation } from "./git/keys.ts";
-import { blockedRepositories, halfDoneHint, pinnedHint } from "./git/writes.ts";
+import { blockedRepositories, halfDoneHint, pinnedHint, stuckHint } from "./git/writes.ts";
 import { LimitedDisk, TOO_MANY_PATHS } from "./limited-disk.ts";
 import type { Explanation, Scene } from "./scene.ts";
 import { type Withheld, withheldDenials, withheldHint } from "./withheld.ts";
@@ -78,6 +78,7 @@ function writeExplanations(output: string, hasFailed: boolean, scene: Scene): Ex
   const byGit = (): Explanation[] => [
     halfDoneHint(output, scene),
     pinnedHint(output, scene),
+    stuckHint(output, scene),
     blockedRepositories(output, hasFailed, scene),
   ];
   return [...(unless([TOO_MANY_PATHS], byGit) ?? []), ...fileExplanations(output, scene)];

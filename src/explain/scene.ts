@@ -59,3 +59,8 @@ export function commandText(scene: Scene): string {
   const sources = pathsNamedIn(scene.script, scene).filter(isSource).slice(0, MAX_SOURCES);
   return [scene.script, ...sources.map((path) => scene.disk.read(path)?.slice(0, MAX_SOURCE_LENGTH) ?? "")].join("\n");
 }
+
+/** The folder that a script moves to, as far as its text tells. */
+export function folderOf({ script }: Scene): string {
+  return /\b(?:(?:git|make) +-C|cd|pushd) +(["']?)([^\s"';&|]+)\1/.exec(script)?.[2] ?? ".";
+}

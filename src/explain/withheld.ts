@@ -86,7 +86,9 @@ function loginDenials({ files, variables }: Login, names: string[], scene: Scene
 export function withheldDenials(output: string, { names, removed }: Withheld, scene: Scene): Denial[] {
   const logins = LOGINS.filter(({ error, command }) => error.test(output) && (command?.test(scene.script) ?? true));
   // A script may read a variable and fail for another cause, so its source counts only when a login was refused.
-  const text = /\b40[13]\b|unauthori[sz]ed|authenticat/i.test(output) ? commandText(scene) : scene.script;
+  const source = /\b40[13]\b|unauthori[sz]ed|authenticat/i.test(output) ? commandText(scene) : scene.script;
+  // Node and Python print the line that failed.
+  const text = /\bundefined\b|NoneType/.test(output) ? `${source}\n${output}` : source;
   const isWanted = (name: string): boolean =>
     (isMissedIn(output, name) || isReadBy(text, name)) && !isSetBy(scene.script, name);
   return [

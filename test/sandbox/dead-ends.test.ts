@@ -16,6 +16,8 @@ test("a write asks for the file, the new folder or the folder above, whichever i
     ["cp README.md DIR/copy", "copy", "file"],
     [`python3 -c "open('DIR/move.log', 'w')"`, "move.log", "file"],
     ["echo x >> DIR/old", "old"],
+    ["(cd DIR; touch relative)", "relative", "file"],
+    [`test -w DIR || ! echo 'Exception in thread "main" FileSystemException: DIR/j: Read-only file system' >&2`, ""],
     ["mkdir -p DIR/a/b", "a"],
     [`node -e 'fs.mkdirSync("DIR/made", {recursive: true})'`, "made"],
     ["mkdir DIR/plain", ""],
@@ -32,7 +34,7 @@ test("a write asks for the file, the new folder or the folder above, whichever i
   for (const [index, [template, target, create]] of cases.entries()) {
     const folder = join(world.outside, `case${index}`);
     put(join(folder, "old"), "a");
-    const script = template.replace("DIR", folder);
+    const script = template.replaceAll("DIR", folder);
     const requests = (await agent.sh(script)).denied?.map(({ request }) => request);
     expect(requests, script).toEqual([{ reason: expect.any(String), write: [join(folder, target)], create }]);
     scripts.push(script);

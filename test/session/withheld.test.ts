@@ -61,8 +61,9 @@ test("a refused login names the variable or the file that holds the token", asyn
   );
   const netrc = put(join(world.home, ".netrc"), `machine localhost login me password ${VALUE}\n`);
   put(world.path("call.sh"), `curl -fsS -H "Authorization: Bearer $SERVICE_KEY" ${url}`);
-  const env = { NPM_TOKEN: VALUE, SERVICE_KEY: VALUE, APP_SECRET: VALUE, UNUSED_TOKEN: VALUE };
+  const env = { NPM_TOKEN: VALUE, SERVICE_KEY: VALUE, APP_SECRET: VALUE, JS_SECRET: VALUE, UNUSED_TOKEN: VALUE };
   put(world.path("app.py"), "import os\nos.environ['APP_SECRET']\n");
+  put(world.path("app.js"), "process.env.JS_SECRET.length");
   const { agent } = await openWithoutPrompts(world, [], { env });
   await agent.call("request_access", { reason: "the registry", host_ports: [port] });
 
@@ -70,5 +71,6 @@ test("a refused login names the variable or the file that holds the token", asyn
   expect(await followDenial(agent, `curl -fsS --netrc-optional ${url}`)).toEqual({ read: [netrc] });
   expect(await followDenial(agent, "sh call.sh")).toEqual({ env: ["SERVICE_KEY"] });
   expect(await followDenial(agent, "python3 app.py")).toEqual({ env: ["APP_SECRET"] });
+  expect(await followDenial(agent, "node app.js")).toEqual({ env: ["JS_SECRET"] });
   expect((await agent.call("session_info")).withheld).toEqual(["UNUSED_TOKEN"]);
 });
