@@ -100,3 +100,39 @@ test("the person's ssh command holds, and ssh itself finds the proxy", async () 
     expect(seen.splice(0), command).toEqual([expect.stringMatching(/^SSH-2/)]);
   }
 });
+
+test("with the grant, the person's hidden worktree, partial clone and submodule all stay whole", async () => {
+  const world = makeRepository({ ".env": "KEY=1", ".agents/paddock/config.yaml": "version: 1\n" });
+  const hidden = `${makeWorld({ under: "/tmp" }).outside}/tree`;
+  await onHost(
+    world,
+    `git worktree add -q --detach ${hidden}; git branch bare $(git commit-tree -m bare $(git ls-tree HEAD | grep -v .agents | git mktree))
+    git clone -q . ../outside/origin; ${newRepository("../outside/lib")}; ${addSubmodule("../outside/lib", "lib")}
+    git remote add origin file://${world.outside}/origin
+    cd ../outside/origin; git config uploadpack.allowFilter true; echo new > new; git add new; git commit -qm new`,
+  );
+  const { agent, screen } = await openSession(world, ["-c", "sandbox.filesystem.deny=[.env]"]);
+  await grant(screen, ".git");
+
+  const { hint } = await agent.sh("git add -A");
+  await works(
+    agent,
+    `git add -A ${/`(-- .*?)`/.exec(hint)[1]}; ${/`(git update-index.*?)`/.exec(hint)[1]}; git add -A`,
+  );
+  await works(
+    agent,
+    `git worktree prune; git gc -q; git fetch -q --filter=blob:none origin
+    git -c submodule.recurse=true reset -q --hard; git -C lib status -s`,
+  );
+  await onHost(world, `git -C ${hidden} status; git fsck; git show origin/main:new`);
+  await expect.poll(() => world.git("worktree", "list")).toMatch(/tree .*HEAD\)\n/);
+  expect(screen.ofType("protected_path_changed")).toEqual([]);
+
+  expect((await agent.sh("git checkout -q bare")).hint).toContain("No grant opens");
+  expect((await agent.sh("git checkout -q main")).hint).toContain("`git add` it");
+  await works(agent, "git add .agents; git checkout -q main");
+  expect((await agent.sh("git lfs install")).hint).toContain("--local");
+
+  await works(agent, "git remote add other https://other.test/a; git config branch.main.pushRemote other");
+  expect((await screen.next("protected_path_changed")).text).toContain("pushremote=other");
+});
