@@ -159,6 +159,8 @@ describe("apply_patch", () => {
       [envelope(...start, "*** Add File: b", "+z"), "invalid_argument"],
       [envelope(...start, "*** Add File: b/under", "+z"), "not_found"],
       [["*** Begin Patch", ...start].join("\n"), "invalid_argument"],
+      ["--- a/b\n+++ /dev/null\n@@ -1 +0,0 @@\n-x\n", "no_match"],
+      ["diff --git a/a b/a\ndeleted file mode 100644\n@@ -1 +1 @@\n-1\n+2\n", "no_match"],
       ["just words", "invalid_argument"],
     ]) {
       expect((await agent.call("apply_patch", { patch })).error?.code, patch).toBe(code);

@@ -17,6 +17,10 @@ function apply(file, patch, ending = "\n") {
 const TWICE = "a|x|b|c|d|e|f|x|g|";
 const PYTHON = "def f():|    pass||def g():|    pass|";
 const LOOP = "def f():|    for x in y:|        a()|    done()|";
+const METHOD = "class A:|    def f(self):|        a()||        return 1|";
+const CARGO = '[dependencies]|log = "1"||[dev-dependencies]|serde = "1"|';
+const RETURNS = "def a():|    return 9||def b():|    return 1|";
+const BRACES = "fn a() {|  if x {|    nine|  }|}|fn b() {|  one|}|";
 const CLASSES = "class A:|  def run():|    pass|class B:|  def run():|    pass|";
 
 describe.each([
@@ -35,6 +39,21 @@ describe.each([
       "@@ -3 +3 @@ def g():|-    pass|+    1",
       "def f():|    pass||def g():|    1|",
       "not 3",
+    ],
+    ["punctuation that is the whole file", "{|}|", "@@| {|+  a| }", "{|  a|}|", ""],
+    [
+      "a heading that is in the hunk",
+      RETURNS,
+      "@@ -1 +1 @@ def b():| def b():|-    return 1",
+      RETURNS.slice(0, -13),
+      "not 1",
+    ],
+    [
+      "a method as the heading",
+      METHOD,
+      "@@ -1 +1 @@ def f(self):|-        a()",
+      METHOD.replace("        a()|", ""),
+      "not 1",
     ],
     ["insertions by number", "a|b|", "@@ -2,0 +4 @@|+2|@@ -0,0 +1 @@|+1", "1|a|b|2|", ""],
     ["an insertion above its twin", "a|b|", "@@ -1,0 +2 @@|+b", "a|b|b|", "lines that are the same"],
@@ -90,6 +109,9 @@ describe.each([
     ["an insertion before or after its line", "a|b|", "@@ -2,0 +2 @@|+c", "no context"],
     ["an insertion beside a wrong number", TWICE, "@@ -1,0 +2 @@|+n|@@ -3 +4 @@|-d|+D", "no context"],
     ["an insertion against its heading", PYTHON, "@@ -2,0 +3 @@ def g():|+    1", "no context"],
+    ["an added blank line with no sign", METHOD, "@@|+def g():|+    pass||+def h():|+    pass", "only blank"],
+    ["blank context and a wrong number", METHOD, "@@ -5 +5,3 @@|+a||+b", "only blank"],
+    ["punctuation as context", "a {|  b {|  }|c|", "@@| }|+d", "punctuation"],
     ["two changes of one line", "a|b|c|", "@@|-a|-b|+1|@@|-b|-c|+2", "both change"],
     ["two insertions at one point", "a|b|", "@@| a|+1|@@|+2| b", "both change"],
     ["uneven indentation", LOOP, "@@| for x in y:|-a()|+b()", "indentation"],
@@ -102,6 +124,25 @@ describe.each([
     expect(() => apply(before, wrap(body))).toThrow(
       expect.objectContaining({ code: "ambiguous_match", message: expect.stringContaining(says) }),
     );
+  });
+
+  test.each([
+    ["function, against number and heading", RETURNS, "@@ -2 +2 @@ def a():|-    return 1|+    return 2"],
+    ["function", RETURNS, "@@ def a():|-    return 1|+    return 2"],
+    ["function, with its closing brace", BRACES, "@@ fn a() {|-  one|+  two| }"],
+    ["function than one of a single line", "def a(): pass|def b():|  x|", "@@ def a|-  x|+  y"],
+    ["function than the decorated one", "@one|def a():|  w|@two|def b():|  x|", "@@ @one|-  x|+  y"],
+    ["function than that of a statement", RETURNS, "@@ return 9|-    return 1|+    return 2"],
+    ["class", "class A:|  def f():|    w|class B:|  x|", "@@ -3 +3 @@ def f():|-  x|+  y"],
+    ["table", CARGO, '@@ [dependencies]|-serde = "1"|+serde = "2"'],
+    ["table, against number and heading", CARGO, '@@ -2 +2 @@ [dependencies]|-serde = "1"|+serde = "2"'],
+    ["chapter", "## A|w|## B|x|", "@@ ## A|-x|+y"],
+    ["chapter, after indented text", "## A|    w|# B|x|", "@@ ## A|-x|+y"],
+    ["underlined chapter", "A|---|w||B|---|x|", "@@ A|-x|+y"],
+    ["YAML list", "a:|- w|b:|- x|", "@@ a:|-- x|+- y"],
+    ["build stage", "FROM a|RUN w|FROM b|RUN x|", "@@ FROM a|-RUN x|+RUN y"],
+  ])("refuses a text that is only in another %s", (_, before, body) => {
+    expect(() => apply(before, wrap(body))).toThrow("is not under its @@ line");
   });
 
   test.each([
@@ -149,6 +190,12 @@ describe("anchors and the end of the file", () => {
     ],
     ["a loose fit in the block", "def f():|  x|x|", "@@ def f():|-x|+y", "def f():|  y|x|"],
     ["a hunk that shows it left the block", "def f():|  a|b|c|", "@@ def f():|-c|+d", "def f():|  a|b|d|"],
+    ["a part of a chapter", "## A|```|# c|```|### B|x|", "@@ ## A|-x|+y", "## A|```|# c|```|### B|y|"],
+    ["a hunk that names the next table", "[a]|w||[b]|x|", "@@ [a]|| [b]|-x|+y", "[a]|w||[b]|y|"],
+    ["a decorated function", "@one|def a():|  x|", "@@ @one|-  x|+  y", "@one|def a():|  y|"],
+    ["a loose fit in the table", "[a]|x |[b]|x|", "@@ [a]|-x|+y", "[a]|y|[b]|x|"],
+    ["the brace that closes the block", BRACES, "@@ fn a() {|+  z| }", BRACES.replace("}|}", "}|  z|}")],
+    ["the brace that ends the file", BRACES, ` }|+z|${EOF}`, `${BRACES}z|`],
     ["an insertion below an anchor", "a|b|", "@@ a|+c", "a|c|b|"],
     ["the last copy", "x|x||", `-x|+y|${EOF}`, "x|y||"],
     ["an appended line", "a|", `+b|${EOF}`, "a|b|"],
@@ -174,8 +221,13 @@ describe("anchors and the end of the file", () => {
     ["an insertion below a repeated anchor", CLASSES, "@@ def run():|+    1", "ambiguous_match"],
     ["a text that only the next block has", "def f():|  a|def g():|  b|", "@@ def f():|-  b|+  c", "no_match"],
     ["an anchor that is part of a name", "def get_all():|  x|", "@@ def get|-  x|+  y", "no_match"],
-    ["a section that has the change", "[a]|y|[b]|x|", "@@ [a]|-x|+y", "ambiguous_match"],
-    ["a loose fit before an exact one", "[a]|x |[b]|x|", "@@ [a]|-x|+y", "ambiguous_match"],
+    ["a section that has the change", "[a]|y|[b]|x|", "@@ [a]|-x|+y", "no_match"],
+    ["a plain line that has the change", "a|y|b|x|", "@@ a|-x|+y", "ambiguous_match"],
+    ["a loose fit before an exact one", "a|x |b|x|", "@@ a|-x|+y", "ambiguous_match"],
+    ["a text in the table after a key's", CARGO, '@@ log = "1"|-serde = "1"|+serde = "2"', "no_match"],
+    ["a method of the next class", "class A:|  w|class B:|  def f():|    x|", "@@ class A|@@ def f|-    x", "no_match"],
+    ["blank context in the anchor's block", METHOD, "@@ class A:|+a||+b", "ambiguous_match"],
+    ["blank context that is not at the end", METHOD, `+a||+b|${EOF}`, "ambiguous_match"],
     ["an end that has the change", "x|y|", `-x|+y|${EOF}`, "ambiguous_match"],
     ["a line that was appended already", "a|b|", `+b|${EOF}`, "ambiguous_match"],
     ["a last line that is gone", "x|a|", `-x|${EOF}`, "no_match"],

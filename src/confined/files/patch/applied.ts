@@ -23,7 +23,8 @@ function appliedAround({ lines }: IndexedFile, { hunk, start }: Placed): number 
 }
 
 /** Where the new text is at the place that the hunk names, while its old text was found at another. */
-function appliedElsewhere({ lines, index, outline }: IndexedFile, { hunk, start }: Placed): number | undefined {
+function appliedElsewhere(file: IndexedFile, { hunk, start }: Placed): number | undefined {
+  const { lines, index, outline } = file;
   const { stated, heading } = hunk;
   if (hunk.old.length === 0 || hunk.new.length === 0 || stated?.old === start) return undefined;
   if (hunk.atEnd && startAtEnd(lines, hunk.old) !== start) return startAtEnd(lines, hunk.new);
@@ -31,7 +32,7 @@ function appliedElsewhere({ lines, index, outline }: IndexedFile, { hunk, start 
   if (atStated !== undefined) return atStated;
   if (hunk.changes.every(({ added }) => added.length === 0)) return undefined;
   if (heading && !outline.hasHeading(start, heading)) return outline.fitsUnder(heading, index.fits(hunk.new))[0];
-  const heads = anchorLines(outline, hunk.anchors);
+  const heads = anchorLines(file, hunk.anchors);
   const head = heads[firstAtLeast(heads, start + 1) - 1];
   if (head === undefined || hunk.atEnd || start < (outline.blockEnd(head) ?? 0)) return undefined;
   const { exact } = index.fits(hunk.new);

@@ -54,7 +54,7 @@ export function toByteHunk(hunk: Hunk, number: number, fileHasBom: boolean): Byt
     changes,
     anchors: hunk.anchors.map(convert),
     stated: header && { old: indexOf(header.old, old), new: indexOf(header.new, next) },
-    heading: stripSpace(toBytes(header?.heading ?? "")),
+    heading: stripSpace(toBytes(header?.heading ?? hunk.heading ?? "")),
     atEnd: hunk.atEnd === true,
     bare,
   };

@@ -1,5 +1,5 @@
 // The `*** Begin Patch` form.
-import { addLine, badPatch, type FilePatch, type Hunk, isSpacing, parseHeader } from "./model.ts";
+import { addLine, badPatch, type FilePatch, type Hunk, isSpacing, parseHeader, textAfterAt } from "./model.ts";
 
 export const BEGIN = /^\s*\*\*\* Begin Patch\s*$/;
 const END = /^\*\*\* End Patch\s*$/;
@@ -19,7 +19,7 @@ function readAtLine(file: FilePatch, line: string): void {
     for (const { text } of last.lines.splice(0)) if (text.trim()) last.anchors.push(text);
   }
   const header = parseHeader(line);
-  const anchor = line.replace(/^@@ ?/, "").trimEnd().replace(/ ?@@$/, "");
+  const anchor = textAfterAt(line);
   if (header) currentHunk(file).header = header;
   else if (anchor.trim()) currentHunk(file).anchors.push(anchor);
 }

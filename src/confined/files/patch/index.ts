@@ -8,12 +8,13 @@ import { clip, count } from "../../../base/text.ts";
 import { describeChange } from "../../../explain/diffs/describe-change.ts";
 import type { Guard } from "../guard.ts";
 import { toBytes } from "../../../base/bytes.ts";
-import { checkEncoding } from "../source-text.ts";
+import { BOM, checkEncoding } from "../source-text.ts";
 import { applyWrites } from "../transaction.ts";
 import { inspectTarget, inspectText, refuseUnlessText } from "../write.ts";
 import { BEGIN, parseEnvelope } from "./envelope.ts";
 import { applyHunks } from "./hunks.ts";
 import type { FilePatch, Hunk } from "./model.ts";
+import { linesLeft } from "./refusals.ts";
 import { parseUnified } from "./unified.ts";
 
 // Half of the smallest result that a session can be set to.
@@ -117,6 +118,7 @@ class Drafts {
       path,
     );
     const patched = hunks.length > 0 ? applyHunks(before.toString("latin1"), sections, path) : undefined;
+    if (to === undefined && patched && patched.text !== "" && patched.text !== BOM) throw linesLeft(path, patched.text);
     const content = patched ? Buffer.from(patched.text, "latin1") : before;
     for (const match of patched?.looseMatches ?? []) this.looseMatches.push(`${clip(from ?? path, 100)}: ${match}`);
     if (source) source.content = undefined;

@@ -17,6 +17,8 @@ export interface Hunk {
   /** Lines that come before it, such as the head of its function. */
   anchors: string[];
   header?: Header;
+  /** The text after `@@` in a unified diff, when there are no numbers. */
+  heading?: string;
   lines: HunkLine[];
   atEnd?: boolean;
   /** Which sides lack a final newline. */
@@ -37,6 +39,11 @@ export function badPatch(index: number, line: string | undefined, problem: strin
     `Line ${index + 1} of the patch ${problem}: ${JSON.stringify(clip(line ?? "", 120))}.`,
     "A patch is a unified diff, or runs from `*** Begin Patch` to `*** End Patch`. Nothing was changed.",
   );
+}
+
+/** The text of an `@@` line that has no numbers. */
+export function textAfterAt(line: string): string {
+  return line.replace(/^@@ ?/, "").trimEnd().replace(/ ?@@$/, "");
 }
 
 export function parseHeader(line: string): Header | undefined {

@@ -58,7 +58,7 @@ export class Outline {
   }
 
   /** Whether a line is blank, or indented more than the line at `head`. */
-  isDeeper(index: number, head: number): boolean {
+  #isDeeper(index: number, head: number): boolean {
     const [line, headLine] = [this.#lines[index], this.#lines[head]];
     if (!line || !headLine) return false;
     return isBlank(line) || indentOf(line).length > indentOf(headLine).length;
@@ -69,7 +69,7 @@ export class Outline {
     let end = head + 1;
     for (; end < this.#lines.length; end++) {
       const key = this.#lines[end]?.key ?? "";
-      if (this.isDeeper(end, head)) hasBody ||= key !== "";
+      if (this.#isDeeper(end, head)) hasBody ||= key !== "";
       // A brace on a line of its own, or the end of a long list of parameters, leads on to the body.
       else if (key !== "{" && !/^[)\]}>].*[:{]$/.test(key)) break;
     }

@@ -3,12 +3,20 @@
 // places only when it is true of every hunk.
 import { PaddockError } from "../../../base/errors.ts";
 import { noMatch } from "../source-text.ts";
-import { anchoredFits, anchorLines } from "./anchored.ts";
+import { anchoredFits, anchorLines, isOutOfReach, rising } from "./anchored.ts";
 import { appliedAt } from "./applied.ts";
 import type { ByteHunk, Placed, Stated } from "./byte-hunk.ts";
 import { type IndexedFile, indexFile } from "./indexed-file.ts";
-import { fitsExactly, fitsLoosely, indentOf, isBlank, type Line, startAtEnd } from "./lines.ts";
-import { alreadyApplied, noContext, notAtEnd, outsideAnchor, severalPlaces } from "./refusals.ts";
+import { fitsExactly, fitsLoosely, indentOf, isBlank, type Line, lineOf, startAtEnd } from "./lines.ts";
+import {
+  alreadyApplied,
+  anchorOutsideAnchor,
+  noContext,
+  notAtEnd,
+  outsideAnchor,
+  severalPlaces,
+  weakContext,
+} from "./refusals.ts";
 
 const textsOf = (lines: readonly Line[]): string[] => lines.map(({ text }) => text);
 
@@ -42,8 +50,10 @@ function areNumbersRight(file: IndexedFile, hunks: readonly ByteHunk[]): boolean
 }
 
 function headsOf(file: IndexedFile, { anchors, number }: ByteHunk): readonly number[] {
-  const heads = anchorLines(file.outline, anchors);
+  const heads = anchorLines(file, anchors);
   if (heads.length > 0) return heads;
+  const places = anchors.length > 1 ? anchorLines(file, anchors.slice(-1)) : [];
+  if (places.length > 0) throw anchorOutsideAnchor(number, file.path, places);
   throw noMatch(`The @@ line of hunk ${number}`, file.path, textsOf(file.lines), textsOf(anchors.slice(-1)));
 }
 
@@ -61,17 +71,34 @@ function missing(file: IndexedFile, hunk: ByteHunk): PaddockError {
   return new PaddockError(error.code, error.message, hint);
 }
 
+/** Whether a hunk only adds lines, beside lines with no letter or digit. An added line that lost its `+` looks so. */
+function hasWeakContext({ old, changes }: ByteHunk): boolean {
+  const onlyAdds = changes.length > 0 && changes.every(({ from, to }) => from === to);
+  return onlyAdds && old.every(({ key }) => !/[a-z\d\x80-\xff]/i.test(key));
+}
+
+/** Such context counts only as the whole file, right below an anchor, or as the line that closes the anchor's block. */
+function weakFits(file: IndexedFile, hunk: ByteHunk, heads: readonly number[]): number[] {
+  const { lines, outline } = file;
+  if (hunk.old.length === lines.length && fitsLoosely(lines, hunk.old, 0)) return [0];
+  const starts = heads.flatMap((head) => [head + 1, outline.blockEnd(head) ?? head + 1]);
+  const fitting = rising(starts).filter((start) => fitsExactly(lines, hunk.old, start));
+  if (fitting.length === 0) throw weakContext(hunk, file.path);
+  return fitting;
+}
+
 /** Every place that a hunk can mean, when its line number does not decide. There is at least one. */
 function candidatesOf(file: IndexedFile, hunk: ByteHunk): readonly number[] {
   const { lines, index, outline } = file;
   if (hunk.old.length === 0) return insertionPoints(file, hunk);
   const heads = hunk.anchors.length > 0 ? headsOf(file, hunk) : undefined;
   const fits = index.fits(hunk.old);
-  if (fits.loose.length === 0) throw missing(file, hunk);
   const last = hunk.atEnd || hunk.bare?.old ? startAtEnd(lines, hunk.old) : undefined;
   if (last !== undefined && last >= (heads?.[0] ?? 0)) return [last];
+  if (hasWeakContext(hunk)) return weakFits(file, hunk, heads ?? []);
+  if (fits.loose.length === 0) throw missing(file, hunk);
   if (heads) {
-    const starts = anchoredFits(outline, heads, hunk, fits);
+    const starts = anchoredFits(file, heads, hunk, fits);
     if (starts.length === 0) throw outsideAnchor(hunk, file.path, fits.loose);
     return starts;
   }
@@ -93,7 +120,7 @@ function mayBeUnindented({ lines }: IndexedFile, hunk: ByteHunk, start: number):
 function exactAmong(file: IndexedFile, hunk: ByteHunk, starts: readonly number[]): readonly number[] {
   if (starts.some((start) => mayBeUnindented(file, hunk, start))) return starts;
   // An anchor with no block means the first place after it, so there a loose fit stays a rival of a later exact one.
-  if (anchorLines(file.outline, hunk.anchors).some((head) => file.outline.blockEnd(head) === undefined)) return starts;
+  if (anchorLines(file, hunk.anchors).some((head) => file.outline.blockEnd(head) === undefined)) return starts;
   return starts.filter((start) => fitsExactly(file.lines, hunk.old, start));
 }
 
@@ -101,11 +128,21 @@ function removedLines({ changes }: ByteHunk, start: number): number[] {
   return changes.flatMap(({ from, to }) => Array.from({ length: to - from }, (_, index) => start + from + index));
 }
 
+/** The lines that must reach a hunk. A heading is not asked when git would write it there, or the number is right. */
+function namedLines(file: IndexedFile, { hunk, start }: Placed): readonly number[] {
+  const { anchors, heading, stated } = hunk;
+  if (hunk.old.length === 0) return [];
+  if (anchors.length > 0) return anchorLines(file, anchors);
+  if (!/\w/.test(heading) || stated?.old === start || file.outline.hasHeading(start, heading)) return [];
+  return file.outline.placesOf(lineOf(heading));
+}
+
 function checkPlace(file: IndexedFile, placed: Placed): void {
   const { hunk, start } = placed;
   if (hunk.changes.length === 0) return;
   const applied = appliedAt(file, placed);
   if (applied !== undefined) throw alreadyApplied(hunk, file.path, applied, start);
+  if (isOutOfReach(file, namedLines(file, placed), placed)) throw outsideAnchor(hunk, file.path, [start]);
   const hasContext = hunk.changes.some(({ from, to }) => from > 0 || to < hunk.old.length);
   if (hunk.atEnd && !hasContext && startAtEnd(file.lines, hunk.old) !== start) throw notAtEnd(hunk, file.path, start);
 }

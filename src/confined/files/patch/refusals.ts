@@ -1,5 +1,6 @@
 // Why a hunk was not applied, and how to mend it.
 import { PaddockError } from "../../../base/errors.ts";
+import { count } from "../../../base/text.ts";
 import { lineNumbers } from "../source-text.ts";
 import type { ByteHunk } from "./byte-hunk.ts";
 
@@ -22,6 +23,31 @@ export function noContext(hunk: ByteHunk, path: string): PaddockError {
     "ambiguous_match",
     `Hunk ${hunk.number} for ${path} has no context lines, and ${cause}.`,
     "Add the lines that come before and after it, each with a space in front. To append, give the file's last lines, or `*** End of File`.",
+  );
+}
+
+export function weakContext(hunk: ByteHunk, path: string): PaddockError {
+  return new PaddockError(
+    "ambiguous_match",
+    `The context of hunk ${hunk.number} for ${path} is only blank lines or punctuation, which does not say where it goes.`,
+    "An empty line that is added needs its + too. Add context lines with words in them, each with a space in front.",
+  );
+}
+
+export function anchorOutsideAnchor(number: number, path: string, places: readonly number[]): PaddockError {
+  return new PaddockError(
+    "no_match",
+    `The last @@ line of hunk ${number} is not under the @@ lines before it in ${path}.`,
+    `It is at ${linesAt(places)}. If that is the place, correct those lines or leave them out.`,
+  );
+}
+
+export function linesLeft(path: string, left: string): PaddockError {
+  const lines = left.replace(/\n$/, "").split("\n");
+  return new PaddockError(
+    "no_match",
+    `The patch deletes ${path}, but its hunks leave ${count(lines.length, "line")} of it.`,
+    "Nothing was changed. Read the file. To delete it, remove every line, or use `*** Delete File:`. To keep it, name it after `+++`.",
   );
 }
 

@@ -1,6 +1,6 @@
 // Unified diffs, git's among them. Models often miscount a hunk's lines, so the counts only settle doubts.
 import { fromBytes, toBytes } from "../../../base/bytes.ts";
-import { addLine, badPatch, isSpacing, parseHeader, type FilePatch, type Hunk } from "./model.ts";
+import { addLine, badPatch, isSpacing, parseHeader, textAfterAt, type FilePatch, type Hunk } from "./model.ts";
 
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r" };
 
@@ -77,8 +77,10 @@ export function parseUnified(lines: readonly string[]): FilePatch[] {
     } else if (line.startsWith("@@")) {
       if (!file) throw badPatch(index, line, "starts a hunk before any `---` and `+++` lines name a file");
       const [, start, old = "1", added = "1"] = /^@@ -(\d+)(?:,(\d+))? \+\d+(?:,(\d+))?/.exec(line) ?? [];
+      const header = parseHeader(line);
+      const heading = header ? undefined : textAfterAt(line).replace(/^[. ]*@@/, "");
       open = {
-        hunk: { anchors: [], header: parseHeader(line), lines: [] },
+        hunk: { anchors: [], header, heading, lines: [] },
         old: start ? Number(old) : NaN,
         new: start ? Number(added) : NaN,
       };
