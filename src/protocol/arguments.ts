@@ -2,9 +2,9 @@
 // shown and what runs are made from the same values.
 import type * as z from "zod";
 import { PaddockError } from "../base/errors.ts";
-import { nearest } from "../base/nearest.ts";
-import { ADVICE, ALIASES } from "./arguments/aliases.ts";
+import { ADVICE, ALIASES, TOOL_ADVICE } from "./arguments/aliases.ts";
 import { coerceObject, isBlank } from "./arguments/coerce.ts";
+import { nearName } from "./arguments/near-name.ts";
 import { ArgumentProblem, type Arguments, rename } from "./arguments/rename.ts";
 import { RESHAPINGS, type Tell } from "./arguments/reshape.ts";
 import { type FlatSchema, schemaOf } from "./tool-schema.ts";
@@ -33,7 +33,7 @@ function describeIssue(issue: z.core.$ZodIssue, schema: FlatSchema): string {
     return issue.keys
       .slice(0, MAX_PROBLEMS)
       .map((key) => {
-        const guess = nearest(key, namesAt(schema, issue.path));
+        const guess = nearName(key, namesAt(schema, issue.path));
         return `${where && `${where}.`}${key}: no such argument${guess ? ` (the nearest is ${guess})` : ""}`;
       })
       .join("; ");
@@ -63,16 +63,22 @@ function translate(name: ToolName, sent: Arguments, tell: Tell): Arguments {
   }
 }
 
+/** An empty optional argument counts as absent, but a prompt's answer and an option's value can be empty. */
+function meantEmpty(name: ToolName, { action, text }: Arguments): Arguments {
+  return name === "browser_act" && text === "" && (action === "dialog" || action === "select") ? { text } : {};
+}
+
 export function parseArguments<Name extends ToolName>(
   name: Name,
   sent: Arguments,
   tell: Tell = () => {},
 ): ToolInput<Name> {
   const schema = schemaOf(name);
-  const result = TOOLS[name].input.safeParse(coerceObject(translate(name, sent, tell), schema));
+  const input = { ...coerceObject(translate(name, sent, tell), schema), ...meantEmpty(name, sent) };
+  const result = TOOLS[name].input.safeParse(input);
   // The checker cannot tie the schema that `name` picks to its output type.
   if (result.success) return result.data as ToolInput<Name>;
   const problems = result.error.issues.slice(0, MAX_PROBLEMS).map((issue) => describeIssue(issue, schema));
-  const advice = Object.entries(ADVICE).find(([key]) => !isBlank(sent[key]))?.[1];
+  const advice = Object.entries({ ...ADVICE, ...TOOL_ADVICE[name] }).find(([key]) => !isBlank(sent[key]))?.[1];
   throw refusal(name, problems.join("; "), advice);
 }

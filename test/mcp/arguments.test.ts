@@ -56,6 +56,8 @@ test.each([
   ["execute", { shell: "ls", env: { description: "", cmd: "x" } }, { shell: "ls", env: { description: "", cmd: "x" } }],
   ["without_sandbox", { cmd: "ls", reason: "Mine.", description: "Other." }, { shell: "ls", reason: "Mine." }],
   ["request_access", { justification: "To commit.", write: [".git"] }, { reason: "To commit.", write: [".git"] }],
+  ["browser_act", { action: "dialog", text: "", ref: "" }, { action: "dialog", text: "" }],
+  ["browser_act", { action: "wait", text: "" }, { action: "wait" }],
   ["send_input", { shell_id: "job-1", chars: "" }, { job_id: "job-1", text: "" }],
 ])("%s understands %j", (tool, sent, meant) => {
   expect(parseArguments(tool, sent)).toEqual(meant);
@@ -66,6 +68,12 @@ test.each([
   ["read_file", { path: "a", limit: 2, end_line: 5 }, "and end_line disagree"],
   ["read_file", { path: "a", start_line: 5, end_line: 4 }, "end_line: it lies before"],
   ["read_file", { path: "a", should_read_entire_file: true, end_line: 4 }, "disagree"],
+  ["read_file", { path: "a", view_range: [1, 2] }, "view_range: no such argument. offset is the first line"],
+  ["execute", { command: "ls", args: ["-l"] }, "args: no such argument. command holds the program"],
+  ["search_text", { pattern: "x", type: "py" }, "type: no such argument. glob picks"],
+  ["search_text", { pattern: "x", mode: "a" }, "mode: no such argument. search_text takes {pattern"],
+  ["search_text", { pattern: "x", ignoreCase: true }, "the nearest is ignore_case"],
+  ["read_file", { paht: "a" }, "the nearest is path"],
   ["read_file", { path: "a", tail: 5 }, "execute can run tail"],
   ["read_file", { file_pth: "a" }, "read_file takes {path, offset?, limit?"],
   ["read_file", JSON.parse('{"path": "a", "constructor": 1}'), "constructor: no such argument"],

@@ -102,6 +102,22 @@ export const ADVICE: Record<string, string> = {
   tail: "execute can run tail.",
 };
 
+const COMMAND_ADVICE = { args: 'command holds the program and its arguments, as in ["ls", "-l"].' };
+const SEARCH_ADVICE = {
+  type: "glob picks a kind of file, as in *.py.",
+  exclude: "A glob that starts with ! leaves files out.",
+};
+
+/** The same, for names that mean something to one tool only. */
+export const TOOL_ADVICE: Partial<Record<ToolName, Record<string, string>>> = {
+  read_file: { view_range: "offset is the first line, and limit the number of lines." },
+  list_files: SEARCH_ADVICE,
+  search_text: SEARCH_ADVICE,
+  execute: COMMAND_ADVICE,
+  start_command: COMMAND_ADVICE,
+  without_sandbox: COMMAND_ADVICE,
+};
+
 export const ALIASES: Partial<Record<ToolName, Aliases>> = {
   read_file: {
     ...FILE,
