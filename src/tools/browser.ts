@@ -10,7 +10,12 @@ import type { Handler } from "./handler.ts";
 const MAX_URL_LENGTH = 500;
 const MAX_TITLE_LENGTH = 200;
 const MAX_LINE_LENGTH = 2000;
-const HOST_WITHOUT_SCHEME = /^[\w.-]+(:\d+)?(\/|$)/;
+const HOST_WITHOUT_SCHEME = /^([\w.-]+|\[[\da-f:]+\])(:\d+)?([/?#]|$)/i;
+/** A server prints the address that it listens on. These two mean every address, and the loopback is one of them. */
+const LOOPBACK_FOR = new Map([
+  ["0.0.0.0", "127.0.0.1"],
+  ["[::]", "localhost"],
+]);
 
 /** A page's text stays on its line, so that it cannot pass for a line of Paddock's. */
 const pageText = (text: string, length: number): string => clip(visible(clip(text, length)), length);
@@ -66,12 +71,21 @@ async function reportAct(context: ToolContext, input: ToolInput<"browser_act">):
   reportUse(context, action, [element, argumentOf(input)].filter(Boolean).join(" "));
 }
 
-export const browserOpen: Handler<"browser_open"> = async (context, input) => {
-  const url = HOST_WITHOUT_SCHEME.test(input.url) ? `http://${input.url}` : input.url;
+function pageUrl(given: string): string {
+  const url = HOST_WITHOUT_SCHEME.test(given) ? `http://${given}` : given;
   if (!/^(https?|file):/i.test(url) || !URL.canParse(url)) {
     const hint = "It begins with http://, https:// or file://.";
-    throw new PaddockError("invalid_argument", `${input.url} is not a page's URL.`, hint);
+    throw new PaddockError("invalid_argument", `${given} is not a page's URL.`, hint);
   }
+  const parsed = new URL(url);
+  const loopback = LOOPBACK_FOR.get(parsed.hostname);
+  if (loopback === undefined) return url;
+  parsed.hostname = loopback;
+  return parsed.href;
+}
+
+export const browserOpen: Handler<"browser_open"> = async (context, input) => {
+  const url = pageUrl(input.url);
   reportUse(context, "open", url);
   return pageResult(context, "browser_open", await context.browser.request({ operation: "open", url }));
 };

@@ -1,4 +1,6 @@
+import { runInNewContext } from "node:vm";
 import { expect, test } from "vitest";
+import { asFunction } from "../../src/confined/browser/script.ts";
 import { changesBetween, labelOf } from "../../src/confined/browser/snapshot.ts";
 import { eventually, openSession } from "../support/agent.ts";
 import { makeWorld } from "../support/world.ts";
@@ -87,6 +89,24 @@ test("a page's messages, failures, dialogs and tabs are told, and the person see
     ]),
   );
 }, 90_000);
+
+test.each([
+  ["const x = 1; x + 1", 2],
+  ["const x = await 1; x + 1", 2],
+  ["const x = await (1); x + 1;", 2],
+  ["const x = await 1\nx\n  + 1", 2],
+  ["const x = await 1; x + 1; // not; x", 2],
+  ["await 2; // two\n", 2],
+  ["let x = 0; for (const y of [1, 1]) { x += await y }\n[x][0]", 2],
+  ["const x = await 'a;b'; `${x};\n//`.length", 7],
+  ["const x = await [1]; x\n  .map((y) => { return y + 1; })\n  .at(0)", 2],
+  ["const x = await 1; if (x) return 2; 3", 2],
+  ["const x = await 0; if (x)\n  1", undefined],
+  ["await f(); function f() {}", undefined],
+])("the script %j gives the value of its last expression", async (text, value) => {
+  const { source, losesValue } = asFunction(text);
+  expect([await runInNewContext(source)(), losesValue]).toEqual([value, value === undefined]);
+});
 
 test("an element is named by its own line, whatever another's text holds", () => {
   const lines = [

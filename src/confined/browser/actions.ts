@@ -5,6 +5,8 @@ import { MAX_MODEL_IMAGE_EDGE } from "../../base/limits.ts";
 import type { ActRequest } from "../../protocol/browser.ts";
 import { evaluate } from "./evaluate.ts";
 import { LOAD_MS } from "./launch.ts";
+import { click, hover } from "./pointer.ts";
+import { select } from "./select.ts";
 
 const MAX_PAGE_HEIGHT = 8000;
 const MAX_EDGE = 4000;
@@ -60,16 +62,16 @@ export async function act(page: Page, { action, ref, text }: ActRequest): Promis
       await (element ?? page.keyboard).press(text ?? missing(action, "text, the key"));
       break;
     case "click":
-      await target().click();
+      await click(target());
       break;
     case "hover":
-      await target().hover();
+      await hover(target());
       break;
     case "type":
       await target().fill(text ?? "");
       break;
     case "select":
-      await target().selectOption(text ?? missing(action, "text, the option"));
+      await select(target(), text ?? missing(action, "text, the option"));
       break;
     case "resize":
       await page.setViewportSize(parseSize(text));

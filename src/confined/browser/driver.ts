@@ -26,7 +26,7 @@ export function browserError(error: unknown): PaddockError {
   if (error instanceof PaddockError) return error;
   const message = messageOf(error);
   const obstacle = message.match(/<.* intercepts pointer events|element is (not|outside) [\w ]+/g)?.at(-1) ?? "";
-  const cause = `${message.replace(/\nCall log:.*|<launching>[^\n]*/gs, "")} ${obstacle}`.trimEnd();
+  const cause = `${message.replace(/^locator\.\w+: |\nCall log:.*|<launching>[^\n]*/gs, "")} ${obstacle}`.trimEnd();
   const hint = /ERR_TUNNEL|ERR_PROXY/.test(cause)
     ? "request_access with hosts allows a host."
     : "The browser sees the sandbox's servers and granted hosts.";

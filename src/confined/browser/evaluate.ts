@@ -1,28 +1,12 @@
 // Runs the agent's JavaScript in a page, as a console would.
-import { Script } from "node:vm";
 import type { Locator, Page } from "playwright-core";
 import { messageOf, PaddockError } from "../../base/errors.ts";
 import { clip } from "../../base/text.ts";
+import { asFunction } from "./script.ts";
 
 const MAX_RESULT_LENGTH = 100_000;
+const NO_VALUE = "undefined (after await, only a last expression or a return gives a value)";
 const HINT = "text is an expression, a function or statements. With ref, the element is `element`.";
-
-/** It only compiles the code, and runs none of it. */
-function compiles(code: string): boolean {
-  try {
-    new Script(code);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** The source of a function of the element. With `eval`, statements give their last value. */
-function asFunction(text: string): string {
-  const expression = `async (element) => (${text.replace(/;\s*$/, "")}\n)`;
-  if (compiles(expression)) return expression;
-  return compiles(text) ? `async (element) => eval(${JSON.stringify(text)})` : `async (element) => {${text}\n}`;
-}
 
 /** This runs in the page, so it can use nothing of this file. It cuts the value there, before it travels. */
 async function describeValue([source, element, maxLength]: readonly [string, unknown, number]): Promise<string> {
@@ -47,14 +31,12 @@ async function describeValue([source, element, maxLength]: readonly [string, unk
 }
 
 export async function evaluate(page: Page, element: Locator | undefined, text: string): Promise<string> {
-  const source = asFunction(text);
+  const { source, losesValue } = asFunction(text);
   const handle = await element?.elementHandle();
   const frame = (await handle?.ownerFrame()) ?? page.mainFrame();
   try {
-    return clip(
-      String(await frame.evaluate(describeValue, [source, handle, MAX_RESULT_LENGTH] as const)),
-      MAX_RESULT_LENGTH,
-    );
+    const value = String(await frame.evaluate(describeValue, [source, handle, MAX_RESULT_LENGTH] as const));
+    return losesValue && value === "undefined" ? NO_VALUE : clip(value, MAX_RESULT_LENGTH);
   } catch (error) {
     const cause = messageOf(error).replace(/^frame\.evaluate: |\n +at .*/gs, "");
     if (/^(Execution context was destroyed|Target page, context or browser has been closed)/.test(cause))

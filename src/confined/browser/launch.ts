@@ -21,8 +21,8 @@ export async function launch(executablePath: string | undefined): Promise<Browse
   const server = process.env.https_proxy;
   const browser = await chromium.launch({
     executablePath,
-    // Chromium goes to the loopback directly, and so finds the sandbox's own servers.
-    args: [...QUIET, ...(server ? [`--proxy-server=${server}`] : [])],
+    // Chromium goes to the loopback directly, and so finds the sandbox's own servers. Their pages may call it 0.0.0.0.
+    args: [...QUIET, ...(server ? [`--proxy-server=${server}`, "--proxy-bypass-list=0.0.0.0;[::]"] : [])],
     env: { ...process.env, XDG_CONFIG_HOME: tmpdir(), HOME: tmpdir() },
   });
   browser.on("disconnected", () => process.exit(1));
