@@ -1,4 +1,5 @@
 import { textResult } from "../protocol/results.ts";
+import { searchGlob } from "./search-glob.ts";
 import type { Handler } from "./handler.ts";
 
 export const listFiles: Handler<"list_files"> = async (
@@ -6,11 +7,12 @@ export const listFiles: Handler<"list_files"> = async (
   { path: name = ".", glob, include_ignored = false },
 ) => {
   const { cwd, home, maxResultBytes } = context;
+  const folder = context.anchor(name);
   const { path, text, count } = await context.files.run("files", {
-    path: context.anchor(name),
+    path: folder,
     cwd,
     home,
-    glob,
+    glob: glob && searchGlob(glob, { folder, cwd, home }),
     includeIgnored: include_ignored,
     budget: maxResultBytes,
   });

@@ -26,6 +26,28 @@ test("list_files and search_text honour .gitignore, with a glob too", async () =
   );
   expect(await text("search_text", { pattern: "-x", path: ".env.example" })).toBe(".env.example:1:-x");
   expect(await text("search_text", { pattern: "absent" })).toBe("[No matches]");
+
+  put(world.path("top.ts"), "needle");
+  put(world.path("a,b.md"), "");
+  const all = "src/a.ts\nsrc/deep/b.js\ntop.ts";
+  for (const [glob, found, path] of [
+    ["*.js,*.ts", all],
+    ["*.js *.ts", all],
+    ["src/**/*.ts,**/top.ts,src/deep/**", all],
+    ["*.{js,jsx}, *.ts", all],
+    [`${world.path("*.ts")},src/**/*.js`, "src/deep/b.js\ntop.ts"],
+    [world.path("*.ts"), "top.ts"],
+    [world.path("**/*.ts"), "src/a.ts", "src"],
+    [world.path("src/*.ts"), "src/a.ts", "src"],
+    [`!${world.path("src/deep/**")}`, "src/a.ts", "src"],
+    ["src/deep/", "src/deep/b.js"],
+  ]) {
+    expect(await text("list_files", { glob, path }), glob).toBe(found);
+    expect(await text("search_text", { pattern: "eedle", files_only: true, glob, path }), glob).toBe(found);
+  }
+  expect(await text("list_files", { glob: "a,b.md" })).toBe("a,b.md");
+  expect(await text("list_files", { glob: `${world.outside}/*.ts` })).toContain("Give the folder as path");
+  expect(await text("list_files", { glob: "*.ts,!a.ts" })).toContain("cannot have one that starts with !");
 });
 
 test.each([
