@@ -68,6 +68,7 @@ test("a file in a named encoding is read, edited and written, and never becomes 
 test("an unknown or contradicted encoding, and text that it cannot hold, change nothing", async () => {
   const files = {
     old: bytes("caf\xe9 \x81\n"),
+    modern: "café\n",
     bare: little("x\n"),
     marked: little("\ufeffx\n"),
     data: bytes("\0\x01\x02"),
@@ -86,6 +87,8 @@ test("an unknown or contradicted encoding, and text that it cannot hold, change 
     ["write_file", "old", "windows-1252", { content: "\ufffd" }, "U+FFFD"],
     ["edit_file", "old", "windows-1252", edit("🐎"), "cannot hold 🐎"],
     ["edit_file", "old", "windows-1252", { edits: [{ old_text: "é \ufffd", new_text: "" }] }, "cannot write back"],
+    ["edit_file", "modern", "latin1", edit("thé"), "two encodings"],
+    ["edit_file", "modern", "shift_jis", edit("表"), "two encodings"],
     ["read_file", "bare", "utf-16", {}, "no byte order mark"],
     ["read_file", "bare", "latin1", {}, "looks like UTF-16LE"],
     ["read_file", "marked", "utf-16be", {}, "byte order mark of utf-16le"],

@@ -1,5 +1,6 @@
 // Edits a file in a named encoding. Decoding and encoding alone would not keep every byte: Windows-1252 has bytes with
 // no character, and Shift_JIS has two codes for some characters. Such bytes go through the edit as stand-ins.
+import { isAscii, isUtf8 } from "node:buffer";
 import { PaddockError, unless } from "../../base/errors.ts";
 import { withoutMark, type Encoding } from "./encoding.ts";
 import type { Edit } from "./replacement.ts";
@@ -45,6 +46,17 @@ function encodeWithStandIns(encoding: Encoding, text: string): Buffer {
   return Buffer.concat(parts);
 }
 
+/** Text in another encoding is hardly ever valid UTF-8 by chance, unless it is ASCII or UTF-16. */
+function refuseMixture(encoding: Encoding, before: Buffer, edited: Buffer, path: string): void {
+  const wasUtf8 = isUtf8(before) && !isAscii(before) && encoding.encode("\n").length === 1;
+  if (!wasUtf8 || isUtf8(edited)) return;
+  throw new PaddockError(
+    "invalid_argument",
+    `${path} is valid UTF-8, so an edit in ${encoding.name} would leave it with two encodings.`,
+    "Nothing was changed. Leave out encoding. To convert the file, or if it is not UTF-8, write_file can write all of it.",
+  );
+}
+
 /** `apply` makes the edits in UTF-8. */
 export function editEncoded(
   encoding: Encoding,
@@ -62,7 +74,10 @@ export function editEncoded(
     : unless(["no_match", "ambiguous_match"], () =>
         encodeWithStandIns(encoding, apply(Buffer.from(decodeWithStandIns(encoding, before))).toString()),
       );
-  if (edited && Buffer.from(encoding.decode(edited)).equals(intended)) return edited;
+  if (edited && Buffer.from(encoding.decode(edited)).equals(intended)) {
+    refuseMixture(encoding, before, edited, path);
+    return edited;
+  }
   throw new PaddockError(
     "not_text",
     `The edit takes in bytes of ${path} that ${encoding.name} cannot write back as they are.`,
