@@ -27,33 +27,43 @@ export function anchorLines(file: IndexedFile, anchors: readonly Line[]): readon
       continue;
     }
     const inside = heads.flatMap((head) => between(places, head + 1, (outline.blockEnd(head) ?? head) - 1));
-    const nextAfter = (head: number): number[] =>
-      firstFrom(places, head + 1).filter((at) => reaches(file, head, at, 1));
-    heads = rising(inside.length > 0 ? inside : heads.flatMap(nextAfter));
+    const outer = heads;
+    const next = rising(outer.flatMap((head) => firstFrom(places, head + 1)));
+    heads = inside.length > 0 ? rising(inside) : next.filter((place) => isReached(file, outer, place, 1));
   }
   return heads ?? [];
 }
 
-function fitsBelow(file: IndexedFile, head: number, hunk: ByteHunk, fits: Fits, found: Set<number>): number[] {
-  const isReached = (start: number): boolean => found.has(start) || reaches(file, head, start, hunk.old.length);
-  const end = file.outline.blockEnd(head);
-  if (end === undefined) return [...firstFrom(fits.loose, head), ...firstFrom(fits.exact, head)].filter(isReached);
-  const inside = between(fits.loose, head, end - 1);
-  if (inside.length > 0) return inside;
-  return firstFrom(fits.loose, end).some(isReached) ? between(fits.loose, end, Infinity) : [];
+/** Whether the nearest of `heads` that is not below the `length` lines at `start` reaches them. */
+function isReached(file: IndexedFile, heads: readonly number[], start: number, length: number): boolean {
+  const head = heads[firstAtLeast(heads, start + 1) - 1];
+  return head !== undefined && reaches(file, head, start, length);
 }
 
 export function anchoredFits(file: IndexedFile, heads: readonly number[], hunk: ByteHunk, fits: Fits): number[] {
+  const verdicts = new Map<number, boolean>();
+  function isMeant(start: number): boolean {
+    if (!verdicts.has(start)) verdicts.set(start, isReached(file, heads, start, hunk.old.length));
+    return verdicts.get(start) === true;
+  }
+  function fitsBelow(head: number): number[] {
+    const end = file.outline.blockEnd(head);
+    if (end === undefined) return [...firstFrom(fits.loose, head), ...firstFrom(fits.exact, head)].filter(isMeant);
+    const inside = between(fits.loose, head, end - 1);
+    if (inside.length > 0) return inside;
+    return firstFrom(fits.loose, end).some(isMeant) ? between(fits.loose, end, Infinity) : [];
+  }
+
   const found = new Set<number>();
   const headsAbove = firstAtLeast(heads, (fits.loose.at(-1) ?? -1) + 1);
   for (let index = headsAbove - 1; index >= 0 && found.size < fits.loose.length; index--)
-    for (const start of fitsBelow(file, heads[index] ?? 0, hunk, fits, found)) found.add(start);
+    for (const start of fitsBelow(heads[index] ?? 0)) found.add(start);
   return rising(found);
 }
 
-/** Whether the file has the lines that a hunk's anchors or heading name, and none of them reaches `start`. */
+/** Whether the file has the lines that a hunk's anchors or heading name, and none of them reaches it or is in it. */
 export function isOutOfReach(file: IndexedFile, heads: readonly number[], { hunk, start }: Placed): boolean {
   const { length } = hunk.old;
-  const above = between(heads, 0, start + length - 1);
-  return heads.length > 0 && above.findLast((head) => reaches(file, head, start, length)) === undefined;
+  if (heads.length === 0 || isReached(file, heads, start, length)) return false;
+  return between(heads, 0, start + length - 1).every((head) => start >= (file.outline.blockEnd(head) ?? head + 1));
 }
