@@ -227,6 +227,7 @@ describe("anchors and the end of the file", () => {
     ["a text in the table after a key's", CARGO, '@@ log = "1"|-serde = "1"|+serde = "2"', "no_match"],
     ["a method of the next class", "class A:|  w|class B:|  def f():|    x|", "@@ class A|@@ def f|-    x", "no_match"],
     ["blank context in the anchor's block", METHOD, "@@ class A:|+a||+b", "ambiguous_match"],
+    ["blank context at both ends of the block", "def f():||  a||", "@@ def f():| |+  b", "ambiguous_match"],
     ["blank context that is not at the end", METHOD, `+a||+b|${EOF}`, "ambiguous_match"],
     ["an end that has the change", "x|y|", `-x|+y|${EOF}`, "ambiguous_match"],
     ["a line that was appended already", "a|b|", `+b|${EOF}`, "ambiguous_match"],

@@ -6,7 +6,7 @@ import { firstAtLeast, type Fits } from "./line-index.ts";
 import type { Line } from "./lines.ts";
 import { reaches } from "./reach.ts";
 
-const between = (numbers: readonly number[], first: number, last: number): number[] =>
+export const between = (numbers: readonly number[], first: number, last: number): number[] =>
   numbers.slice(firstAtLeast(numbers, first), firstAtLeast(numbers, last + 1));
 
 const firstFrom = (numbers: readonly number[], first: number): number[] => {

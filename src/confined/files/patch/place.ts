@@ -3,7 +3,7 @@
 // places only when it is true of every hunk.
 import { PaddockError } from "../../../base/errors.ts";
 import { noMatch } from "../source-text.ts";
-import { anchoredFits, anchorLines, isOutOfReach, rising } from "./anchored.ts";
+import { anchoredFits, anchorLines, between, isOutOfReach, rising } from "./anchored.ts";
 import { appliedAt } from "./applied.ts";
 import type { ByteHunk, Placed, Stated } from "./byte-hunk.ts";
 import { type IndexedFile, indexFile } from "./indexed-file.ts";
@@ -81,8 +81,13 @@ function hasWeakContext({ old, changes }: ByteHunk): boolean {
 function weakFits(file: IndexedFile, hunk: ByteHunk, heads: readonly number[]): number[] {
   const { lines, outline } = file;
   if (hunk.old.length === lines.length && fitsLoosely(lines, hunk.old, 0)) return [0];
-  const starts = heads.flatMap((head) => [head + 1, outline.blockEnd(head) ?? head + 1]);
-  const fitting = rising(starts).filter((start) => fitsExactly(lines, hunk.old, start));
+  const { exact } = file.index.fits(hunk.old);
+  const fitsFor = (head: number): number[] => {
+    const end = outline.blockEnd(head) ?? head + 1;
+    // Beside a fit right below the anchor, every other one in the block is a rival.
+    return between(exact, fitsExactly(lines, hunk.old, head + 1) ? head + 1 : end, end);
+  };
+  const fitting = rising(heads.flatMap(fitsFor));
   if (fitting.length === 0) throw weakContext(hunk, file.path);
   return fitting;
 }
