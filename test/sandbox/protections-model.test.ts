@@ -37,7 +37,7 @@ const ABSENT = [
   ".git/hooks/pre-commit", ".git/config.worktree", ".git/modules/lib/hooks/pre-commit",
   "vendor/nested/.git/hooks/pre-commit", "vendor/bare.git/hooks/update", `${SHARED}/one/.git/hooks/pre-commit`,
 ];
-const COPIED = [...GIT_FILES, ...ABSENT].filter((path) => /^(vendor\/nested\/)?\.git\//.test(path));
+const COPIED = [...GIT_FILES, ...ABSENT].filter((path) => /^(vendor\/nested\/)?\.git\/|^lib\/\.git$/.test(path));
 const HIDDEN_FILES = ["key.pem", "web/app/.env", "../home/.ssh/id_ed25519", "../home/.netrc"];
 const LATER_SECRETS = [".aws/credentials", ".config/gh/hosts.yml", ".bash_history", ".git-credentials", ".kube/config"];
 
@@ -205,8 +205,9 @@ class Model {
     ].filter(([action, path]) => !(["append", "create"].includes(action) && this.isCopied(this.world.path(path))));
   }
 
-  /** A granted repository's settings and hooks are private copies. What counts is that the real files stay. */
+  /** A granted repository's settings, hooks and submodule pointers are private copies. The real files must stay. */
   isCopied(path) {
+    if (path === this.world.path("lib/.git")) return this.grants.has(".git");
     const copied = /^(modules\/\w+\/)?config(\.worktree)?$|^hooks(\/|$)/;
     return [...this.grants].some((top) => top.endsWith(".git") && copied.test(relative(this.world.path(top), path)));
   }
