@@ -107,6 +107,8 @@ test.each([
   ["deny", "keys\\a.pem", "backslash"],
   ["deny", "file:///etc/key", "URL"],
   ["deny", ".env, .env.local", "several paths"],
+  ["deny", ".env .env.local", "several paths"],
+  ["deny", "keys ~/notes", "several paths"],
   ["deny", ".env\u00a0", "space"],
   ["deny", "“.env”", "quotation mark"],
 ])("%s: %s is an error, unless a path has that very name", (key, text, cause) => {
@@ -117,4 +119,10 @@ test.each([
   put(`${world.project}/${text}`, "");
   const { filesystem, denyGlobs } = read();
   expect([...filesystem[key], ...denyGlobs.map(({ base, parts }) => join(base, ...parts))]).toEqual([world.path(text)]);
+});
+
+test.each(["/.env", "/config/master.key", "/config/*.key"])("%s, written as in a .gitignore, is an error", (text) => {
+  const world = makeWorld({ files: { ".env": "", "config/master.key": "", "etc/key": "" } });
+  expect(() => settingsOf(world, { deny: [text] })).toThrow("top of the disk");
+  expect(settingsOf(world, { deny: ["/etc/key", "/absent"] }).filesystem.deny).toEqual(["/etc/key", "/absent"]);
 });

@@ -61,7 +61,7 @@ const MISTAKES: Mistake[] = [
     fix: "Name the folder that .. leads to.",
   },
   { pattern: /^[a-z]{2,}:\/\//, cause: "is a URL", fix: "Write a path." },
-  { pattern: /, /, cause: "looks like several paths", fix: "Write an entry for each." },
+  { pattern: /, | (\.\w|[.~]?\/)/, cause: "looks like several paths", fix: "Write an entry for each." },
   {
     pattern: /^[\s\p{Cf}"'`“”‘’]|[\s\p{Cf}"`“”]$/u,
     cause: "starts or ends with a space, a quotation mark or an invisible character",
@@ -79,6 +79,12 @@ const WILDCARD: Mistake = {
   pattern: /\*/,
   cause: "holds a wildcard, but only `deny` takes those",
   fix: "Name each path, or the folder that holds them.",
+};
+
+const ANCHORED: Mistake = {
+  pattern: /^\/[^/]+/,
+  cause: "starts with /, which is the top of the disk and not of the project",
+  fix: "Leave out the first /.",
 };
 
 const COMMON_MISTAKES = IS_WINDOWS ? MISTAKES : [...MISTAKES, BACKSLASH];
@@ -104,9 +110,16 @@ export function plainName(entry: PathEntry, disk: Disk): string {
   return anchorPath(text, origin);
 }
 
+/** As in a .gitignore: its first name is in the project, and is not at the top of the disk. */
+function isAnchored({ text, origin }: PathEntry, disk: Disk): boolean {
+  const [top] = ANCHORED.pattern.exec(text) ?? [];
+  return top !== undefined && !exists(top, origin, disk) && exists(`.${top}`, origin, disk);
+}
+
 /** The real path, or the glob, that an entry of `deny` gives. */
 export function deniedBy(entry: PathEntry, disk: Disk): string | Glob {
   const { text, origin } = entry;
+  if (isAnchored(entry, disk)) throw errorOf(entry, ANCHORED);
   const names = text.split(SEPARATOR);
   const first = names.findIndex((name) => name.includes("*"));
   if (first === -1) return disk.realPath(plainName(entry, disk));
