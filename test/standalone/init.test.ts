@@ -101,3 +101,14 @@ test("it asks on a terminal, and never replaces a file or writes through a link"
   expect((await world.run(["init", "--yes"], { cwd: linked })).stderr).toContain("is a link or a file");
   expect(names(world.outside)).toEqual([]);
 });
+
+test("it names a secret file that git tracks, and a manifest that is not UTF-8", async () => {
+  const world = makeWorld({ files: { ".env": "A=1", ".env.local": "B=2" } });
+  writeFileSync(world.path("requirements.txt"), "\ufeff--index-url https://python.test/simple\r\n", "utf16le");
+  world.git("init", "-q");
+  world.git("add", ".env");
+  const { stdout, stderr } = await world.run(["init"]);
+  expect(parse(stdout).sandbox.filesystem.deny).toEqual([".env.local"]);
+  expect(stderr).toMatch(/\.env is left out: git tracks it/);
+  expect(stderr).toMatch(/requirements\.txt .*UTF-16/);
+});

@@ -1,6 +1,8 @@
 // Reads git's index. The format is in git's gitformat-index(5).
-import { KIB } from "../../base/limits.ts";
+import { KIB, MIB } from "../../base/limits.ts";
 
+export const MAX_INDEX_BYTES = 256 * MIB;
+export const [SHA1_BYTES, SHA256_BYTES] = [20, 32];
 const HEADER_BYTES = 12;
 const MODE_OFFSET = 24;
 export const HASH_OFFSET = 40;

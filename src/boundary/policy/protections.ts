@@ -7,11 +7,10 @@
 // - A submodule of a protected repository is never the agent's own, since the person's git enters it unasked.
 import { basename, dirname, join } from "node:path";
 import { unless } from "../../base/errors.ts";
-import { MIB } from "../../base/limits.ts";
 import { lookUpFailed, type Disk } from "../../os/disk-view.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { readGitConfig, settingPath, type GitConfig } from "./git-config.ts";
-import { submodulesIn } from "./git-index.ts";
+import { MAX_INDEX_BYTES, SHA1_BYTES, SHA256_BYTES, submodulesIn } from "./git-index.ts";
 import { GIT_HOOKS, gitFileTarget, gitFoldersOf, gitProgramPaths, isGitFolder, isInGitFolder } from "./git.ts";
 import type { GitPlaces } from "./git-views.ts";
 import { GrantedGitFolders } from "./granted-git-folders.ts";
@@ -36,8 +35,6 @@ const MAX_MOUNTS_FOR_NEW_NAMES = 500;
 // Each is looked into before every command. Past this, a new one is flagged unseen.
 const MAX_NEW_REPOSITORIES = 200;
 const BUILD_FOLDERS = ["build", "dist", "out", "target", "tmp"];
-const MAX_INDEX_BYTES = 256 * MIB;
-const [SHA1_BYTES, SHA256_BYTES] = [20, 32];
 
 const hasGit = (disk: Disk, folder: string): boolean => disk.entry(join(folder, ".git")).kind !== "absent";
 

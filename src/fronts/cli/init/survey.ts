@@ -26,12 +26,14 @@ export interface Finding<Value> {
 
 export class Survey {
   readonly disk = new DiskSnapshot();
+  readonly top: string;
   readonly entries: ProjectEntry[];
   /** What could not be looked at. */
   readonly notes = new Set<string>();
   #bytesRead = 0;
 
   constructor(top: string) {
+    this.top = top;
     const { paths, isComplete } = projectFiles([top], MAX_FOLDERS, this.disk);
     if (!isComplete) this.notes.add(`Only the first ${MAX_FOLDERS} folders were searched.`);
     this.entries = paths.map((path) => {
@@ -46,6 +48,7 @@ export class Survey {
     const bytes = isFile ? readSmallFile(path, Math.min(maxBytes, MAX_TOTAL_BYTES - this.#bytesRead)) : undefined;
     if (!bytes)
       this.notes.add(`${shown} was not read: it is no readable, regular file of at most ${byteSize(maxBytes)}.`);
+    else if (bytes.includes(0)) this.notes.add(`${shown} was not understood: it is UTF-16 or binary, not UTF-8.`);
     this.#bytesRead += bytes?.length ?? 0;
     return new TextDecoder().decode(bytes);
   }
