@@ -154,3 +154,12 @@ test("a grant lets a job that is already running check out a submodule", async (
   await works(agent, "true");
   expect((await job.sh("git submodule -q update --init; cat lib/file")).stdout).toBe("text\n");
 });
+
+test("a change on the disk leaves a granted repository's mounts alone, so a job can finish a submodule", async () => {
+  const { agent } = await openGranted("git init -q --bare .git/spare; mkdir .git/modules");
+  const count = `grep -c " $PWD/.git " /proc/self/mountinfo`;
+  const before = (await works(agent, count)).stdout;
+  // The pause lets the session see the new folder while the job still runs.
+  const finish = "mv .git/spare .git/modules/new; sleep 1; git config -f .git/modules/new/config core.bare false";
+  expect((await works(agent, `${finish}; ${count}`)).stdout).toBe(before);
+});

@@ -76,7 +76,8 @@ export class LiveMounts implements SharedSandbox {
     const hostSockets = this.#masksSockets ? findHostSockets(rules, disk) : [];
     // A mask on a socket is no reason for a new sandbox, so a grant always goes on top of it.
     const staying = [...this.#mounted.values()].filter(({ reason }) => !mayReplace || reason === "socket");
-    const mounted = new Set(staying.map(({ path }) => path));
+    // A pin is writable already. To mount a grant on it would also lock what a job is still making below it.
+    const mounted = new Set(staying.filter(({ reason }) => reason !== "pin").map(({ path }) => path));
     const plan = withinReach(planMounts({ rules, ...rest }, { placeholders: true, hostSockets, mounted }), disk);
     checkMountCount(plan);
     return plan;
