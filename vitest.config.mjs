@@ -1,4 +1,15 @@
 import { defineConfig } from "vitest/config";
+import { BaseSequencer } from "vitest/node";
+
+const isLongWait = ({ moduleId }) => moduleId.endsWith("long-wait.test.ts");
+
+/** The test that only waits goes first, so that the run does not end by waiting for it alone. */
+class WaitFirst extends BaseSequencer {
+  async sort(files) {
+    const sorted = await super.sort(files);
+    return [...sorted.filter(isLongWait), ...sorted.filter((file) => !isLongWait(file))];
+  }
+}
 
 export default defineConfig({
   test: {
@@ -6,6 +17,7 @@ export default defineConfig({
     testTimeout: 30_000,
     hookTimeout: 30_000,
     maxWorkers: 3,
+    sequence: { sequencer: WaitFirst },
     expect: { requireAssertions: true, poll: { timeout: 10_000, interval: 25 } },
   },
 });
