@@ -5,7 +5,7 @@ import { dirname, join, relative, sep } from "node:path";
 import { toBytes } from "../../base/bytes.ts";
 import { MIB } from "../../base/limits.ts";
 import { digestOf } from "../../base/secrets.ts";
-import { GITLINK_MODE, HASH_OFFSET, visitIndex } from "../../boundary/policy/git-index.ts";
+import { GITLINK_MODE, HASH_OFFSET, SHA1_BYTES, SHA256_BYTES, visitIndex } from "../../boundary/policy/git-index.ts";
 import { gitFoldersOf, sharedGitFolder } from "../../boundary/policy/git.ts";
 import { parentOf } from "../../history/changes.ts";
 import { DiskSnapshot, readSmallFile } from "../../os/disk.ts";
@@ -28,7 +28,9 @@ const EXTENSION_HEAD_BYTES = 8;
 function hashOf(gitFolder: string): { name: "sha1" | "sha256"; bytes: number } {
   const disk = new DiskSnapshot();
   const config = disk.read(join(sharedGitFolder(disk, gitFolder), "config")) ?? "";
-  return /^\s*objectformat\s*=\s*sha256/im.test(config) ? { name: "sha256", bytes: 32 } : { name: "sha1", bytes: 20 };
+  return /^\s*objectformat\s*=\s*sha256/im.test(config)
+    ? { name: "sha256", bytes: SHA256_BYTES }
+    : { name: "sha1", bytes: SHA1_BYTES };
 }
 
 /** A link is not followed, since the agent could point it at a denied file. */
