@@ -17,6 +17,7 @@ import {
   type HostFacts,
   type Policy,
   type PolicyInput,
+  type PrivateArea,
 } from "../policy/resolve.ts";
 import { writesHost } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
@@ -28,6 +29,8 @@ import { deniedMatchVisitor, protectedNameVisitor, type ScanContext } from "./vi
 export interface PolicySourceOptions {
   settings: Settings;
   host: HostFacts;
+  /** Private areas besides the storage's. */
+  areas?: () => PrivateArea[];
   /** Without these the disk is scanned once, and not watched. */
   events?: {
     warn(text: string): void;
@@ -208,7 +211,7 @@ export class PolicySource {
     const input: PolicyInput = {
       settings,
       host: { ...host, runtimeFolders: [...host.runtimeFolders, ...this.layout.hidden] },
-      privateAreas: this.layout.areas,
+      privateAreas: [...this.layout.areas, ...(this.#options.areas?.() ?? [])],
       grants: this.#grants,
       protections,
       deniedMatches: [...this.#deniedMatches],

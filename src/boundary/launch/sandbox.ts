@@ -13,7 +13,7 @@ import { withoutGitEditor } from "../policy/git-editor.ts";
 import { policyForHelper, type HelperRights } from "../policy/helpers.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { refusal } from "../policy/refusal.ts";
-import { isTooBroad, type HostFacts, type Policy } from "../policy/resolve.ts";
+import { isTooBroad, type HostFacts, type Policy, type PrivateArea } from "../policy/resolve.ts";
 import type { RuleSet } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
 import { gitReadsSystemSsh, systemSshFiles } from "../policy/system-ssh.ts";
@@ -60,6 +60,8 @@ export interface SandboxOptions {
   /** Why the best backend has just failed. The choice then starts at the next one. */
   firstFailure?: PaddockError;
   egress?: Egress;
+  /** Folders in Paddock's state that the sandbox sees. They are asked for with each policy. */
+  areas?: () => PrivateArea[];
   warn: (text: string) => void;
   onReady?: (backend: Backend, passedOver: PaddockError | undefined) => void;
   /** Called with the policy whenever commands have been held to it. */
@@ -97,14 +99,14 @@ export class Sandbox {
   #closed = false;
 
   constructor(options: SandboxOptions) {
-    const { settings, workspace, locations, inherited, oneShot, warn, onFlag } = options;
+    const { settings, workspace, locations, inherited, oneShot, areas, warn, onFlag } = options;
     this.#options = options;
     this.#acceptedGaps = settings.acceptGaps;
     this.host = findHostFacts(settings, workspace, locations, inherited);
     this.launchers = new Launchers(inherited.PATH, () => this.writableRoots(), this.#trust);
     const changed = (): void => void this.tighten().catch((error: unknown) => warn(messageOf(error)));
     const events = { warn, flag: onFlag ?? (() => {}), changed };
-    this.#source = new PolicySource({ settings, host: this.host, events: oneShot ? undefined : events });
+    this.#source = new PolicySource({ settings, host: this.host, areas, events: oneShot ? undefined : events });
     this.#source.systemFiles = (disk) => systemSshFiles(disk, options.egress?.sshProxyCommand());
     this.#lone = new LonePrograms(this.#source);
     if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {

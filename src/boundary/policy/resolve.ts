@@ -17,6 +17,8 @@ export interface PrivateArea {
   path: string;
   source: string;
   isOverlay: boolean;
+  /** Only the session writes it. */
+  isReadOnly?: boolean;
 }
 
 /** The facts of a machine that are fixed when a sandbox opens. */
@@ -118,10 +120,10 @@ class RuleBuilder {
     else this.set(path, "read_only", reason, { redacted });
   }
 
-  addPrivate({ path, source, isOverlay }: PrivateArea): void {
+  addPrivate({ path, source, isOverlay, isReadOnly }: PrivateArea): void {
     this.rules.set({
       path,
-      access: "read_write",
+      access: isReadOnly ? "read_only" : "read_write",
       reason: "private",
       kind: "directory",
       backing: { source, isOverlay },
