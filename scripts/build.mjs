@@ -15,6 +15,7 @@ const PROGRAMS = {
   "detached-session": "src/fronts/cli/detached-main.ts",
   sandbox: "src/fronts/cli/sandbox-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
+  "credential-proxy": "src/boundary/egress/credentials/main.ts",
   init: "src/confined/init/main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",

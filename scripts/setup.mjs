@@ -22,6 +22,9 @@ const TEST_PROGRAMS = {
   gdb: "gdb",
   openssl: "openssl",
   nginx: "nginx",
+  gh: "gh",
+  javac: "default-jdk-headless",
+  tmux: "tmux",
   "chromium chromium-browser google-chrome": "chromium",
 };
 // Only Debian packages it.

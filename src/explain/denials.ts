@@ -1,6 +1,7 @@
 // Infers from a command's output what the sandbox blocked. A line of output only nominates a path: the policy decides
 // whether it was blocked, so an ordinary failure is never blamed on the sandbox.
 import { basename, dirname } from "node:path";
+import type { Refusal } from "../boundary/egress/refusal.ts";
 import type { Denial } from "../protocol/grants.ts";
 import type { Disk } from "../os/disk-view.ts";
 import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
@@ -180,6 +181,16 @@ export function readOnlyHint(errors: string): Explanation {
 }
 
 /** `grant` is the host to ask for, if any would help. */
+export function credentialDenial(host: string, name: string): Denial {
+  const reason = `A program needs the credential ${name} for ${host}`;
+  return { kind: "network", target: host, request: { reason, credentials: [name] } };
+}
+
+/** For what the proxy has refused. */
+export function refusalDenial(host: string, { grant, credential }: Pick<Refusal, "grant" | "credential">): Denial {
+  return credential === undefined ? hostDenial(host, grant) : credentialDenial(host, credential);
+}
+
 export function hostDenial(host: string, grant: string | undefined): Denial {
   const reason = `The sandbox blocked a connection to ${host}`;
   return { kind: "network", target: host, request: grant === undefined ? undefined : { reason, hosts: [grant] } };

@@ -52,6 +52,16 @@ export const eventSchema = z.discriminatedUnion("type", [
   }),
   /** The first connection of a job to a host. */
   event("connection", { host: text, port: number, blocked: text.optional() }),
+  /** A request that carried a credential's stand-in. `repeats` counts equal ones that followed within a second. */
+  event("credential_used", {
+    name: text,
+    host: text,
+    port: number,
+    method: text,
+    path: text,
+    blocked: text.optional(),
+    repeats: number.optional(),
+  }),
   event("protected_path_changed", { path: text, text }),
   event("approval_requested", { approval_id: text, ...questionFields }),
   /** A request that was not put to the person, because prompts are off. */

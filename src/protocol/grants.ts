@@ -1,7 +1,17 @@
-export const GRANT_KINDS = ["write", "read", "host", "port", "host_port", "socket", "device", "env"] as const;
+export const GRANT_KINDS = [
+  "write",
+  "read",
+  "host",
+  "port",
+  "host_port",
+  "socket",
+  "device",
+  "env",
+  "credential",
+] as const;
 export type GrantKind = (typeof GRANT_KINDS)[number];
 
-/** An access that the person allowed. A path is real when it is granted, a host is normalised, and a variable is only named. */
+/** An access that the person allowed. A path is real when it is granted, a host is normalised, and a variable or a credential is only named. */
 export interface Grant {
   kind: GrantKind;
   target: string;
@@ -26,6 +36,7 @@ export interface AccessRequest {
   sockets?: string[];
   devices?: string[];
   env?: string[];
+  credentials?: string[];
   create?: "file";
 }
 

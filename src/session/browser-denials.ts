@@ -2,7 +2,7 @@
 // server can give, so each is looked up among what the proxy really refused.
 import type { Refusal } from "../boundary/egress/refusal.ts";
 import { type Endpoint, formatEndpoint, isLocalName, normalizeHost } from "../boundary/policy/hosts.ts";
-import { hostDenial } from "../explain/denials.ts";
+import { refusalDenial } from "../explain/denials.ts";
 import type { BrowserReply, BrowserRequest } from "../protocol/browser.ts";
 import type { Denial } from "../protocol/grants.ts";
 import type { ToolContext } from "./tool-context.ts";
@@ -29,9 +29,9 @@ function loopbackDenials({ host, port }: Endpoint, cause: string, context: ToolC
 export class BrowserDenials {
   readonly #refused = new Map<string, Denial>();
 
-  onRefused(endpoint: Endpoint, { grant }: Refusal): void {
+  onRefused(endpoint: Endpoint, refusal: Refusal): void {
     if (this.#refused.size >= MAX_REMEMBERED) this.#refused.clear();
-    this.#refused.set(formatEndpoint(endpoint), hostDenial(endpoint.host, grant));
+    this.#refused.set(formatEndpoint(endpoint), refusalDenial(endpoint.host, refusal));
   }
 
   onConnected(endpoint: Endpoint): void {

@@ -1,12 +1,13 @@
 // What a session does about its commands' connections: asks the person, tells the timeline, and tells the jobs.
 // The proxy cannot tell which job a connection came from, so nothing here says that it did.
-import { messageOf } from "../base/errors.ts";
+import { failureOf, messageOf } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";
+import type { Use } from "../boundary/egress/credentials/messages.ts";
 import type { Refusal } from "../boundary/egress/refusal.ts";
 import { type Endpoint, formatEndpoint, smallestPattern } from "../boundary/policy/hosts.ts";
-import { hostDenial } from "../explain/denials.ts";
-import type { Grant } from "../protocol/grants.ts";
+import { credentialDenial, refusalDenial } from "../explain/denials.ts";
+import type { Denial, Grant } from "../protocol/grants.ts";
 import type { Job } from "./jobs/job.ts";
 import type { SessionParts } from "./parts.ts";
 
@@ -30,7 +31,7 @@ function reasonFor(endpoint: Endpoint, jobs: Job[]): string {
 export class Connections {
   readonly #session: SessionParts;
   readonly #permissions: Pick<Permissions, "requestConnection">;
-  /** The open prompts, by the pattern that each would grant. */
+  /** The open prompts, by the pattern or the credential that each would grant. */
   readonly #prompts = new Map<string, Promise<void>>();
   /** A retrying client must not ask again what the person has denied. request_access still can. */
   readonly #denied = new Set<string>();
@@ -45,33 +46,43 @@ export class Connections {
     return this.#session.jobs.live().filter((job) => job.status !== "awaiting_approval");
   }
 
-  /** One prompt serves every connection that its answer decides. */
-  async ask(endpoint: Endpoint): Promise<void> {
-    const { screens, approvals, timeline } = this.#session;
-    const pattern = smallestPattern(endpoint);
-    const canBeAnswered = screens.size > 0 || approvals.mode === "yolo";
-    if (this.#denied.has(pattern) || !canBeAnswered) return;
-    if (!this.#prompts.has(pattern)) {
-      const prompt = this.#prompt(endpoint, pattern)
-        .catch((error: unknown) => {
-          if (this.#isNew(`error ${messageOf(error)}`)) timeline.warn(messageOf(error));
-        })
-        .finally(() => this.#prompts.delete(pattern));
-      this.#prompts.set(pattern, prompt);
-    }
-    await this.#prompts.get(pattern);
+  ask(endpoint: Endpoint): Promise<void> {
+    return this.#askOnce(smallestPattern(endpoint), grantsFor(endpoint), endpoint);
   }
 
-  async #prompt(endpoint: Endpoint, pattern: string): Promise<void> {
+  askForCredential(name: string, endpoint: Endpoint): Promise<void> {
+    return this.#askOnce(`credential ${name}`, [{ kind: "credential", target: name }], endpoint);
+  }
+
+  /** One prompt serves every connection that its answer decides. */
+  async #askOnce(key: string, grants: Grant[], endpoint: Endpoint): Promise<void> {
+    const { screens, approvals, timeline } = this.#session;
+    const canBeAnswered = screens.size > 0 || approvals.mode === "yolo";
+    if (this.#denied.has(key) || !canBeAnswered) return;
+    if (!this.#prompts.has(key)) {
+      const prompt = this.#prompt(key, grants, endpoint)
+        .catch((error: unknown) => {
+          if (this.#isNew(`error ${messageOf(error)}`)) timeline.warn(messageOf(error));
+          // A source that has failed would be asked about again for each connection.
+          if (failureOf(error).code === "not_found") this.#denied.add(key);
+        })
+        .finally(() => this.#prompts.delete(key));
+      this.#prompts.set(key, prompt);
+    }
+    await this.#prompts.get(key);
+  }
+
+  async #prompt(key: string, grants: Grant[], endpoint: Endpoint): Promise<void> {
     const jobs = this.#running();
-    const request = this.#permissions.requestConnection(grantsFor(endpoint), reasonFor(endpoint, jobs));
+    const pattern = smallestPattern(endpoint);
+    const request = this.#permissions.requestConnection(grants, reasonFor(endpoint, jobs));
     for (const job of jobs) job.waitingForHosts.add(pattern);
     if (jobs.length > 0) void Promise.all(jobs.map((job) => job.until(() => false))).then(() => request.withdraw());
 
     const decision = await request.decision.finally(() => {
       for (const job of jobs) job.waitingForHosts.delete(pattern);
     });
-    if (decision === "denied") this.#denied.add(pattern);
+    if (decision === "denied") this.#denied.add(key);
   }
 
   #isNew(key: string): boolean {
@@ -82,21 +93,51 @@ export class Connections {
   }
 
   /** The same connection is reported again only after another job has started. */
-  #report(endpoint: Endpoint, refusal?: Refusal): void {
-    if (!this.#isNew(`${this.#running().at(-1)?.id} ${formatEndpoint(endpoint)} ${refusal?.message}`)) return;
-    this.#session.timeline.emit({ type: "connection", ...endpoint, blocked: refusal?.message });
+  #report(endpoint: Endpoint, blocked?: string): void {
+    if (!this.#isNew(`${this.#running().at(-1)?.id} ${formatEndpoint(endpoint)} ${blocked}`)) return;
+    this.#session.timeline.emit({ type: "connection", ...endpoint, blocked });
   }
 
-  readonly onConnected = (endpoint: Endpoint): void => this.#report(endpoint);
-
-  readonly onRefused = (endpoint: Endpoint, refusal: Refusal): void => {
-    this.#report(endpoint, refusal);
+  #tellJobs(endpoint: Endpoint, denial: Denial, onlyIfFailed: boolean = false): void {
     const jobs = this.#running();
     const pattern = smallestPattern(endpoint);
     for (const { refused } of jobs) {
       if (refused.size >= MAX_DENIALS_A_JOB) continue;
       const ranAlone = jobs.length === 1 || refused.get(pattern)?.ranAlone === true;
-      refused.set(pattern, { denial: hostDenial(endpoint.host, refusal.grant), ranAlone });
+      refused.set(pattern, { denial, ranAlone, onlyIfFailed });
     }
+  }
+
+  /** Most programs do not print the body of a refusal. */
+  #noteRefusal(text: string): void {
+    for (const { notes } of this.#running()) {
+      if (notes.length < MAX_DENIALS_A_JOB && !notes.includes(text)) notes.push(text);
+    }
+  }
+
+  readonly onConnected = (endpoint: Endpoint): void => this.#report(endpoint);
+
+  readonly onRefused = (endpoint: Endpoint, refusal: Refusal): void => {
+    this.#report(endpoint, refusal.message);
+    this.#tellJobs(endpoint, refusalDenial(endpoint.host, refusal));
   };
+
+  /** The host is open, and may well serve a program that has no token. */
+  onWithoutCredential(name: string, endpoint: Endpoint): void {
+    this.#tellJobs(endpoint, credentialDenial(endpoint.host, name), true);
+  }
+
+  onCredentialUsed(use: Use, needsGrant: boolean): void {
+    const { name, host, method, path, blocked } = use;
+    this.#session.timeline.emit({ type: "credential_used", ...use });
+    if (needsGrant) this.#tellJobs(use, credentialDenial(host, name));
+    else if (blocked !== undefined)
+      this.#noteRefusal(`Paddock stopped ${method} ${clip(host + path, 200)}: ${blocked}.`);
+  }
+
+  /** The credential proxy has refused something that carried no stand-in. */
+  onProxyRefused(endpoint: Endpoint, cause: string): void {
+    this.#report(endpoint, cause);
+    this.#noteRefusal(`Paddock stopped a request to ${formatEndpoint(endpoint)}: ${cause}.`);
+  }
 }

@@ -61,8 +61,8 @@ async function grant(session: SessionParts, { kind, name }: InstructionOf<"grant
 }
 
 function revoke({ permissions }: SessionParts, { kinds, name }: InstructionOf<"revoke">, by: string): Promise<void> {
-  // `/permission revoke` covers variables. A screen cannot say so, since an older session would reject that kind.
-  return permissions.revoke(kinds.includes("read") ? [...kinds, "env"] : kinds, name, by);
+  // `/permission revoke` covers names too. A screen cannot say so, since an older session would reject those kinds.
+  return permissions.revoke(kinds.includes("read") ? [...kinds, "env", "credential"] : kinds, name, by);
 }
 
 /** Returns the lines of a reply. What changes the session shows on the timeline instead. */

@@ -1,4 +1,5 @@
 import type { Approvals } from "../boundary/authority/approvals.ts";
+import type { Credentials } from "../boundary/authority/credentials/credentials.ts";
 import type { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
 import type { SessionNetwork } from "../boundary/authority/network.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";
@@ -24,6 +25,7 @@ export interface SessionParts extends Origin {
   readonly sandbox: Sandbox;
   readonly startup: Startup;
   readonly network: SessionNetwork;
+  readonly credentials: Credentials;
   readonly jobs: Jobs;
   readonly flags: Flags;
   readonly repositories: GrantedRepositories;

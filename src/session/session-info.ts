@@ -6,7 +6,7 @@ const MAX_LABEL_LENGTH = 60;
 
 /** What `session_info` tells the agent. */
 export async function sessionInfo(parts: SessionParts): Promise<object> {
-  const { id, cwd, settings, approvals, permissions, sandbox, startup, network, jobs, screens } = parts;
+  const { id, cwd, settings, approvals, permissions, sandbox, startup, network, credentials, jobs, screens } = parts;
   const failure = await startup.ready().then(() => undefined, failureOf);
   const { backend } = sandbox;
   return {
@@ -19,6 +19,7 @@ export async function sessionInfo(parts: SessionParts): Promise<object> {
     grants: permissions.grants.map((grant) =>
       grant.kind === "port" ? { ...grant, url: network.urlOf(grant) } : grant,
     ),
+    credentials: credentials.list(),
     withheld: sandbox.withheld(),
     jobs: jobs.live().map((job) => ({
       job_id: job.id,

@@ -4,10 +4,12 @@ import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
 import { grantConfigured } from "../boundary/authority/configured-grants.ts";
+import { Credentials } from "../boundary/authority/credentials/credentials.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
 import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
+import { SharedFiles } from "../boundary/launch/shared-files.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import { PROFILES } from "../boundary/policy/profiles.ts";
@@ -60,6 +62,7 @@ export class Session {
   readonly #releaseArchive: () => void;
   readonly #closing = new AbortController();
   readonly #closed = deferred();
+  #sharedFiles: SharedFiles | undefined;
 
   constructor(options: SessionOptions) {
     const { id, cwd, settings, locations, inherited, warnings } = options;
@@ -87,12 +90,25 @@ export class Session {
     });
   }
 
-  #createParts({ id, cwd, settings, locations, inherited }: SessionOptions): SessionParts {
+  #createParts({ id, cwd, settings: configured, locations, inherited }: SessionOptions): SessionParts {
     const { timeline } = this;
     const warn = (text: string): void => timeline.warn(text);
-    const facts = { id, cwd, home: locations.home, settings, locations, inherited };
     const flags = this.#flags;
     const approvals = new Approvals(timeline);
+    const credentials: Credentials = new Credentials({
+      settings: configured,
+      home: locations.home,
+      inherited,
+      approvals,
+      warn,
+      files: () => (this.#sharedFiles ??= new SharedFiles(locations, warn)),
+      grants: () => permissions.grants,
+      writableRoots: () => sandbox.writableRoots(),
+      used: (use, needsGrant = false) => this.#connections.onCredentialUsed(use, needsGrant),
+      refused: (endpoint, cause) => this.#connections.onProxyRefused(endpoint, cause),
+    });
+    const settings = credentials.sandboxSettings();
+    const facts = { id, cwd, home: locations.home, settings, locations, inherited, credentials };
     const network: SessionNetwork = new SessionNetwork({
       configured: settings.network,
       grants: () => permissions.grants,
@@ -109,6 +125,11 @@ export class Session {
         this.#connections.onConnected(endpoint);
         this.#browserDenials.onConnected(endpoint);
       },
+      gate: {
+        credentials,
+        askFor: (name, endpoint) => this.#connections.askForCredential(name, endpoint),
+        onWithout: (name, endpoint) => this.#connections.onWithoutCredential(name, endpoint),
+      },
     });
     const { hidesSecrets } = PROFILES[settings.profile];
     const flag = (path: string, what: string): void => flags.flag(path, what);
@@ -119,6 +140,7 @@ export class Session {
       locations,
       inherited,
       egress: network,
+      areas: () => (this.#sharedFiles ? [this.#sharedFiles.area()] : []),
       warn,
       onPolicy(policy, newRepositories) {
         repositories.update({ rules: policy.rules, ...sandbox.repositories });
@@ -215,13 +237,15 @@ export class Session {
 
   async close(): Promise<void> {
     if (this.closing.aborted) return this.closed;
-    const { approvals, jobs, network, sandbox } = this.#parts;
+    const { approvals, jobs, network, credentials, sandbox } = this.#parts;
     this.#closing.abort();
     approvals.resolveAll({ decision: "withdrawn", by: "session" });
     await jobs.close();
     await this.#checkpoints.close();
     network.close();
-    await sandbox.close();
+    await Promise.all([credentials.close(), sandbox.close()]);
+    this.#sharedFiles?.remove();
+    this.#sharedFiles = undefined;
     this.#flags.remind();
     this.timeline.emit({ type: "session_closed" });
     this.#releaseArchive();

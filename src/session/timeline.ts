@@ -4,12 +4,13 @@ import { Speakers } from "./speakers.ts";
 
 const MAX_KEPT_EVENTS = 2000;
 const KEPT_OUTPUT_EVENTS = 2;
+const KEPT_CREDENTIAL_USES = 500;
 
 /** The session's one event stream, with enough of its past for a screen that attaches later. */
 export class Timeline {
   readonly #listeners = new Set<(event: TimelineEvent) => void>();
   readonly #history = new Set<TimelineEvent>();
-  readonly #recentOutput = new Map<string, TimelineEvent[]>();
+  readonly #recent = new Map<string, TimelineEvent[]>();
   /** What a late screen needs however old it is, by the key that ends its life. */
   readonly #open = new Map<string, TimelineEvent>();
   readonly #speakers = new Speakers();
@@ -56,23 +57,29 @@ export class Timeline {
       case "command_started":
         this.#open.set(event.job_id, event);
         break;
-      case "command_output": {
-        // A flood of output must not push out what the agent did.
-        const recent = [...(this.#recentOutput.get(event.job_id) ?? []), event];
-        for (const old of recent.splice(0, recent.length - KEPT_OUTPUT_EVENTS)) this.#history.delete(old);
-        this.#recentOutput.set(event.job_id, recent);
+      case "command_output":
+        this.#keepFew(event.job_id, event, KEPT_OUTPUT_EVENTS);
         break;
-      }
+      case "credential_used":
+        this.#keepFew(event.type, event, KEPT_CREDENTIAL_USES);
+        break;
       case "command_finished":
       case "command_failed":
       case "background_finished":
         if (event.type === "command_finished" && event.background) break;
         this.#open.delete(event.job_id);
-        this.#recentOutput.delete(event.job_id);
+        this.#recent.delete(event.job_id);
         break;
       default:
     }
     if (this.#history.size > MAX_KEPT_EVENTS) this.#forgetOldest();
+  }
+
+  /** A flood of output or of requests must not push out what else the agent did. */
+  #keepFew(key: string, event: TimelineEvent, limit: number): void {
+    const recent = [...(this.#recent.get(key) ?? []), event];
+    for (const old of recent.splice(0, recent.length - limit)) this.#history.delete(old);
+    this.#recent.set(key, recent);
   }
 
   #forgetOldest(): void {

@@ -16,6 +16,7 @@ const FIELDS: [AccessField, GrantKind][] = [
   ["sockets", "socket"],
   ["devices", "device"],
   ["env", "env"],
+  ["credentials", "credential"],
 ];
 
 export const requestAccess: Handler<"request_access"> = async (context, input, call) => {

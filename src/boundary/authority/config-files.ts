@@ -54,6 +54,13 @@ export class ProjectFile {
   constructor(folder: string, locations: Locations, text?: string) {
     this.path = join(folder, PROJECT_FILE);
     this.#config = text === undefined ? readConfigFile(this.path) : parseConfig(text, this.path);
+    if (this.#config.credentials !== undefined) {
+      throw new PaddockError(
+        "denied_by_policy",
+        `${this.path}: a project's file cannot hold credentials, since it would choose where your tokens go`,
+        `Move them to ${join(locations.config, "config.yaml")}. A project can ask for one in session.grants.credentials.`,
+      );
+    }
     this.#folder = folder;
     this.#locations = locations;
   }

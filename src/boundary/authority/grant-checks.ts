@@ -12,12 +12,14 @@ import { gitFoldersOf } from "../policy/git.ts";
 import { whyNeverGranted } from "../policy/grantable.ts";
 import { isPort, normalizePattern } from "../policy/hosts.ts";
 import type { Settings } from "../policy/settings.ts";
+import type { Credentials } from "./credentials/credentials.ts";
 
 export interface GrantScope {
   settings: Settings;
   locations: Locations;
   inherited: Variables;
   sandbox: Sandbox;
+  credentials: Credentials;
 }
 
 function portTarget(name: string): string {
@@ -36,13 +38,14 @@ function pathTarget(kind: GrantKind, path: string): string {
 
 /** The grant that a name stands for, as it will take effect: with a real path, or a normalised host. */
 export function grantNamed(kind: GrantKind, name: string, origin: Origin): Grant {
-  if (kind === "env") return { kind, target: name };
+  if (kind === "env" || kind === "credential") return { kind, target: name };
   if (kind === "host") return { kind, target: normalizePattern(name) };
   if (kind === "port" || kind === "host_port") return { kind, target: portTarget(name) };
   return { kind, target: pathTarget(kind, anchorPath(name, origin)) };
 }
 
-function whyRefused(grant: Grant, { settings, locations, sandbox }: GrantScope): string | undefined {
+function whyRefused(grant: Grant, { settings, locations, sandbox, credentials }: GrantScope): string | undefined {
+  if (grant.kind === "credential") return credentials.whyUnusable ?? sandbox.backend?.whyNot?.(grant);
   if (grant.kind === "host_port" && isConsolePort(locations, Number(grant.target))) {
     return `port ${grant.target} is Paddock's own console`;
   }
@@ -79,7 +82,12 @@ function checkPath({ kind, target }: Grant): void {
   }
 }
 
-function checkVariable(name: string, { inherited, sandbox }: GrantScope): void {
+function checkVariable(name: string, { inherited, sandbox, credentials }: GrantScope): void {
+  const owner = credentials.ownerOf(name);
+  if (owner !== undefined) {
+    const hint = `request_access with ${JSON.stringify({ credentials: [owner] })} lets programs use it unseen.`;
+    throw new PaddockError("denied_by_policy", `${name} holds the token of the credential ${owner}.`, hint);
+  }
   if (Object.hasOwn(inherited, name)) return;
   if (name === "" || /[=*$\s]/.test(name)) {
     // What was given may hold a value, which must not reach the timeline.
@@ -97,6 +105,7 @@ export function checkGrantable(grant: Grant, scope: GrantScope): void {
     throw new PaddockError("denied_by_policy", message, "Only what the person saw is granted.");
   }
   if (grant.kind === "env") checkVariable(grant.target, scope);
+  if (grant.kind === "credential") scope.credentials.describe(grant.target);
   const reason = whyRefused(grant, scope);
   if (reason !== undefined) {
     const message = `${grant.target} cannot be granted: ${reason}.`;
@@ -108,6 +117,7 @@ export function checkGrantable(grant: Grant, scope: GrantScope): void {
 /** Whether the configuration, or a grant of a wider path, gives this access already. */
 export function isAllowedAlready(grant: Grant, { settings, sandbox }: GrantScope): boolean {
   if (grant.kind === "env") return !sandbox.withheld().includes(grant.target);
+  if (grant.kind === "credential") return false;
   if (!isPathGrant(grant)) {
     return settings.network.enabled || (grant.kind === "host" && settings.network.allow.includes(grant.target));
   }

@@ -4,15 +4,18 @@ import { messageOf } from "../../base/errors.ts";
 import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import { type Grant, type GrantKind, sameGrant } from "../../protocol/grants.ts";
+import type { CredentialGate } from "../egress/credentials/gate.ts";
 import { publishPort, reachHostPort } from "../egress/forwards.ts";
 import { Gateway } from "../egress/gateway.ts";
 import type { Listener } from "../egress/listener.ts";
 import type { Refusal } from "../egress/refusal.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
 import type { Egress } from "../launch/sandbox.ts";
+import { withLoopbackSpellings } from "../policy/credentials/credential.ts";
 import type { Variables } from "../policy/environment.ts";
 import type { Endpoint, HostRules } from "../policy/hosts.ts";
 import type { NetworkRules } from "../policy/settings.ts";
+import type { Credentials } from "./credentials/credentials.ts";
 
 export interface NetworkOptions {
   configured: NetworkRules;
@@ -26,6 +29,7 @@ export interface NetworkOptions {
   ask: (endpoint: Endpoint) => Promise<void>;
   onRefused: (endpoint: Endpoint, refusal: Refusal) => void;
   onConnected: (endpoint: Endpoint) => void;
+  gate: CredentialGate & { credentials: Credentials };
 }
 
 interface Forward {
@@ -59,7 +63,11 @@ export class SessionNetwork implements Egress {
 
   rules(): HostRules {
     const { allow, deny } = this.#options.configured;
-    return { allow: [...allow, ...this.#granted("host").map(({ target }) => target)], deny };
+    const targets = (kind: GrantKind): string[] => this.#granted(kind).map(({ target }) => target);
+    // The gateway listens on a credential's port already, so a grant of that port goes through its rules.
+    const mirrored = targets("host_port").filter((port) => this.#gateway.isMirrored(Number(port)));
+    const others = [...this.#options.gate.credentials.hosts("granted"), ...mirrored.map((port) => `localhost:${port}`)];
+    return { allow: [...allow, ...targets("host"), ...withLoopbackSpellings(others)], deny };
   }
 
   variables(base: Variables): Record<string, string> {
@@ -84,7 +92,7 @@ export class SessionNetwork implements Egress {
     // The listeners inside went with the sandbox that held them.
     this.#closeForwards(({ kind }) => kind === "host_port");
     this.#loopback = loopback;
-    await this.#gateway.open(loopback);
+    await Promise.all([this.#gateway.open(loopback), this.#options.gate.credentials.start()]);
     for (const grant of this.#options.grants()) {
       await this.openForwards([grant]).catch((error: unknown) => this.#options.warn(messageOf(error)));
     }
@@ -112,7 +120,7 @@ export class SessionNetwork implements Egress {
     if (grant.kind === "port") {
       return publishPort(() => (this.#isGranted(grant) ? loopback() : Promise.reject(new Error("Not granted."))), port);
     }
-    if (grant.kind === "host_port") {
+    if (grant.kind === "host_port" && !this.#gateway.isMirrored(port)) {
       return reachHostPort(this.#loopback, port, () => !this.#isGranted(grant) || isConsolePort(locations, port));
     }
     return undefined;

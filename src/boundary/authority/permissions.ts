@@ -87,11 +87,16 @@ export class Permissions {
   }
 
   #question(title: string, grants: readonly WantedGrant[], reason: string): Question {
+    const parts = grants.map((grant) =>
+      grant.kind === "credential"
+        ? this.#options.credentials.describe(grant.target)
+        : { details: [detailOf(grant)], warnings: this.dangers(grant) },
+    );
     return {
       kind: "grant",
       title,
-      details: [...grants.map(detailOf), { label: "reason", value: reason }],
-      warnings: grants.flatMap((grant) => this.dangers(grant)),
+      details: [...parts.flatMap(({ details }) => details), { label: "reason", value: reason }],
+      warnings: parts.flatMap(({ warnings }) => warnings),
     };
   }
 
@@ -116,7 +121,8 @@ export class Permissions {
     grants: readonly Grant[],
     reason: string,
   ): { decision: Promise<Resolution["decision"]>; withdraw: () => void } {
-    const question = this.#question("Let the sandbox reach this host", grants, reason);
+    const what = grants.some(({ kind }) => kind === "credential") ? "use this token" : "reach this host";
+    const question = this.#question(`Let the sandbox ${what}`, grants, reason);
     const { resolution, withdraw } = this.#options.approvals.ask(question);
     const decision = resolution.then(async (answer) => {
       if (answer.decision === "allowed") await this.grant(grants, answer.by, answer.remember);
@@ -128,7 +134,7 @@ export class Permissions {
   /** Gives all of `wanted` or none. `remember` keeps them for this project's later sessions. */
   grant(wanted: readonly WantedGrant[], by: string, remember: boolean = false): Promise<void> {
     const { events, sandbox } = this.#options;
-    return this.#changes.run(async () => {
+    const give = async (): Promise<void> => {
       await this.#prepare(wanted);
       const grants = wanted.map(({ kind, target }) => Object.freeze({ kind, target }));
       const remembered = remember && this.#remember(grants);
@@ -143,7 +149,18 @@ export class Permissions {
         await this.#remove(added, "session");
         throw error;
       }
-    });
+    };
+    const credentials = wanted.filter(({ kind }) => kind === "credential");
+    if (credentials.length === 0) return this.#changes.run(give);
+    // A token's command may wait for the person, and a revoke must not wait behind it.
+    return this.#loadTokens(credentials).then(() => this.#changes.run(give));
+  }
+
+  async #loadTokens(grants: readonly Grant[]): Promise<void> {
+    for (const grant of grants) {
+      checkGrantable(grant, this.#options);
+      await this.#options.credentials.load(grant.target);
+    }
   }
 
   /** Does all that can fail before a grant is given. A forward relays nothing until its grant is in force. */
@@ -240,11 +257,12 @@ export class Permissions {
 
   /** Resolves when the connections and the jobs that had these grants have gone. */
   async #remove(grants: readonly Grant[], by: string): Promise<void> {
-    const { network, sandbox, events } = this.#options;
+    const { network, sandbox, credentials, events } = this.#options;
     this.#grants = without(this.#grants, grants);
     network.closeUngranted();
+    const cutting = grants.filter(({ kind }) => kind === "credential").map(({ target }) => credentials.revoke(target));
     try {
-      await sandbox.setGrants(this.#grants);
+      await Promise.all([sandbox.setGrants(this.#grants), ...cutting]);
     } finally {
       for (const grant of grants) events.emit({ type: "grant_changed", action: "revoked", ...grant, by });
     }

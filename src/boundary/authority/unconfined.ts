@@ -11,12 +11,14 @@ import type { ToolInput } from "../../protocol/tools.ts";
 import { spawnDirect } from "../launch/direct/index.ts";
 import { trustedFolders } from "../launch/launchers.ts";
 import type { Sandbox } from "../launch/sandbox.ts";
+import { Cleaner, type Replacement } from "../policy/credentials/cleaner.ts";
 import { definedVariables, type Variables } from "../policy/environment.ts";
 import { withoutGitEditor } from "../policy/git-editor.ts";
 import type { Settings } from "../policy/settings.ts";
 import type { Approvals } from "./approvals.ts";
 import { spawnWithStreams, type InputKind, type Streams } from "./command-streams.ts";
 import { colourVariables, commandSpec, type CommandListener, type Launch, type RunningCommand } from "./command.ts";
+import type { Credentials } from "./credentials/credentials.ts";
 
 const LOADER_VARIABLE = /^(LD_|DYLD_|GIT_|NODE_OPTIONS$|PYTHON(PATH|STARTUP)$|BASH_ENV$|ENV$|PATH$|HOME$)/;
 
@@ -27,6 +29,7 @@ export interface UnconfinedOptions extends Origin {
   inherited: Variables;
   approvals: Approvals;
   sandbox: Sandbox;
+  credentials: Pick<Credentials, "replacements">;
 }
 
 /** A command's folder and program, as they are on the host. */
@@ -83,6 +86,21 @@ function guardInput(streams: Streams, name: string, approvals: Approvals): Strea
   return { ...streams, send };
 }
 
+/** A command outside has the person's tokens, and may print one. `flush` passes on what was held back at the end. */
+function cleanOutput(
+  listener: CommandListener,
+  replacements: readonly Replacement[],
+): CommandListener & { flush: () => void } {
+  const cleaners = { stdout: new Cleaner(replacements), stderr: new Cleaner(replacements) };
+  return {
+    ...listener,
+    onOutput: (stream, bytes) => listener.onOutput(stream, cleaners[stream].push(bytes)),
+    flush() {
+      for (const stream of ["stdout", "stderr"] as const) listener.onOutput(stream, cleaners[stream].end());
+    },
+  };
+}
+
 /** Asks the person whether a command may run with no sandbox. */
 export function requestUnconfined(options: UnconfinedOptions, original: Request, input: InputKind): Launch {
   const { inherited, approvals, sandbox } = options;
@@ -111,14 +129,16 @@ export function requestUnconfined(options: UnconfinedOptions, original: Request,
   async function start(listener: CommandListener): Promise<RunningCommand> {
     if (!mayStart) throw refused("The person has not allowed this run of the command.");
     mayStart = false;
-    const { tree, streams } = await spawnWithStreams(command, listener, (stdio) => {
+    const cleaned = cleanOutput(listener, options.credentials.replacements());
+    const { tree, streams } = await spawnWithStreams(command, cleaned, (stdio) => {
       const { cwd, file, realFile } = locate(argv, shown.cwd, env);
       if (cwd !== shown.cwd || realFile !== shown.realFile) {
         throw refused("The folder or the program changed while the request was open.");
       }
       return spawnDirect({ argv, file, cwd, env: { ...env, PWD: cwd }, stdio, terminal: input === "terminal" });
     });
-    return { tree, streams: guardInput(streams, listener.name, approvals) };
+    const drain = (): Promise<void> => streams.drain().then(cleaned.flush);
+    return { tree, streams: guardInput({ ...streams, drain }, listener.name, approvals) };
   }
 
   return { command: structuredClone({ ...command, cwd: shown.cwd }), sandboxed: false, request, start };

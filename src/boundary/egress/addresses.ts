@@ -3,6 +3,8 @@ import type { LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
 import { isAddress, normalizeHost } from "../policy/hosts.ts";
 
+export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
+
 export type Resolve = (host: string) => Promise<string[]>;
 
 export const resolveName: Resolve = async (host) =>

@@ -1,6 +1,6 @@
 // Opens the connection for a route that has been checked: straight to its addresses, or through the host's own proxy.
 import { once } from "node:events";
-import { connect, type Socket } from "node:net";
+import { connect, type Socket, type TcpNetConnectOpts } from "node:net";
 import { ignoreErrors } from "../../base/channel.ts";
 import { MIB } from "../../base/limits.ts";
 import type { Endpoint } from "../policy/hosts.ts";
@@ -19,19 +19,26 @@ export interface Connection {
   upstream?: URL;
 }
 
-/** Checks an endpoint and connects to it, or throws. The connection ends when `client` does. */
-export type Dial = (endpoint: Endpoint, client: Socket, use: Use) => Promise<Connection>;
+/**
+ * Checks an endpoint and connects to it, or throws. The connection ends when `client` does. `headers` are those of a
+ * request in plain HTTP.
+ */
+export type Dial = (endpoint: Endpoint, client: Socket, use: Use, headers?: readonly string[]) => Promise<Connection>;
 
 export function endWith(client: Socket, socket: Socket): Socket {
   const end = (): void => void socket.destroy(new Error("the client has gone"));
   client.once("close", end);
+  socket.once("close", () => client.off("close", end));
   if (client.destroyed) end();
   return ignoreErrors(socket);
 }
 
+function optionsFor({ host, port, addresses }: Route): TcpNetConnectOpts {
+  return { host, port, lookup: pinnedLookup(addresses), autoSelectFamily: true, noDelay: true };
+}
+
 /** The socket starts paused. Once it is resumed, what arrives goes straight to `client`. */
-function connectToRoute({ host, port, addresses }: Route, client: Socket): Socket {
-  const options = { host, port, lookup: pinnedLookup(addresses), autoSelectFamily: true, noDelay: true };
+function connectToRoute(route: Route, client: Socket): Socket {
   // Downloads are the bulk of the traffic. One large buffer, used again and again, keeps them cheap.
   const buffer = Buffer.allocUnsafeSlow(MIB);
   const isFlushed = (): boolean => client.writableLength === 0;
@@ -40,17 +47,11 @@ function connectToRoute({ host, port, addresses }: Route, client: Socket): Socke
     // Reading pauses while the client still holds the buffer.
     return isFlushed();
   };
-  const socket = connect({ ...options, onread: { buffer, callback } });
+  const socket = connect({ ...optionsFor(route), onread: { buffer, callback } });
   return socket.pause();
 }
 
-export async function dialRoute(
-  route: Route,
-  upstream: URL | undefined,
-  client: Socket,
-  use: Use,
-): Promise<Connection> {
-  const socket = endWith(client, upstream ? await connectToUpstream(upstream) : connectToRoute(route, client));
+async function establish(socket: Socket, route: Route, upstream: URL | undefined, use: Use): Promise<Connection> {
   const timer = setTimeout(() => socket.destroy(new Error(`${route.host} did not answer`)), CONNECT_MS);
   try {
     await once(socket, "connect");
@@ -60,4 +61,20 @@ export async function dialRoute(
   } finally {
     clearTimeout(timer);
   }
+}
+
+export async function dialRoute(
+  route: Route,
+  upstream: URL | undefined,
+  client: Socket,
+  use: Use,
+): Promise<Connection> {
+  const socket = endWith(client, upstream ? await connectToUpstream(upstream) : connectToRoute(route, client));
+  return establish(socket, route, upstream, use);
+}
+
+/** A tunnel for a caller that reads it. It ends when `client` does. */
+export async function openRoute(route: Route, upstream: URL | undefined, client: Socket): Promise<Socket> {
+  const socket = endWith(client, upstream ? await connectToUpstream(upstream) : connect(optionsFor(route)));
+  return (await establish(socket, route, upstream, "tunnel")).socket;
 }

@@ -81,7 +81,7 @@ function sendHead(outgoing: ClientRequest): Promise<void> {
 /** Sends one parsed request over a connection of its own, so that no second one can ride along to another host. */
 export async function forwardRequest(request: IncomingMessage, dial: Dial): Promise<void> {
   const client = request.socket;
-  const connection = await dial(targetOf(request).endpoint, client, "request");
+  const connection = await dial(targetOf(request).endpoint, client, "request", request.rawHeaders);
   const outgoing = startRequest(request, connection, "close");
   connection.socket.on("close", () => client.destroySoon()).pipe(client);
   // A client may wait for the host's word before it sends its body.
@@ -106,7 +106,7 @@ export async function forwardUpgrade(
   early: Buffer,
   dial: Dial,
 ): Promise<void> {
-  const connection = await dial(targetOf(request).endpoint, client, "tunnel");
+  const connection = await dial(targetOf(request).endpoint, client, "tunnel", request.rawHeaders);
   await sendHead(startRequest(request, connection, request.headers.connection ?? "upgrade"));
   connection.socket.write(early);
   splice(client, connection.socket);

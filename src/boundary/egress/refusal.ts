@@ -4,15 +4,17 @@ import { messageOf } from "../../base/errors.ts";
 
 const LINGER_MS = 1000;
 
-/** Why the proxy did not connect. `grant` is the pattern whose grant would let it. */
+/** Why the proxy did not connect. `grant` is the pattern whose grant would let it, and `credential` the name. */
 export class Refusal extends Error {
   readonly status: 400 | 403 | 502;
   readonly grant: string | undefined;
+  readonly credential: string | undefined;
 
-  constructor(status: Refusal["status"], message: string, grant?: string) {
+  constructor(status: Refusal["status"], message: string, grant?: string, credential?: string) {
     super(message);
     this.status = status;
     this.grant = grant;
+    this.credential = credential;
   }
 }
 

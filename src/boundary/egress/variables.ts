@@ -19,6 +19,7 @@ export function javaProxyVariables(
   port: number,
   hasAllowedHost: boolean,
   inherited: Variables,
+  trustOptions: readonly string[] = [],
 ): Record<string, string> {
   const options = [
     `-Dhttp.proxyHost=127.0.0.1 -Dhttp.proxyPort=${port}`,
@@ -28,8 +29,11 @@ export function javaProxyVariables(
   ];
   const names = ["MAVEN_OPTS", "GRADLE_OPTS", "SBT_OPTS"];
   // Only this one reaches every JVM, and each then prints it. So it waits until there is a host to reach.
-  if (hasAllowedHost || inherited.JAVA_TOOL_OPTIONS) names.push("JAVA_TOOL_OPTIONS");
-  return Object.fromEntries(names.map((name) => [name, [inherited[name] ?? [], options].flat().join(" ")]));
+  if (hasAllowedHost || trustOptions.length > 0 || inherited.JAVA_TOOL_OPTIONS) names.push("JAVA_TOOL_OPTIONS");
+  // The others are split at every space, which a path may hold.
+  const optionsIn = (name: string): string[] =>
+    name === "JAVA_TOOL_OPTIONS" ? [...options, ...trustOptions] : options;
+  return Object.fromEntries(names.map((name) => [name, [inherited[name] ?? [], optionsIn(name)].flat().join(" ")]));
 }
 
 /** What makes programs use the proxy. `direct` are the hosts that they reach without it. */

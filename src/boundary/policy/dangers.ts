@@ -56,6 +56,8 @@ function warningsOf({ kind, target }: Grant, surroundings: Surroundings, disk: D
       return [portWarning(Number(target))];
     case "env":
       return [`The agent will see the value of ${target}, and can keep it, print it, or send it to an allowed host.`];
+    case "credential":
+      return [`The agent can act as you wherever the credential ${target} is valid. It will not see the token.`];
     case "port":
       return [];
   }

@@ -1,6 +1,7 @@
 import { DEFAULT_RESULT_BYTES, MIB } from "../../base/limits.ts";
 import { isWithin } from "../../os/paths.ts";
 import type { GrantKind } from "../../protocol/grants.ts";
+import type { ConfiguredCredential } from "./credentials/credential.ts";
 import type { GapName } from "./gaps.ts";
 import { formatGlob, matchesGlob, type Glob } from "./globs.ts";
 import type { ProfileName } from "./profiles.ts";
@@ -47,6 +48,7 @@ export interface Settings {
   network: NetworkRules;
   /** What a session is granted as it starts. */
   grants: ConfiguredGrant[];
+  credentials: ConfiguredCredential[];
   /** The files that these came from, which the sandbox must not change. */
   configFiles: string[];
   maxResultBytes: number;
@@ -67,6 +69,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },
     grants: [],
+    credentials: [],
     configFiles: [],
     maxResultBytes: DEFAULT_RESULT_BYTES,
     checkpoints: true,

@@ -58,9 +58,11 @@ export const COMMANDS: SlashCommand[] = [
   { words: "/permission ask", help: "ask before each step outside the sandbox", input: () => tell({ type: "set_mode", mode: "ask" }) },
   { words: "/permission yolo", help: "allow every request until the session ends", input: () => tell({ type: "set_mode", mode: "yolo" }) },
   { words: "/permission allow", argument: "DIR", help: "make a folder writable", input: (name) => tell({ type: "grant", kind: "write", name }) },
-  { words: "/permission revoke", argument: "DIR", help: "take back a path or a variable, and stop the jobs that had it", input: (name) => tell({ type: "revoke", kinds: ["write", "read", "socket", "device"], name }) },
+  { words: "/permission revoke", argument: "DIR", help: "take back a path, a variable or a credential", input: (name) => tell({ type: "revoke", kinds: ["write", "read", "socket", "device"], name }) },
   { words: "/permission allow-host", argument: "HOST", help: "let the sandbox reach a host", input: (name) => tell({ type: "grant", kind: "host", name }) },
   { words: "/permission revoke-host", argument: "HOST", help: "take that back, and cut its connections", input: (name) => tell({ type: "revoke", kinds: ["host"], name }) },
+  { words: "/permission allow-credential", argument: "NAME", help: "let the sandbox use a token", input: (name) => tell({ type: "grant", kind: "credential", name }) },
+  { words: "/permission revoke-credential", argument: "NAME", help: "take that back, and cut its connections", input: (name) => tell({ type: "revoke", kinds: ["credential"], name }) },
   { words: "/permission revoke-port", argument: "PORT", help: "close a granted port", input: (name) => tell({ type: "revoke", kinds: ["port", "host_port"], name }) },
   { words: "/permission list", help: "writable folders and grants", input: () => tell({ type: "list_permissions" }) },
   { words: "/permission status", help: "mode, backend and its gaps", input: () => tell({ type: "status" }) },
@@ -82,7 +84,7 @@ export function helpLines(): string[] {
     ["a", "allow a grant, and remember it for this project"],
     ...COMMANDS.map((command) => [usageOf(command), command.help]),
   ];
-  return rows.map(([usage = "", help]) => `${usage.padEnd(30)}${help}`);
+  return rows.map(([usage = "", help]) => `${usage.padEnd(29)} ${help}`);
 }
 
 export function normalizeCommand(line: string): string {

@@ -4,7 +4,7 @@ import { CHANGES, path, READS, seconds, type ToolDefinition } from "./definition
 export const SESSION_TOOLS = {
   session_info: {
     description:
-      "The session's folder, writable directories, permission mode, sandbox backend, grants, withheld variables and jobs.",
+      "The session's folder, writable directories, permission mode, sandbox backend, grants, credentials, withheld variables and jobs.",
     annotations: READS,
     input: z.strictObject({}),
   },
@@ -22,6 +22,7 @@ export const SESSION_TOOLS = {
       sockets: z.array(path).optional(),
       devices: z.array(path).optional(),
       env: z.array(z.string()).optional().describe("Withheld variables, by name"),
+      credentials: z.array(z.string()).optional().describe("Tokens to use unseen; session_info names them"),
       create: z.enum(["folder", "file"]).optional().describe("What an absent write path is made as. Default folder"),
       wait_seconds: seconds.optional(),
     }),

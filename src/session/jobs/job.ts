@@ -87,8 +87,8 @@ export class Job {
     denied: new Map(),
   });
   /** What the proxy refused while it ran, by host pattern, until the agent has been told. */
-  readonly refused = new Map<string, { denial: Denial; ranAlone: boolean }>();
-  /** What became of its git settings and hooks, until the agent has been told. */
+  readonly refused = new Map<string, { denial: Denial; ranAlone: boolean; onlyIfFailed: boolean }>();
+  /** What became of its git settings, its hooks and its requests with a token, until the agent has been told. */
   readonly notes: string[] = [];
   readonly waitingForHosts = new Set<string>();
   readonly changes = new JobChanges();

@@ -24,13 +24,14 @@ export function explainJob(context: ToolContext, job: Job): Explanation {
   if (job.sandboxCwd === undefined) return { denied: [] };
   const stdout = unreadTail(job, "stdout");
   const stderr = unreadTail(job, "stderr");
-  // Of several jobs that ran together, a refused connection is laid only to one that names its host.
-  const text = `${job.label}\n${stdout}\n${stderr}`.replaceAll(" port ", ":").toLowerCase();
-  const refused = [...job.refused].filter(([pattern, { ranAlone }]) => ranAlone || text.includes(pattern));
-  const unsure = [...job.refused.keys()].filter((pattern) => !refused.some(([own]) => own === pattern));
-  job.refused.clear();
   // A shell or a REPL on a terminal runs on after one of its commands has failed.
   const failed = job.exitCode === undefined ? job.hasTerminal : job.exitCode !== 0;
+  const all = [...job.refused].filter(([, { onlyIfFailed }]) => failed || !onlyIfFailed);
+  // Of several jobs that ran together, a refused connection is laid only to one that names its host.
+  const text = `${job.label}\n${stdout}\n${stderr}`.replaceAll(" port ", ":").toLowerCase();
+  const refused = all.filter(([pattern, { ranAlone }]) => ranAlone || text.includes(pattern));
+  const unsure = all.filter((entry) => !refused.includes(entry) && !entry[1].onlyIfFailed).map(([pattern]) => pattern);
+  for (const [pattern] of all) job.refused.delete(pattern);
   const outcome = { script: job.label, cwd: job.sandboxCwd, stdout, stderr, failed, exitCode: job.exitCode };
   const { denied, hint } = explainOutcome(context, outcome);
   const own = refused.map(([, { denial }]) => denial);

@@ -64,7 +64,7 @@ function whyNot({ kind }: Grant, network: NetworkMode): string | undefined {
   if (kind === "socket") return "the landlock backend allows no Unix sockets";
   if (kind === "port" && network !== "loopback")
     return "on landlock, local servers need the gap shared_loopback in sandbox.accept_gaps";
-  return (kind === "host" || kind === "host_port") && network === "none"
+  return ["host", "host_port", "credential"].includes(kind) && network === "none"
     ? "on landlock, the network needs the gap proxy_port or shared_loopback in sandbox.accept_gaps"
     : undefined;
 }

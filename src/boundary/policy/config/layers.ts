@@ -21,15 +21,27 @@ export type Values = Map<string, Sourced | Sourced[]>;
 
 export const DENY_LISTS = ["sandbox.filesystem.deny", "sandbox.network.proxy.domains.deny"];
 
+/** A preset is named by a key with nothing under it, so each credential has a value of its own. */
+export const CREDENTIAL_KEY = /^credentials\.([^.]+)$/;
+
+function reset(values: Values, key: string): void {
+  for (const known of values.keys()) if (known === key || known.startsWith(`${key}.`)) values.delete(known);
+}
+
 function apply(values: Values, key: string, value: unknown, layer: Layer): void {
   if (value === undefined) return;
+  // `github:` with nothing after it is null to YAML. With no entry to reset, it can only be meant as `github: {}`.
+  if (value === null && CREDENTIAL_KEY.test(key) && !values.has(key)) return apply(values, key, {}, layer);
   if (typeof value === "object" && value !== null && !Array.isArray(value)) {
     // A map takes the place of `network: enabled`.
     values.delete(key);
+    if (CREDENTIAL_KEY.test(key)) values.set(key, { value: "named", source: layer.source });
+    // A token has one source.
+    if (/^credentials\.[^.]+\.from$/.test(key)) reset(values, key);
     for (const [name, inner] of Object.entries(value)) apply(values, key ? `${key}.${name}` : name, inner, layer);
     return;
   }
-  for (const known of values.keys()) if (known === key || known.startsWith(`${key}.`)) values.delete(known);
+  reset(values, key);
   const sourced = (item: unknown): Sourced => ({
     value: item as Sourced["value"],
     source: layer.source,

@@ -27,6 +27,8 @@ function problemOf(issue: z.core.$ZodIssue, base: PropertyKey[] = []): Problem {
     if (path.at(-1) === "network")
       return { path, text: "sandbox.network must be restricted, enabled, or a map with proxy" };
   }
+  if (issue.code === "invalid_key" && path[0] === "credentials")
+    return { path, text: `credentials: ${issue.issues[0]?.message}` };
   if (issue.code === "unrecognized_keys") {
     const [key = ""] = issue.keys;
     const named = (name: string | undefined): string => [...path, name].join(".");

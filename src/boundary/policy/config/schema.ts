@@ -2,9 +2,11 @@
 import * as z from "zod";
 import { messageOf, PaddockError } from "../../../base/errors.ts";
 import { KIB, MIB } from "../../../base/limits.ts";
+import { faultOfRule } from "../credentials/allow.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
+import { holdsSecret } from "../secret-patterns.ts";
 import { BACKEND_NAMES } from "../settings.ts";
 import { ACCESS_FIELDS } from "./grants.ts";
 
@@ -36,6 +38,33 @@ const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_POR
 const variables = z.array(text.regex(/^[^=*$\s]+$/, "takes exact names, with no $, value or wildcard"));
 const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
 const profile = z.enum(PROFILE_NAMES);
+
+// What is written here by mistake may be the token itself, so no message repeats it.
+const variable = z
+  .string()
+  .refine(
+    (name) => /^[A-Za-z_]\w*$/.test(name) && !holdsSecret(name),
+    "takes the name of a variable, with no $. A token is never written here",
+  );
+const rule = z.string().superRefine((entry, context) => {
+  const fault = faultOfRule(entry);
+  if (fault !== undefined) context.addIssue({ code: "custom", message: fault });
+});
+const tokenSource = section({
+  env: variable,
+  command: z.array(scalar, "takes a list, as in [pass, show, acme]").min(1, "must name a program"),
+  file: text.min(1),
+}).refine((from) => Object.values(from).filter(Boolean).length === 1, "takes one of env, command and file");
+const credential = section({
+  env: variable.describe("The variable that holds the stand-in inside"),
+  from: tokenSource.describe("Where the token is. Default: the variable of `env`"),
+  hosts: hosts
+    .min(1, "must name a host")
+    .refine((list) => !list.some((host) => /^\s*\*[^.]*(\.[^.]*\.?)?$/.test(host)), "covers hosts that anybody can own")
+    .describe("The only hosts that get the token"),
+  allow: z.array(rule).describe('The requests that may carry it, as "GET /v1/**". Default: every request'),
+  headers: z.array(z.string().regex(/^[\w-]+$/, "takes names of headers")).describe("Other headers that may carry it"),
+});
 
 export const configSchema = section({
   version: z.literal(1).describe("The version of this format"),
@@ -83,6 +112,9 @@ export const configSchema = section({
       }),
     ]),
   }),
+  credentials: z
+    .record(z.string().regex(/^[A-Za-z][\w-]*$/, "a name has only letters, digits, - and _"), credential.nullable())
+    .describe("Tokens that a session can use and cannot read. Never in a project's file"),
   browser: section({
     enabled: z.boolean().describe("Whether the agent gets the browser tools. Default: false"),
     executable: text.describe("Chromium's path, where it is not on PATH"),
@@ -101,7 +133,9 @@ function objectsIn(schema: z.core.$ZodType | undefined): z.ZodObject[] {
 
 /** The keys that may stand under `path`. */
 export function knownKeys(path: readonly PropertyKey[]): string[] {
-  let [object] = objectsIn(configSchema);
-  for (const key of path) [object] = objectsIn(object?.shape[String(key)] as z.core.$ZodType | undefined);
+  const isInCredential = path[0] === "credentials" && path.length > 1;
+  let [object] = objectsIn(isInCredential ? credential : configSchema);
+  for (const key of path.slice(isInCredential ? 2 : 0))
+    [object] = objectsIn(object?.shape[String(key)] as z.core.$ZodType | undefined);
   return Object.keys(object?.shape ?? {});
 }

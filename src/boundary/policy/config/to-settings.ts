@@ -7,6 +7,7 @@ import { isWithin, type Origin } from "../../../os/paths.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { secretLocations } from "../secrets.ts";
 import { BACKEND_NAMES, defaultSettings, type Settings } from "../settings.ts";
+import { configuredCredentials } from "./credentials.ts";
 import { configuredGrants } from "./grants.ts";
 import { listAt, type Sourced, type Values } from "./layers.ts";
 import { deniedBy, plainName, type PathEntry } from "./path-entries.ts";
@@ -50,6 +51,8 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
   const denied = entries("sandbox.filesystem.deny").map((entry) => deniedBy(entry, disk));
   const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
   const [executable] = paths("browser.executable");
+  const credentials = configuredCredentials(values, origin, disk);
+  const tokenFiles = credentials.flatMap(({ from }) => (from && "file" in from ? [from.file] : []));
   return {
     ...defaults,
     profile: PROFILE_NAMES.find((name) => name === one(`${use}.profile`)) ?? defaults.profile,
@@ -58,7 +61,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     filesystem: {
       read_write: entries("sandbox.filesystem.read_write").map((entry) => writablePath(entry, disk)),
       read_only: paths("sandbox.filesystem.read_only"),
-      deny: denied.filter((path) => typeof path === "string"),
+      deny: [...denied.filter((path) => typeof path === "string"), ...tokenFiles],
     },
     denyGlobs: denied.filter((glob) => typeof glob !== "string"),
     environment: {
@@ -73,6 +76,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
       deny: texts("sandbox.network.proxy.domains.deny").map(normalizePattern),
     },
     grants: use === "session" ? configuredGrants(values, origin, disk) : [],
+    credentials,
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
     checkpoints: one("session.checkpoints") !== false,
     historyBytes: Number(one("session.history_bytes") ?? defaults.historyBytes),

@@ -17,7 +17,12 @@ import type { Control, Frame } from "./wire.ts";
 
 const FRAME_MS = 50;
 const MAX_LINES = 4000;
-const REVOKE: Record<string, string> = { host: "revoke-host", port: "revoke-port", host_port: "revoke-port" };
+const REVOKE: Record<string, string> = {
+  host: "revoke-host",
+  port: "revoke-port",
+  host_port: "revoke-port",
+  credential: "revoke-credential",
+};
 
 const typedSchema = z.object({ line: z.string().max(8192), approval_id: z.string().optional() });
 

@@ -75,6 +75,16 @@ export function renderEvent(event: TimelineEvent, origin: Origin): Line[] {
       return event.blocked === undefined
         ? line("blue", "net", ["plain", visible(formatEndpoint(event))])
         : line("red", "block", ["plain", visible(formatEndpoint(event))], ["dim", `  ${visible(event.blocked)}`]);
+    case "credential_used": {
+      const request: Span = [
+        "plain",
+        visible(`${event.method} ${formatEndpoint(event).replace(/:443$/, "")}${event.path}`),
+      ];
+      const again = event.repeats === undefined ? "" : `, ${count(event.repeats, "more time")}`;
+      return event.blocked === undefined
+        ? line("blue", "token", request, ["dim", `  with ${visible(event.name)}${again}`])
+        : line("red", "block", request, ["dim", `  ${visible(event.blocked)}`]);
+    }
     case "protected_path_changed":
       return line("alert", "warn", path(event.path), ["yellow", ` ${visible(event.text)}`]);
     case "approval_skipped":

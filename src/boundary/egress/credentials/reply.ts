@@ -1,0 +1,61 @@
+// Passes a host's reply back as it arrives, with every token taken out. A redirect is the client's to follow.
+import { type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
+import type { Readable, Transform } from "node:stream";
+import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { clean, Cleaner, type Replacement } from "../../policy/credentials/cleaner.ts";
+import { Refusal } from "../refusal.ts";
+import { type Header, headersOf, HOP_HEADER } from "./request.ts";
+
+const DECODERS = new Map<string, () => Transform>([
+  ["gzip", createUnzip],
+  ["x-gzip", createUnzip],
+  ["deflate", createUnzip],
+  ["br", createBrotliDecompress],
+]);
+
+export function cleanHeaders({ rawHeaders }: IncomingMessage, replacements: readonly Replacement[]): Header[] {
+  // One pass over all of them costs less than one for each. No header holds a line break.
+  const text = clean(Buffer.from(rawHeaders.join("\n"), "latin1"), replacements).toString("latin1");
+  return rawHeaders.length > 0 ? headersOf(text.split("\n")) : [];
+}
+
+function hasBody({ statusCode, headers }: IncomingMessage, method: string | undefined): boolean {
+  return method !== "HEAD" && statusCode !== 204 && statusCode !== 304 && headers["content-length"] !== "0";
+}
+
+function decoderFor({ headers }: IncomingMessage): Transform | undefined {
+  const encoding = headers["content-encoding"]?.toLowerCase() || "identity";
+  const decoder = DECODERS.get(encoding);
+  const isFramed = (headers["transfer-encoding"] ?? "chunked").toLowerCase() === "chunked";
+  if (isFramed && (decoder || encoding === "identity")) return decoder?.();
+  throw new Refusal(502, "the reply is in an encoding that cannot be searched for the token");
+}
+
+/** Throws, before anything is written, when the reply cannot be cleaned. */
+export function relayReply(
+  reply: IncomingMessage,
+  response: ServerResponse,
+  replacements: readonly Replacement[],
+): void {
+  const decoder = hasBody(reply, response.req.method) ? decoderFor(reply) : undefined;
+  const isKept = (name: string): boolean =>
+    !HOP_HEADER.test(name) && name !== "transfer-encoding" && !(decoder && /^content-(encoding|length)$/.test(name));
+  const headers = cleanHeaders(reply, replacements).filter(([name]) => isKept(name.toLowerCase()));
+  const status = reply.statusCode ?? 502;
+  response.sendDate = false;
+  // The host's own words for the status could hold the token too.
+  response.writeHead(status, STATUS_CODES[status], headers.flat());
+  // A stream may say nothing for a long time.
+  if (reply.headers["content-length"] === undefined) response.flushHeaders();
+
+  const body: Readable = decoder ? reply.pipe(decoder) : reply;
+  const cleaner = new Cleaner(replacements);
+  // A reply that was cut short must not pass for a whole one.
+  for (const stream of new Set([reply, body])) stream.on("error", () => response.destroy());
+  response.on("drain", () => body.resume());
+  body.on("data", (chunk: Buffer) => {
+    const bytes = cleaner.push(chunk);
+    if (bytes.length > 0 && !response.write(bytes)) body.pause();
+  });
+  body.on("end", () => response.end(cleaner.end()));
+}
