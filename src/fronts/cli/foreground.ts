@@ -5,7 +5,8 @@ import { ignoreErrors } from "../../base/channel.ts";
 import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
 import { ProgramError } from "../../os/find-program.ts";
 import { isForeground } from "../../os/pty.ts";
-import { COMPLAINT, passStreams } from "./streams.ts";
+import { COMPLAINT } from "./relay.ts";
+import { passStreams } from "./streams.ts";
 
 /** A status, or the signal that this process passed on and that ended the program. */
 export type Ending = number | NodeJS.Signals;
