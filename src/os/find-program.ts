@@ -1,6 +1,7 @@
 // Checks a command before it starts, so that a missing folder or program gets an error of its own.
+import { statSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { PaddockError } from "../base/errors.ts";
+import { PaddockError, unless } from "../base/errors.ts";
 import type { DiskSnapshot } from "./disk.ts";
 import { isWithin } from "./paths.ts";
 import { windowsProgramCandidates } from "./windows/paths.ts";
@@ -28,6 +29,13 @@ export function checkSize(argv: readonly string[], env: Record<string, string>):
     "Long text fits in stdin, or in a file.",
   );
 }
+
+/** The disk as this process sees it, for a program that it starts itself. The kernel can then follow the links. */
+export const OWN_VIEW: Pick<DiskSnapshot, "stats" | "realPath"> = {
+  realPath: (path) => path,
+  stats: (path) =>
+    unless(["EACCES", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => statSync(path, { throwIfNoEntry: false })),
+};
 
 /** The file that `execvp` would run. */
 export function findProgram(

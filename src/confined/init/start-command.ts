@@ -1,19 +1,11 @@
 // Starts one command, in a session of its own.
-import { statSync } from "node:fs";
 import { errnoOf, messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
-import { cannotRun, checkFolder, findProgram } from "../../os/find-program.ts";
+import { cannotRun, checkFolder, findProgram, OWN_VIEW } from "../../os/find-program.ts";
 import { setTag } from "../../os/processes.ts";
 import { nameOfTerminal } from "../../os/pty.ts";
 import { spawnProgram, type Executable } from "../../os/spawn.ts";
 import type { SpawnOrder } from "../../protocol/init.ts";
-
-/** The init sees what the command will, so the kernel can follow the links. */
-const OWN_VIEW: Pick<DiskSnapshot, "stats" | "realPath"> = {
-  realPath: (path) => path,
-  stats: (path) =>
-    unless(["EACCES", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => statSync(path, { throwIfNoEntry: false })),
-};
 
 /** Only opening a terminal makes it the controlling one. */
 function pathToReopen(terminal: number): string {
