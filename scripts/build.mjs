@@ -16,6 +16,8 @@ const PROGRAMS = {
   sandbox: "src/fronts/cli/sandbox-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   init: "src/confined/init/main.ts",
+  "job-control": "src/confined/job-control/main.ts",
+  "job-start": "src/confined/job-control/start-main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",
   "mxc-relay": "src/boundary/launch/mxc/relay-main.ts",

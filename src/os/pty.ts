@@ -23,6 +23,8 @@ const [TIOCGWINSZ, TIOCSWINSZ] = process.platform === "darwin" ? [0x40087468, 0x
 const TIOCGPTPEER = 0x5441;
 const O_CLOEXEC = 0x80000;
 const TCSANOW = 0;
+// Where `c_lflag` lies in a termios structure, and its flag for line editing.
+const [LOCAL_FLAGS_OFFSET, ICANON] = process.platform === "darwin" ? [24, 0x100] : [12, 0x2];
 const RETRY_MS = 10;
 
 export interface TerminalSize {
@@ -40,7 +42,7 @@ export const nameOfTerminal = (fd: number): string => ttyname(fd);
 
 /** Whether `fd` is this process's terminal, and the keys go to this process. */
 export function isForeground(fd: number): boolean {
-  return process.platform !== "win32" && unless(["ENOTTY", "EBADF"], () => tcgetpgrp(fd)) === getpgrp();
+  return process.platform !== "win32" && unless(["ENOTTY", "EBADF", "EIO"], () => tcgetpgrp(fd)) === getpgrp();
 }
 
 function settingsOf(fd: number): Buffer {
@@ -49,14 +51,17 @@ function settingsOf(fd: number): Buffer {
   return settings;
 }
 
-/** Gives `to` the settings of `from`, and has `from` pass every byte untouched. Returns the function that undoes it. */
-export function handOverSettings(from: number, to: number): () => void {
-  const settings = settingsOf(from);
+export function copySettings(from: number, to: number): void {
+  tcsetattr(to, TCSANOW, settingsOf(from));
+}
+
+/** Has a terminal pass every byte untouched. Returns the function that undoes it. */
+export function makeRaw(fd: number): () => void {
+  const settings = settingsOf(fd);
   const raw = Buffer.from(settings);
   cfmakeraw(raw);
-  tcsetattr(to, TCSANOW, settings);
-  tcsetattr(from, TCSANOW, raw);
-  return () => void unless(["EIO", "ENOTTY"], () => tcsetattr(from, TCSANOW, settings));
+  tcsetattr(fd, TCSANOW, raw);
+  return () => void unless(["EIO", "ENOTTY"], () => tcsetattr(fd, TCSANOW, settings));
 }
 
 function openPeer(master: number): number {
@@ -101,6 +106,11 @@ export class Pty {
 
   get unsentBytes(): number {
     return this.#unsent.length;
+  }
+
+  /** Whether its program reads whole lines, and not single keys. */
+  editsLines(): boolean {
+    return (settingsOf(this.#master).readUInt32LE(LOCAL_FLAGS_OFFSET) & ICANON) !== 0;
   }
 
   resize({ rows, columns }: TerminalSize): void {

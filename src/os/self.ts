@@ -19,7 +19,7 @@ const CAPABILITY_VERSION_3 = 0x20080522;
 const TIOCSCTTY = process.platform === "darwin" ? 0x20007461 : 0x540e;
 const [SIG_DFL, SIG_IGN] = [0, 1];
 const LAST_SIGNAL = 64;
-const { SIGCHLD, SIGINT, SIGQUIT, SIGPIPE, SIGTTOU, SIGXFSZ } = constants.signals;
+const { SIGCHLD, SIGINT, SIGQUIT, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU, SIGXFSZ } = constants.signals;
 
 function setOption(option: number, value: number): void {
   prctl(option, "long", value, "long", 0, "long", 0, "long", 0);
@@ -46,6 +46,11 @@ export function ignoreSignals(): void {
   for (let number = 1; number <= LAST_SIGNAL; number++) {
     if (number !== SIGCHLD) unless(["EINVAL"], () => signal(number, SIG_IGN));
   }
+}
+
+/** Lets this process use its terminal from the background, as a shell does. */
+export function ignoreTerminalStops(): void {
+  for (const number of [SIGTSTP, SIGTTIN, SIGTTOU]) signal(number, SIG_IGN);
 }
 
 /** Node and shells ignore these, and a program would inherit that. */

@@ -22,6 +22,10 @@ const POSIX_SPAWN_SETSIGDEF = 0x04;
 const POSIX_SPAWN_SETSIGMASK = 0x08;
 const POSIX_SPAWN_SETSID = process.platform === "darwin" ? 0x400 : 0x80;
 const WNOHANG = 1;
+const WUNTRACED = 2;
+// The low bits of a wait status hold the signal that ended the child, or this mark of a stop.
+const SIGNAL_BITS = 0x7f;
+const STOPPED = 0x7f;
 // Larger than these opaque structures are in any libc.
 const OPAQUE_BYTES = 512;
 const ALL_SIGNALS = Buffer.alloc(128).fill(0xff, 0, 8);
@@ -34,17 +38,19 @@ export interface Executable {
   stdio: readonly (number | string)[];
   /** It inherits these under their own numbers. */
   descriptors?: readonly number[];
+  /** It stays in this process's session and process group. */
+  inSession?: boolean;
 }
 
 export function variableList(env: Record<string, string>): (string | null)[] {
   return [...Object.entries(env).map(([name, value]) => `${name}=${value}`), null];
 }
 
-/** Starts a program in a session of its own, with no signal ignored or blocked. The caller must `collect` it. */
-export function spawnProgram({ file, argv, env, stdio, descriptors = [] }: Executable): number {
+/** Starts a program with no signal ignored or blocked, by default in a new session. The caller must `collect` it. */
+export function spawnProgram({ file, argv, env, stdio, descriptors = [], inSession }: Executable): number {
   const attributes = Buffer.alloc(OPAQUE_BYTES);
   initAttributes(attributes);
-  setFlags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+  setFlags(attributes, POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK | (inSession ? 0 : POSIX_SPAWN_SETSID));
   setDefaultSignals(attributes, ALL_SIGNALS);
 
   const actions = Buffer.alloc(OPAQUE_BYTES);
@@ -63,15 +69,30 @@ export function spawnProgram({ file, argv, env, stdio, descriptors = [] }: Execu
   return pids[0] ?? 0;
 }
 
-/** Collects an ended child: `pid`, or any for -1. Its `code` is the status that a shell gives. */
-export function collect(pid: number): { pid: number; code: number } | "running" | "no_child" {
+/** Its `code` is the status that a shell gives. */
+type Collected = { pid: number; code: number } | "running" | "no_child";
+
+function waitFor(pid: number, options: number): Collected | "stopped" {
   const status = new Int32Array(1);
-  const ended = unless(["ECHILD"], () => waitpid(pid, status, WNOHANG));
+  const ended = unless(["ECHILD"], () => waitpid(pid, status, options));
   if (ended === undefined) return "no_child";
   if (ended === 0) return "running";
   const [word = 0] = status;
-  const signal = word & 0x7f;
+  const signal = word & SIGNAL_BITS;
+  if (signal === STOPPED) return "stopped";
   return { pid: ended, code: signal ? 128 + signal : (word >> 8) & 0xff };
+}
+
+/** Collects an ended child: `pid`, or any for -1. */
+export function collect(pid: number): Collected {
+  const state = waitFor(pid, WNOHANG);
+  // A child that asked to be traced reports its stops unasked.
+  return state === "stopped" ? "running" : state;
+}
+
+/** As `collect`, and it tells once of each time that the child has stopped. */
+export function collectOrStopped(pid: number): Collected | "stopped" {
+  return waitFor(pid, WNOHANG | WUNTRACED);
 }
 
 export interface SpawnedChild {

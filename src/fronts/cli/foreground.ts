@@ -4,9 +4,10 @@ import { isatty } from "node:tty";
 import { ignoreErrors } from "../../base/channel.ts";
 import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
 import { ProgramError } from "../../os/find-program.ts";
-import { isForeground } from "../../os/pty.ts";
+import { isForeground, Pty } from "../../os/pty.ts";
+import { FORWARDED_SIGNALS } from "../../protocol/job-control.ts";
 import { COMPLAINT } from "./relay.ts";
-import { passStreams } from "./streams.ts";
+import { passStreams, type OpenTerminal } from "./streams.ts";
 
 /** A status, or the signal that this process passed on and that ended the program. */
 export type Ending = number | NodeJS.Signals;
@@ -15,6 +16,10 @@ export interface ForegroundOptions {
   argv: readonly string[];
   /** Starts the program. Its `env` overrides every other source of variables. */
   spawn: (program: Pick<Command, "argv" | "env" | "stdio" | "terminal" | "onReplan">) => Promise<ProcessTree>;
+  /** The variables that `spawn` gives a program. Those that would affect Paddock's own code are passed around it. */
+  environment: () => Record<string, string>;
+  /** By default the program's terminal is one of the host's. */
+  openTerminal?: OpenTerminal;
 }
 
 export interface ForegroundResult {
@@ -25,17 +30,6 @@ export interface ForegroundResult {
   tail: string;
 }
 
-const FORWARDED: NodeJS.Signals[] = [
-  "SIGINT",
-  "SIGTERM",
-  "SIGHUP",
-  "SIGQUIT",
-  "SIGUSR1",
-  "SIGUSR2",
-  "SIGALRM",
-  "SIGWINCH",
-  "SIGCONT",
-];
 const FROM_TERMINAL: NodeJS.Signals[] = ["SIGINT", "SIGQUIT", "SIGWINCH"];
 
 /** Passes signals on, from the moment that there is a program. Returns those that came. */
@@ -47,9 +41,11 @@ function forwardSignals(starting: Promise<ProcessTree>, relaysTerminal: boolean)
       (tree) => tree.signal(signal, whom),
       () => {},
     );
-  for (const signal of FORWARDED.filter(
-    (name) => name in constants.signals && !(relaysTerminal && name === "SIGWINCH"),
-  )) {
+  // A relayed terminal is resized and continued by its job control.
+  const signals: readonly NodeJS.Signals[] = relaysTerminal
+    ? FORWARDED_SIGNALS
+    : [...FORWARDED_SIGNALS, "SIGWINCH", "SIGCONT"];
+  for (const signal of signals.filter((name) => name in constants.signals)) {
     const whom = signal === "SIGCONT" || (atTerminal && FROM_TERMINAL.includes(signal)) ? "group" : "program";
     process.on(signal, () => void send(signal, whom).then(() => received.add(signal)));
   }
@@ -59,10 +55,13 @@ function forwardSignals(starting: Promise<ProcessTree>, relaysTerminal: boolean)
 }
 
 /** Resolves when the program and all that it started have gone, and their output has been passed on. */
-export async function runInForeground({ argv, spawn }: ForegroundOptions): Promise<ForegroundResult> {
-  const streams = passStreams();
-  const { stdio, terminal } = streams;
-  const starting = spawn({ argv, env: {}, stdio, terminal, onReplan: streams.hush });
+export async function runInForeground(options: ForegroundOptions): Promise<ForegroundResult> {
+  const { argv, spawn, environment, openTerminal = (size) => Promise.resolve(new Pty(size)) } = options;
+  const streams = await passStreams(openTerminal);
+  const { stdio, jobControl } = streams;
+  const terminal = jobControl !== undefined;
+  const program = jobControl?.wrap(argv, environment()) ?? { argv, env: {} };
+  const starting = spawn({ ...program, stdio, terminal, onReplan: streams.hush });
   const received = forwardSignals(starting, terminal);
   const tree = await starting
     .finally(() => streams.handOver())
@@ -70,7 +69,9 @@ export async function runInForeground({ argv, spawn }: ForegroundOptions): Promi
       await streams.finish();
       throw error;
     });
+  jobControl?.start(tree);
   const exit = await tree.exited;
+  jobControl?.close();
   await tree.stop();
   if (!exit.started) streams.hush();
   const tail = await streams.finish();

@@ -25,14 +25,16 @@ async function writeAll(fd: number, bytes: Buffer): Promise<void> {
 /** Passes output on, and keeps its end. A first word from bwrap waits, since Paddock may plan again or say it better. */
 export class Relay {
   readonly #fd: number;
+  readonly #onRelayed: ((bytes: Buffer) => void) | undefined;
   readonly #relayed: Promise<void>;
   #tail: Buffer = Buffer.alloc(0);
   /** Undefined once the program itself has spoken. */
   #complaint: Buffer | undefined = Buffer.alloc(0);
   #isHushed = false;
 
-  constructor(source: Readable, fd: number) {
+  constructor(source: Readable, fd: number, onRelayed?: (bytes: Buffer) => void) {
     this.#fd = fd;
+    this.#onRelayed = onRelayed;
     // When the reader has gone the source is closed, and the program finds out as it would have by itself.
     this.#relayed = this.#relay(source).catch(() => {});
   }
@@ -51,6 +53,7 @@ export class Relay {
         if (bytes.length > 0) await this.#releaseComplaint();
       }
       await writeAll(this.#fd, bytes);
+      this.#onRelayed?.(bytes);
     }
   }
 

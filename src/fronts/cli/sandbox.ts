@@ -21,6 +21,7 @@ async function run(
   const explain = observe();
   const { ending, code, tail } = await runInForeground({
     argv,
+    environment: () => sandbox.environment(),
     spawn: (program) =>
       sandbox.spawn({
         ...program,

@@ -2,17 +2,22 @@
 import { closeSync, fstatSync } from "node:fs";
 import { isatty } from "node:tty";
 import { within } from "../../base/async.ts";
-import { ignoreErrors } from "../../base/channel.ts";
 import type { Command } from "../../boundary/launch/backend.ts";
 import { closeChildEnds, readEnd } from "../../os/pipes.ts";
-import { handOverSettings, isForeground, Pty, sizeOfTerminal } from "../../os/pty.ts";
+import { copySettings, isForeground, sizeOfTerminal, type Pty, type TerminalSize } from "../../os/pty.ts";
+import { JobControl } from "./job-control.ts";
+import { Keyboard } from "./keyboard.ts";
+import { leaveTerminalModes } from "./outlive-terminal.ts";
 import { Relay } from "./relay.ts";
 
 const DRAIN_MS = 10_000;
 
+export type OpenTerminal = (size: TerminalSize) => Promise<Pty>;
+
 export interface Passthrough {
   stdio: Command["stdio"];
-  terminal: boolean;
+  /** Set when the program has a terminal of its own. */
+  jobControl?: JobControl;
   /** Call once the launcher has its own copies of `stdio`. */
   handOver(): void;
   /** Drops what a failed launcher said, where that can be done. */
@@ -22,24 +27,22 @@ export interface Passthrough {
 }
 
 /** The program gets a terminal of its own, so Ctrl-C reaches it and not its launchers, and it can keep no hold on yours. */
-function throughTerminal(): Passthrough {
-  const pty = new Pty(sizeOfTerminal(1));
-  const restore = handOverSettings(0, pty.childFd);
-  const relay = new Relay(pty.output, 1);
-  const resize = (): void => pty.resize(sizeOfTerminal(1));
-  const type = (keys: Buffer): void => pty.write(keys);
-  process.on("exit", restore).on("SIGWINCH", resize);
-  ignoreErrors(process.stdin).on("data", type).resume();
+function throughTerminal(pty: Pty): Passthrough {
+  copySettings(0, pty.childFd);
+  const keyboard = new Keyboard(pty);
+  const jobControl = new JobControl(keyboard);
+  const relay = new Relay(pty.output, 1, jobControl.read);
+  keyboard.take();
   return {
     stdio: [pty.childFd, pty.childFd, isatty(2) ? pty.childFd : 2],
-    terminal: true,
+    jobControl,
     handOver: () => closeSync(pty.childFd),
     hush: relay.hush,
     async finish() {
       const tail = await within(DRAIN_MS, relay.finish());
-      process.stdin.off("data", type).pause();
-      process.off("SIGWINCH", resize);
-      restore();
+      keyboard.release();
+      pty.close();
+      if (!isForeground(0)) leaveTerminalModes();
       return tail ?? "";
     },
   };
@@ -53,7 +56,6 @@ function throughPipe(): Passthrough {
   const isJoined = output.ino === errors.ino && output.dev === errors.dev;
   return {
     stdio: [0, isJoined ? end.childFd : 1, end.childFd],
-    terminal: false,
     handOver: () => closeChildEnds([end]),
     hush: relay.hush,
     finish: relay.finish,
@@ -62,14 +64,13 @@ function throughPipe(): Passthrough {
 
 const UNTOUCHED: Passthrough = {
   stdio: [0, 1, 2],
-  terminal: false,
   handOver() {},
   hush() {},
   finish: () => Promise.resolve(""),
 };
 
-export function passStreams(): Passthrough {
+export async function passStreams(openTerminal: OpenTerminal): Promise<Passthrough> {
   if (process.platform === "win32") return UNTOUCHED;
-  if (isatty(0) && isatty(1) && isForeground(0)) return throughTerminal();
+  if (isatty(0) && isatty(1) && isForeground(0)) return throughTerminal(await openTerminal(sizeOfTerminal(1)));
   return fstatSync(2).isCharacterDevice() ? UNTOUCHED : throughPipe();
 }
