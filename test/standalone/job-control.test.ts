@@ -117,7 +117,14 @@ test("the program starts as it would in a pipeline, whatever its NODE_OPTIONS", 
   const world = makeWorld();
   const script =
     "echo $0; env | grep -e ^NODE_ -e ^PADDOCK_ -e ^UV_; grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd";
-  const flags = ["-c", "sandbox.environment.set.NODE_OPTIONS=--require=/missing", "--", "sh", "-c", `(${script}) | cat`];
+  const flags = [
+    "-c",
+    "sandbox.environment.set.NODE_OPTIONS=--require=/missing",
+    "--",
+    "sh",
+    "-c",
+    `(${script}) | cat`,
+  ];
   const terminal = inTerminal(world, ["sandbox", ...flags]);
   const words = (text: string): string[] => text.trim().split(/\s+/).toSorted();
   const { stdout } = await world.sandbox(flags);
