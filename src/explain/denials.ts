@@ -5,6 +5,7 @@ import type { Denial } from "../protocol/grants.ts";
 import type { Disk } from "../os/disk-view.ts";
 import { gitFoldersOf, isGitFolder, sharedGitFolder } from "../boundary/policy/git.ts";
 import { ancestorsOf, anchorPath, isWithin } from "../os/paths.ts";
+import { whyMasked } from "../boundary/policy/refusal.ts";
 import { type PathRule, showsHost, writesHost } from "../boundary/policy/rules.ts";
 import { gitProgramHint } from "./git/writes.ts";
 import { type Explanation, folderOf, pathsNamedIn, realPathOf, type Scene } from "./scene.ts";
@@ -91,6 +92,10 @@ function explainBlocked(action: "read" | "write", line: string, path: string, sc
   if (isPlaceholder && isRemoval(line)) {
     const hint = `${rule.path} is a placeholder of the sandbox's. It goes by itself, and needs no grant. A command that failed only on placeholders has done its work.`;
     return { denied: [], hint };
+  }
+  if (rule.reason === "mask") {
+    const hint = `The sandbox cannot ${action} it: ${whyMasked(rule)}. No grant opens it. Ask the person to edit it, or set a variable in the command's env.`;
+    return { denied: [{ kind: action, target: path }], hint };
   }
   if (!scene.isGrantable(path)) return { denied: [{ kind: action, target: path }] };
   const { kind } = scene.disk.entry(path);

@@ -26,8 +26,3 @@ export function projectFiles(tops: readonly string[], maxFolders: number, disk: 
   }
   return { paths, isComplete };
 }
-
-const SAMPLE_WORD = /(^|[._-])(example|sample|template|tpl|dist|defaults|schema)([._-]|$)/i;
-
-/** Such as `.env.example`, `example.env` and `.env.sample.local`. */
-export const isSampleName = (name: string): boolean => SAMPLE_WORD.test(name);

@@ -1,12 +1,13 @@
 // A project's own `.env` files are not among the secrets that a profile hides, which people do not expect.
 import { basename } from "node:path";
 import { enclosingWorktree } from "../boundary/policy/git.ts";
+import { isSampleName } from "../boundary/policy/masks.ts";
 import { isTooBroad } from "../boundary/policy/resolve.ts";
 import { hides, type RuleSet, showsHost } from "../boundary/policy/rules.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 import { displayPath, type Origin } from "../os/paths.ts";
 import { isEnvFile } from "./env-files.ts";
-import { isSampleName, projectFiles } from "./project-files.ts";
+import { projectFiles } from "./project-files.ts";
 
 /** The search holds up the start of a session. */
 const MAX_FOLDERS = 500;
@@ -34,7 +35,8 @@ export function describeReadableEnvFiles(rules: () => RuleSet, origin: Origin): 
   const named = readable.slice(0, MAX_NAMED).map((path) => displayPath(path, origin));
   const more = readable.length > MAX_NAMED ? `, and ${readable.length - MAX_NAMED} more` : "";
   return (
-    `The agent can read ${named.join(", ")}${more}. To hide such files, list them under sandbox.filesystem.deny in ` +
-    ".agents/paddock/config.yaml and start a new session. `paddock init` proposes that file."
+    `The agent can read ${named.join(", ")}${more}. To hide only their secret values, list such files under ` +
+    "sandbox.filesystem.mask in .agents/paddock/config.yaml, or under deny to hide them whole, and start a new session. " +
+    "`paddock init` proposes that file."
   );
 }

@@ -18,6 +18,11 @@ export interface Link {
   target: string;
 }
 
+export interface FileContent {
+  bytes: Buffer;
+  isExecutable: boolean;
+}
+
 export interface HostMount {
   id: string;
   device: string;
@@ -36,6 +41,8 @@ export interface Disk {
   linksOn(path: string): Link[];
   /** The text of a small regular file. */
   read(path: string): string | undefined;
+  /** A small regular file at a real path, and never one that a symlink swapped in meanwhile leads to. Linux only. */
+  readExactly(path: string, maxBytes: number): FileContent | undefined;
   list(folder: string): string[];
   /** Like `list`, with the kind of each entry at no extra cost. */
   children(folder: string): Child[];

@@ -22,6 +22,7 @@ import {
   type Disk,
   type Entry,
   type EntryKind,
+  type FileContent,
   type HostMount,
   type Link,
 } from "./disk-view.ts";
@@ -203,6 +204,21 @@ export class DiskSnapshot implements Disk {
 
   read(path: string): string | undefined {
     return this.stats(path)?.isFile() ? readSmallFile(this.#locate(path) ?? path)?.toString() : undefined;
+  }
+
+  readExactly(path: string, maxBytes: number): FileContent | undefined {
+    // To open a FIFO would wake the program that waits to write to it.
+    if (process.platform !== "linux" || !this.stats(path)?.isFile()) return undefined;
+    const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY | constants.O_NOFOLLOW;
+    const fd = unless(UNREACHABLE, () => openSync(path, flags));
+    if (fd === undefined) return undefined;
+    try {
+      const stats = fstatSync(fd);
+      if (!stats.isFile() || stats.size > maxBytes || readlinkSync(`/proc/self/fd/${fd}`) !== path) return undefined;
+      return { bytes: readFileSync(fd), isExecutable: (stats.mode & constants.S_IXUSR) !== 0 };
+    } finally {
+      closeSync(fd);
+    }
   }
 
   /** The folders that were listed. */

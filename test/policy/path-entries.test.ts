@@ -81,8 +81,8 @@ test.each([
 });
 
 test.each([
-  ["read_write", "build/*", "only `deny` takes"],
-  ["read_only", "**/vendor", "only `deny` takes"],
+  ["read_write", "build/*", "only `deny` and `mask` take"],
+  ["read_only", "**/vendor", "only `deny` and `mask` take"],
   ["read_only", "$HOME/x", "variable"],
   ["read_write", "~user/x", "only ~/"],
   ["deny", "**.pem", "** inside a name"],

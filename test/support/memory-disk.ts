@@ -40,6 +40,7 @@ export function memoryDisk(table, { mounts = [], locked = [] as string[] } = {})
     entry,
     children,
     read,
+    readExactly: (path) => ({ bytes: Buffer.from(read(path)), isExecutable: false }),
     realPath: (path) => follow(path).real,
     linksOn: (path) => follow(path).links,
     list: (folder) => children(folder).map(({ name }) => name),

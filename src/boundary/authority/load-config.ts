@@ -111,6 +111,12 @@ export async function loadConfig(options: LoadOptions): Promise<Loaded> {
     .map((path) => disk.realPath(path));
   const settings = toSettings(values, use, { cwd, home: locations.home }, disk);
   settings.configFiles = configFiles.filter((path) => disk.stats(path)?.isFile());
+  for (const { base } of settings.masks.filter(({ parts }) => parts.length === 0)) {
+    if (disk.entry(base).kind === "directory")
+      warnings.push(
+        `${base} is a folder, and \`mask\` takes only files. To mask all that it holds, add /** to the entry.`,
+      );
+  }
   if (settings.network.enabled && settings.network.deny.length > 0)
     warnings.push("With `network: enabled` there is no proxy, so the denied hosts are not blocked.");
   return { settings, values, warnings };

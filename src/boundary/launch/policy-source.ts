@@ -8,6 +8,7 @@ import { FolderWatch } from "../../os/folder-watch.ts";
 import { isWithin } from "../../os/paths.ts";
 import { sameGrant, type Grant } from "../../protocol/grants.ts";
 import { gitFoldersOf, isInGitFolder } from "../policy/git.ts";
+import type { Glob } from "../policy/globs.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { Protections, type Arrival } from "../policy/protections.ts";
 import {
@@ -22,8 +23,8 @@ import { writesHost } from "../policy/rules.ts";
 import type { Settings } from "../policy/settings.ts";
 import { LookUpWatch } from "./look-up-watch.ts";
 import type { Layout } from "./storage.ts";
-import { TreeScan } from "./tree-scan.ts";
-import { deniedMatchVisitor, protectedNameVisitor, type ScanContext } from "./visitors.ts";
+import { TreeScan, type Visitor } from "./tree-scan.ts";
+import { deniedMatchVisitor, maskedMatchVisitor, protectedNameVisitor, type ScanContext } from "./visitors.ts";
 
 export interface PolicySourceOptions {
   settings: Settings;
@@ -44,6 +45,7 @@ export class PolicySource {
   readonly #options: PolicySourceOptions;
   readonly #protections: Protections;
   readonly #deniedMatches = new Set<string>();
+  readonly #maskedMatches = new Set<string>();
   readonly #rootScans = new Map<string, TreeScan>();
   readonly #globScans: TreeScan[];
   readonly #scanWatch: FolderWatch | undefined;
@@ -64,14 +66,26 @@ export class PolicySource {
     this.#protections = new Protections(PROFILES[settings.profile], host);
     this.#scanWatch = events && new FolderWatch(() => this.#onScanEvent());
     this.#lookUpWatch = events && new LookUpWatch(() => this.#guarded(async () => this.#checkLookUps()));
-    this.#globScans = [...new Set(settings.denyGlobs.map(({ base }) => base))].map((base) => {
-      const globs = settings.denyGlobs.filter((glob) => glob.base === base);
-      return new TreeScan(
-        base,
-        deniedMatchVisitor(globs, this.#deniedMatches, host.home, this.#context),
-        this.#scanWatch,
-      );
+    const matches = { denied: this.#deniedMatches, masked: this.#maskedMatches };
+    const maskGlobs = settings.masks.filter(({ parts }) => parts.length > 0);
+    this.#globScans = [
+      ...this.#scansFor(settings.denyGlobs, (globs) =>
+        deniedMatchVisitor(globs, matches.denied, host.home, this.#context),
+      ),
+      ...this.#scansFor(maskGlobs, (globs) => maskedMatchVisitor(globs, matches, host.home, this.#context)),
+    ];
+  }
+
+  /** Globs with the same base share a scan. */
+  #scansFor(globs: readonly Glob[], visitorFor: (globs: Glob[]) => Visitor): TreeScan[] {
+    return [...new Set(globs.map(({ base }) => base))].map((base) => {
+      const visitor = visitorFor(globs.filter((glob) => glob.base === base));
+      return new TreeScan(base, visitor, this.#scanWatch);
     });
+  }
+
+  get #finds(): number {
+    return this.#deniedMatches.size + this.#maskedMatches.size + this.#protections.repositoriesAdded;
   }
 
   readonly #context: ScanContext = {
@@ -165,13 +179,13 @@ export class PolicySource {
   look(): Promise<boolean> {
     return this.#queue.run(async () => {
       const changes = this.#scanWatch?.take();
-      const finds = this.#deniedMatches.size + this.#protections.repositoriesAdded;
+      const finds = this.#finds;
       this.#arrival = this.#arrivalNow;
       if (this.#agent === "ended") this.#agent = "idle";
       if (this.#scanWatch) for (const scan of this.#rootScans.values()) await scan.update(changes);
       for (const scan of this.#globScans) await scan.update(changes);
       this.#warnIfUnwatched();
-      const hasFound = finds !== this.#deniedMatches.size + this.#protections.repositoriesAdded;
+      const hasFound = finds !== this.#finds;
       if (hasFound) this.#options.events?.changed();
       return this.#checkLookUps() || hasFound;
     });
@@ -212,6 +226,7 @@ export class PolicySource {
       grants: this.#grants,
       protections,
       deniedMatches: [...this.#deniedMatches],
+      maskedMatches: [...this.#maskedMatches],
       repositoryConfigs: this.#protections.gitConfigs(),
       gitPlaces: this.#protections.gitPlaces(),
       copyFolders: events && this.layout.copyFolders,
@@ -224,7 +239,8 @@ export class PolicySource {
 
   /** From now on, a change to anything that `disk` was asked about is told. */
   watch(disk: DiskSnapshot): void {
-    for (const { base } of this.#options.settings.denyGlobs) disk.realPath(base);
+    const { denyGlobs, masks } = this.#options.settings;
+    for (const { base } of [...denyGlobs, ...masks]) disk.realPath(base);
     for (const top of this.newRepositories) {
       for (const folder of [top, ...gitFoldersOf(disk, top)]) {
         disk.realPath(join(folder, "config"));

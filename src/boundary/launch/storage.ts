@@ -113,12 +113,14 @@ export class Storage {
   }
 
   /** A file with this content, which the sandbox sees only where it is mounted. */
-  fileWith(content: string): string {
-    const known = this.#files.get(content);
+  fileWith(content: string, isExecutable: boolean = false): string {
+    const mode = isExecutable ? 0o700 : 0o600;
+    const key = `${mode} ${content}`;
+    const known = this.#files.get(key);
     if (known !== undefined) return known;
     const path = join(folder((this.#bulk ?? this.#temporary).path, "redacted"), String(this.#files.size));
-    writeFileSync(path, content, { mode: 0o600 });
-    this.#files.set(content, path);
+    writeFileSync(path, content, { mode });
+    this.#files.set(key, path);
     return path;
   }
 

@@ -1,10 +1,10 @@
-// What a scan looks for: protected names and repositories in a writable root, and what the wildcards in `deny` match.
+// What a scan looks for: protected names and repositories in a writable root, and what the wildcards in `deny` and `mask` match.
 import { basename, dirname } from "node:path";
 import { lookUpFailed } from "../../os/disk-view.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { pathKey } from "../../os/paths.ts";
 import { isGitFolder } from "../policy/git.ts";
-import { matchesGlob, mayHoldMatches, type Glob } from "../policy/globs.ts";
+import { matchesGlob, matchesWhole, mayHoldMatches, mayHoldWholeMatches, type Glob } from "../policy/globs.ts";
 import { hasProtectedName, type Profile } from "../policy/profiles.ts";
 import type { Arrival, Protections } from "../policy/protections.ts";
 import { mayBeSecret } from "../policy/secret-links.ts";
@@ -63,12 +63,10 @@ export function protectedNameVisitor(
   };
 }
 
-export function deniedMatchVisitor(
-  globs: readonly Glob[],
-  matches: Set<string>,
-  home: string,
-  { arrival }: ScanContext,
-): Visitor {
+const isKernels = ({ path }: Found): boolean => ["/proc", "/sys", "/dev"].includes(path);
+
+/** Returns the function that adds a match to `matches`, or the target of one that is a symlink. */
+function collector(matches: Set<string>, home: string, { arrival }: ScanContext): (found: Found) => void {
   const agentsLinks = new Set<string>();
 
   /** What is hidden is also left out of the history, so the agent must not be able to choose that with a link. */
@@ -79,21 +77,48 @@ export function deniedMatchVisitor(
     if (!agentsLinks.has(`${link}\0${target}`) && mayBeSecret(target, home, disk)) matches.add(target);
   }
 
-  function add({ path, kind, isExact }: Found): void {
+  return ({ path, kind, isExact }) => {
     if (!isExact && arrival() !== "maybe_by_agent") throw lookUpFailed(path, "it is denied, and its name is not UTF-8");
     if (kind === "symlink") addTargetOf(path);
     else matches.add(path);
-  }
+  };
+}
 
+export function deniedMatchVisitor(
+  globs: readonly Glob[],
+  matches: Set<string>,
+  home: string,
+  context: ScanContext,
+): Visitor {
+  const add = collector(matches, home, context);
   return {
     visit(entry) {
-      if (["/proc", "/sys", "/dev"].includes(entry.path)) return false;
+      if (isKernels(entry)) return false;
       if (!globs.some((glob) => matchesGlob(glob, entry.path)))
         return globs.some((glob) => mayHoldMatches(glob, entry.path));
       add(entry);
       return false;
     },
     // The agent must be able to unlock a folder that it has just locked. It is scanned then.
-    unlistable: (entry) => (arrival() === "maybe_by_agent" ? undefined : add(entry)),
+    unlistable: (entry) => (context.arrival() === "maybe_by_agent" ? undefined : add(entry)),
+  };
+}
+
+/** Only files are masked. A folder that cannot be listed may hold one, so it is denied. */
+export function maskedMatchVisitor(
+  globs: readonly Glob[],
+  matches: { masked: Set<string>; denied: Set<string> },
+  home: string,
+  context: ScanContext,
+): Visitor {
+  const add = collector(matches.masked, home, context);
+  return {
+    ...deniedMatchVisitor(globs, matches.denied, home, context),
+    visit(entry) {
+      if (isKernels(entry)) return false;
+      if (entry.kind === "directory") return globs.some((glob) => mayHoldWholeMatches(glob, entry.path));
+      if (globs.some((glob) => matchesWhole(glob, entry.path))) add(entry);
+      return false;
+    },
   };
 }

@@ -1,4 +1,4 @@
-// Paths with wildcards, for `deny`. `*` stands for any part of one name, and `**` for any number of folders. There are
+// Paths with wildcards, for `deny` and `mask`. `*` stands for any part of one name, and `**` for any number of folders. There are
 // no others, so `app/[id]` is a plain name.
 import { sep } from "node:path";
 import { isWithin, pathKey } from "../../os/paths.ts";
@@ -6,7 +6,7 @@ import { isWithin, pathKey } from "../../os/paths.ts";
 export interface Glob {
   /** The real path of the folder above the first wildcard. */
   base: string;
-  /** The names below it, of which the first holds a wildcard. */
+  /** The names below it, of which the first holds a wildcard. A plain entry of `mask` has none. */
   parts: string[];
 }
 
@@ -33,11 +33,11 @@ function withSkips({ parts }: Glob, indexes: readonly number[]): number[] {
 }
 
 /** The indexes of the parts that could come after `path`. One past the end means that the path matches. */
-function positionsAfter(glob: Glob, path: string): number[] {
+function positionsAfter(glob: Glob, path: string, stopsAtMatch: boolean = true): number[] {
   if (!isWithin(path, glob.base)) return [];
   let indexes = withSkips(glob, [0]);
   for (const name of pathKey(path).slice(pathKey(glob.base).length).split(sep).filter(Boolean)) {
-    if (indexes.includes(glob.parts.length)) break;
+    if (stopsAtMatch && indexes.includes(glob.parts.length)) break;
     const next = indexes.flatMap((index) => {
       const part = glob.parts[index] ?? "";
       if (part === "**") return [index];
@@ -51,6 +51,16 @@ function positionsAfter(glob: Glob, path: string): number[] {
 /** Whether a real path is a match, or lies below one. */
 export function matchesGlob(glob: Glob, path: string): boolean {
   return positionsAfter(glob, path).includes(glob.parts.length);
+}
+
+/** Whether a real path is itself a match. */
+export function matchesWhole(glob: Glob, path: string): boolean {
+  return positionsAfter(glob, path, false).includes(glob.parts.length);
+}
+
+/** Whether a path that is itself a match could lie below a folder. */
+export function mayHoldWholeMatches(glob: Glob, folder: string): boolean {
+  return positionsAfter(glob, folder, false).some((index) => index < glob.parts.length);
 }
 
 /** Whether a match could lie below a folder. */

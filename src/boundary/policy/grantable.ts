@@ -34,6 +34,7 @@ export function whyNeverGranted(
   if (isHidden && rule.reason === "paddock" && !isInWorkspace) return `${rule.path} is Paddock's own`;
   const denied = denyingEntry(settings, target) ?? (isHidden && rule.reason === "config" ? rule.path : undefined);
   if (denied) return `the configuration denies ${denied}`;
+  if (rule.reason === "mask") return `the configuration masks ${rule.path}, so that its secret values stay outside`;
   if (rule.backing && rule.path === target)
     return `the sandbox has a private ${target}; a path below it can be granted`;
   return kind === "socket" && settings.unixSockets === "none" ? "the configuration has unix_sockets: none" : undefined;

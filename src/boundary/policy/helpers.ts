@@ -35,7 +35,7 @@ export function policyForHelper(
   }
   for (const path of opens) {
     const { access, reason } = rules.ruleFor(path);
-    if (access === "deny" && reason !== "host") continue;
+    if ((access === "deny" && reason !== "host") || reason === "mask") continue;
     if (moves && writesHost(rules.ruleFor(path))) continue;
     rules.set({ ...disk.entry(path), path, access: "read_write", reason: "grant" });
     for (const program of isGitFolder(disk, path) ? gitProgramPaths(disk, path) : []) {

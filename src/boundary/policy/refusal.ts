@@ -1,12 +1,20 @@
 import { PaddockError } from "../../base/errors.ts";
 import type { PathRule } from "./rules.ts";
 
+export function whyMasked({ path, access }: PathRule): string {
+  if (access !== "deny")
+    return `the configuration masks ${path}, so it is read-only and shown without its secret values`;
+  return `the configuration masks ${path}, and it is hidden since no masked copy can be shown: that takes a small UTF-8 file and a backend with mounts`;
+}
+
 function whyRefused(action: "read" | "write", rule: PathRule): string {
   switch (rule.reason) {
     case "protected":
       return `${rule.path} is protected, because programs outside the sandbox run or trust it`;
     case "secret":
       return `${rule.path} is on the list of secrets`;
+    case "mask":
+      return whyMasked(rule);
     case "paddock":
       return `${rule.path} is Paddock's own`;
     case "config":
@@ -18,7 +26,8 @@ function whyRefused(action: "read" | "write", rule: PathRule): string {
 
 /** The error for a path that `rule` keeps from the agent. `target` is the path to ask for. */
 export function refusal(action: "read" | "write", path: string, rule: PathRule, target: string = path): PaddockError {
-  const never = rule.reason === "paddock" || (rule.reason === "config" && rule.access === "deny");
+  const never =
+    rule.reason === "paddock" || rule.reason === "mask" || (rule.reason === "config" && rule.access === "deny");
   // That grant would be as good as no sandbox.
   if (
     action === "write" &&

@@ -6,6 +6,7 @@ import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
 import { addLfsStores, addPrivateCopies, lockHiddenWorktrees, type CopyFolders, type GitPlaces } from "./git-views.ts";
 import { gpgSocketLinks } from "./gnupg.ts";
+import { maskRules } from "./masks.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
@@ -47,6 +48,8 @@ export interface PolicyInput {
   protections: readonly Protection[];
   /** What the wildcards in `deny` have matched. */
   deniedMatches: readonly string[];
+  /** What the wildcards in `mask` have matched. */
+  maskedMatches?: readonly string[];
   /** Repositories' configuration files, to show without their tokens. */
   repositoryConfigs: readonly string[];
   gitPlaces?: GitPlaces;
@@ -243,10 +246,10 @@ function addPaddocksOwn(builder: RuleBuilder, { host }: PolicyInput): void {
 }
 
 /** Gives each restriction to the other names of its path. */
-function addAliases(builder: RuleBuilder, { host }: PolicyInput): void {
+function addAliases(builder: RuleBuilder, { host }: PolicyInput, originals: readonly PathRule[]): void {
   const { rules, disk } = builder;
   const aliasesOf = aliasFinder(disk);
-  for (const rule of rules.sorted()) {
+  for (const rule of originals) {
     const isHidden = !showsHost(rule) || rule.redacted !== undefined;
     if (!isHidden && (rule.access !== "read_only" || rule.reason === "default")) continue;
     // The system's own files, such as resolv.conf, are often mounted from its runtime folders.
@@ -263,6 +266,17 @@ function addAliases(builder: RuleBuilder, { host }: PolicyInput): void {
   for (const { path } of host.stateFolders.flatMap(aliasesOf)) {
     if (showsHost(rules.ruleFor(path))) builder.set(path, "deny", "paddock");
   }
+}
+
+/** This comes after every step that hides, since a rule on a file would show it in a hidden folder. */
+function addMasks(builder: RuleBuilder, input: PolicyInput): void {
+  const { rules, disk } = builder;
+  const { settings, maskedMatches: matched = [], hasMounts } = input;
+  if (settings.masks.length === 0) return;
+  const named = settings.masks.filter(({ parts }) => parts.length === 0).map(({ base }) => disk.realPath(base));
+  const masks = maskRules({ named, matched, hasMounts }, rules, disk);
+  for (const rule of masks) rules.set(rule);
+  addAliases(builder, input, masks);
 }
 
 function addViews(
@@ -296,7 +310,8 @@ export function resolvePolicy(input: PolicyInput, disk: Disk): Policy {
   if (PROFILES[settings.profile].hidesSecrets) addSecrets(builder, input);
   const protectedPaths = addProtections(builder, input.protections);
   addPaddocksOwn(builder, input);
-  addAliases(builder, input);
+  addAliases(builder, input, builder.rules.sorted());
+  addMasks(builder, input);
   for (const area of privateAreas) if (isInState(area)) builder.addPrivate(area);
   addViews(builder, input);
 

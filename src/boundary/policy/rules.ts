@@ -12,6 +12,8 @@ export type Reason =
   /** A host program runs or trusts it. */
   | "protected"
   | "secret"
+  /** The configuration's `mask` names it. */
+  | "mask"
   /** Paddock's own state, code and launchers. */
   | "paddock"
   /** The host's runtime folders and sockets. */
@@ -30,6 +32,8 @@ export interface PathRule extends Entry {
   backing?: { source: string; isOverlay: boolean };
   /** What the file appears to hold, its tokens removed. */
   redacted?: string;
+  /** The redacted copy can be run, as the file can. git would see a change otherwise. */
+  isExecutable?: boolean;
   /** Where a copy is kept that a session's commands see in its place, and may change. */
   privateCopy?: string;
   /** What to put at an absent path, so that the rule has something to hold on to. A folder may be hidden from git. */

@@ -42,6 +42,8 @@ export interface Settings {
   filesystem: Record<Access, string[]>;
   /** The entries of `deny` that hold a wildcard. */
   denyGlobs: Glob[];
+  /** The entries of `mask`. */
+  masks: Glob[];
   environment: EnvironmentRules;
   unixSockets: "own" | "none";
   network: NetworkRules;
@@ -63,6 +65,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     acceptGaps: [],
     filesystem: { read_write: [], read_only: [], deny: [] },
     denyGlobs: [],
+    masks: [],
     environment: { pass: [], remove: [], set: {} },
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },

@@ -5,13 +5,13 @@ import { basename, dirname, join } from "node:path";
 import { PaddockError, unless } from "../../base/errors.ts";
 import { nearest } from "../../base/nearest.ts";
 import { codePointName } from "../../base/text.ts";
-import { matchesGlob, type Glob } from "../../boundary/policy/globs.ts";
+import { matchesGlob, matchesWhole, type Glob } from "../../boundary/policy/globs.ts";
 import { hasProtectedName, PROFILES, type Profile } from "../../boundary/policy/profiles.ts";
 import { refusal } from "../../boundary/policy/refusal.ts";
 import { RuleSet, showsHost, writesHost, type PathRule } from "../../boundary/policy/rules.ts";
 import type { Settings } from "../../boundary/policy/settings.ts";
 import { writeTargetFor } from "../../explain/denials.ts";
-import { DiskSnapshot, kindOf, realPath } from "../../os/disk.ts";
+import { DiskSnapshot, kindOf, readSmallFile, realPath } from "../../os/disk.ts";
 import { O_PATH, pathOf } from "../../os/linux.ts";
 import { ancestorsOf, isWithin } from "../../os/paths.ts";
 import { fileError } from "./errors.ts";
@@ -56,7 +56,7 @@ function pinFolder(path: string): OpenFolder & { path: string } {
   return { path: pathOf(fd), at: (name) => `/proc/self/fd/${fd}/${name}`, close: () => closeSync(fd) };
 }
 
-export interface GuardPolicy extends Pick<Settings, "profile" | "denyGlobs"> {
+export interface GuardPolicy extends Pick<Settings, "profile" | "denyGlobs" | "masks"> {
   rules: PathRule[];
   home: string;
 }
@@ -64,17 +64,36 @@ export interface GuardPolicy extends Pick<Settings, "profile" | "denyGlobs"> {
 const permits = ({ access }: PathRule, action: "read" | "write"): boolean =>
   action === "read" ? access !== "deny" : access === "read_write";
 
+function showsCopy(path: string, { reason, redacted }: PathRule): boolean {
+  return (
+    reason === "mask" &&
+    redacted !== undefined &&
+    readSmallFile(path, Buffer.byteLength(redacted))?.toString() === redacted
+  );
+}
+
 export class Guard {
   readonly #rules: RuleSet;
   readonly #home: string;
   readonly #profile: Profile;
   readonly #denyGlobs: readonly Glob[];
+  readonly #masks: readonly Glob[];
 
-  constructor({ rules, home, profile, denyGlobs }: GuardPolicy) {
+  constructor({ rules, home, profile, denyGlobs, masks }: GuardPolicy) {
     this.#rules = new RuleSet(rules);
     this.#home = home;
     this.#profile = PROFILES[profile];
     this.#denyGlobs = denyGlobs;
+    this.#masks = masks;
+  }
+
+  /** The person may have just made or replaced a masked file, and then no copy is mounted on it. */
+  #maskRuleFor(action: "read" | "write", path: string, rule: PathRule): PathRule | undefined {
+    if (rule.reason !== "mask" && !this.#masks.some((glob) => matchesWhole(glob, path))) return undefined;
+    const { kind } = new DiskSnapshot().entry(path);
+    if (kind === "directory" || kind === "symlink") return undefined;
+    const isOpen = action === "read" && kind !== "absent" && !showsCopy(path, rule);
+    return { path, kind, access: isOpen ? "deny" : "read_only", reason: "mask" };
   }
 
   /** The policy has rules only for the matches, and the protected names below the top, that exist. */
@@ -82,6 +101,8 @@ export class Guard {
     const rule = this.#rules.ruleFor(path);
     if (showsHost(rule) && this.#denyGlobs.some((glob) => matchesGlob(glob, path)))
       return { path, access: "deny", reason: "config", kind: "absent" };
+    const mask = showsHost(rule) ? this.#maskRuleFor(action, path, rule) : undefined;
+    if (mask) return mask;
     if (action === "read" || !writesHost(rule)) return rule;
     const disk = new DiskSnapshot();
     const isNew = (part: string): boolean => !disk.stats(part) || disk.isPlaceholder(part);

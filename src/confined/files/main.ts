@@ -29,7 +29,7 @@ const OPERATIONS: Operations = {
   search: async (guard, input) => (await import("./search.ts")).searchText(guard, input),
 };
 
-let guard = new Guard({ rules: [], home: "/", profile: "read_only", denyGlobs: [] });
+let guard = new Guard({ rules: [], home: "/", profile: "read_only", denyGlobs: [], masks: [] });
 
 async function answer<Operation extends FileOperation>({
   operation,

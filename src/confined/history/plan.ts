@@ -2,7 +2,7 @@
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { count } from "../../base/text.ts";
-import type { IsDenied } from "../../explain/denied-paths.ts";
+import { isDeniedChange, type IsDenied } from "../../explain/denied-paths.ts";
 import { fold, hasContent, movesIn, nameIn, notable, sameEntry } from "../../history/changes.ts";
 import { changesOfStep, damagedStep, stepNumbered, stepsIn, type Step } from "../../history/steps.ts";
 import type { Store } from "../../history/store.ts";
@@ -152,14 +152,15 @@ export function planOf({ lists }: Chosen, isDenied: IsDenied): Plan {
     after: before,
     movedIn,
   }));
-  const moves = movesIn(back).filter(({ from, to }) => !isDenied(from) && !isDenied(to));
+  const denied = new Set(back.filter((change) => isDeniedChange(change, isDenied)).map(({ path }) => path));
+  const moves = movesIn(back).filter(({ from, to }) => !denied.has(from) && !denied.has(to));
   const leaving = new Set(moves.map(({ from }) => from));
   const arriving = new Set(moves.map(({ to }) => to));
 
   const plan: Plan = { changes: [], staying: [] };
   for (const change of back) {
     const { path, before, after } = change;
-    const reason = isDenied(path) ? "denied" : reasonToStay(change, leaving.has(path), arriving.has(path));
+    const reason = denied.has(path) ? "denied" : reasonToStay(change, leaving.has(path), arriving.has(path));
     const isCache = [before, after].every((entry) => !entry || entry.why === "generated");
     if (reason && !isCache) plan.staying.push({ path, reason });
     // What was there cannot come back, but what lies there now still goes back to where it came from.

@@ -134,8 +134,8 @@ export class Recorder {
     for (const tracker of this.#trackers) {
       const { tree } = tracker;
       // A root inside another has a tracker of its own.
-      const isSkipped = (path: string): boolean =>
-        isDenied(path) || (rootPaths.size > 1 && path !== tree.root && rootPaths.has(path));
+      const isSkipped = (path: string, isFolder?: boolean): boolean =>
+        isDenied(path, isFolder) || (rootPaths.size > 1 && path !== tree.root && rootPaths.has(path));
       const unkept = new Map([...tree.unkept].map(([path, { identity = "" }]) => [identity, path]));
       const walk = { isSkipped, unkept, isFirst: this.#isFirst, followsCommand };
       tracker.snapshot({ ...walk, findings: this.#unindexed.has(tracker) ? new Findings() : findings }, dirty);

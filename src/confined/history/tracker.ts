@@ -54,6 +54,8 @@ export function isPlaceholder(path: string, stats: Stats): boolean {
   return isMarked(stats) && new DiskSnapshot().isPlaceholder(fromBytes(path));
 }
 
+const isFolderEntry = ({ kind, isFolder }: TreeEntry): boolean => kind === "folder" || isFolder === true;
+
 const isUntouched = (node: TreeNode, stats: Stats): boolean =>
   node.changed === stats.ctimeMs && node.ino === stats.ino && node.modified === stats.mtimeMs;
 
@@ -92,7 +94,8 @@ export class Tracker {
     const isFolder = entry?.kind === "folder";
     if (old && !isFolder) {
       this.tree.empty(old, path, (below, node) => {
-        if (!walk.isSkipped(below)) findings.add({ path: below, before: node.entry }, { oldInode: node.ino });
+        if (!walk.isSkipped(below, isFolderEntry(node.entry)))
+          findings.add({ path: below, before: node.entry }, { oldInode: node.ino });
       });
     }
     const node = stats &&
@@ -193,11 +196,20 @@ export class Tracker {
     for (const name of listed) visit(name);
   }
 
+  /** Only a folder is recorded under a masked name. A file there is forgotten, and counts as absent. */
+  #statOfMasked(place: Place): ReturnType<typeof statOf> {
+    const old = place.siblings.get(place.name);
+    if (old && !isFolderEntry(old.entry)) this.#forget(place);
+    const stats = statOf(place.path);
+    return typeof stats === "string" || stats.isDirectory() ? stats : "absent";
+  }
+
   #visit(walk: Walk, place: Place, how: Depth): void {
     const { siblings, name, path } = place;
-    if (walk.isSkipped(path)) return this.#forget(place);
+    const isSkipped = walk.isSkipped(path);
+    if (isSkipped && walk.isSkipped(path, true)) return this.#forget(place);
+    const stats = isSkipped ? this.#statOfMasked(place) : statOf(path);
     const old = siblings.get(name);
-    const stats = statOf(path);
     if (stats === "closed" || (!old && isDraft(name))) return;
     if (stats === "absent" || isPlaceholder(path, stats)) {
       if (old) this.#put(walk, place, undefined, undefined);

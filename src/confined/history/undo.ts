@@ -5,7 +5,7 @@ import { dirname } from "node:path";
 import { fromBytes, toBytes } from "../../base/bytes.ts";
 import { failureOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
-import { deniedIn } from "../../explain/denied-paths.ts";
+import { deniedIn, isDeniedChange } from "../../explain/denied-paths.ts";
 import { fold, hasContent, movesIn, nameIn, notable } from "../../history/changes.ts";
 import { clearIntent, unfinishedUndo, writeIntent, type Intent } from "../../history/intent.ts";
 import { appendRecord } from "../../history/records.ts";
@@ -49,7 +49,7 @@ export class Undo {
       this.#earlier = intent;
       this.#steps = stepsOf(store.journal.records).filter(({ number }) => intent.author.undoes?.includes(number));
       this.#plan = { changes: left, staying: [] };
-      this.#leave("denied", ({ path }) => isDenied(path));
+      this.#leave("denied", (change) => isDeniedChange(change, isDenied));
     } else {
       const chosen = choose(store, selection, scope);
       this.#steps = chosen.steps;

@@ -129,7 +129,8 @@ export class UnkeptFolders {
         if (wasMoved && paths.some((path) => path !== top)) found.push({ path: top, why });
         continue;
       }
-      const isBrief = paths.length <= MAX_PATHS_A_FOLDER && why !== "generated" && !paths.some(isDenied);
+      const isBrief =
+        paths.length <= MAX_PATHS_A_FOLDER && why !== "generated" && !paths.some((inner) => isDenied(inner));
       found.push(...(isBrief ? paths : [top]).map((path) => ({ path, why })));
       for (const path of paths.length <= MAX_POLLED ? paths : [top]) {
         const stats = statOf(path);

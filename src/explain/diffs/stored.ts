@@ -15,7 +15,7 @@ import {
   type TreeChange,
   type TreeEntry,
 } from "../../protocol/history.ts";
-import { deniedIn, type IsDenied } from "../denied-paths.ts";
+import { deniedIn, isDeniedChange, type IsDenied } from "../denied-paths.ts";
 import { isEnvFile } from "../env-files.ts";
 import { describeChange, diffContents } from "./describe-change.ts";
 import { describeRef } from "./refs.ts";
@@ -114,7 +114,7 @@ export class StoredDiff {
       const name = nameIn(project, path).replace(/^\//, "");
       const origin = origins.get(path);
       total.paths++;
-      if (this.#isDenied(path)) {
+      if (isDeniedChange(change, this.#isDenied)) {
         yield `# ${name}: denied now, so not shown`;
         continue;
       }

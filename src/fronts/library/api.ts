@@ -9,7 +9,7 @@ export interface SandboxPolicy {
   profile?: "read_only" | "workspace" | "agent";
   backend?: "auto" | "bubblewrap" | "landlock" | "seatbelt" | "mxc";
   accept_gaps?: string[];
-  filesystem?: { read_write?: string[]; read_only?: string[]; deny?: string[] };
+  filesystem?: { read_write?: string[]; read_only?: string[]; deny?: string[]; mask?: string[] };
   environment?: { pass?: string[]; remove?: string[]; set?: Record<string, string> };
   unix_sockets?: "own" | "none";
   network?: "restricted" | "enabled" | { proxy: { domains: { allow?: string[]; deny?: string[] } } };

@@ -26,9 +26,10 @@ export async function catchUp(history: ProjectHistory, sandbox: Sandbox, setting
       : [withDenies(settings, history.store.project)];
   const roots = last.filter(({ path }) => realPath(path) === path && existsSync(path));
   for (const root of roots) {
-    const { filesystem, denyGlobs } = withDenies(settings, root.path).denies;
+    const { filesystem, denyGlobs, masks } = withDenies(settings, root.path).denies;
     root.denies.filesystem.deny.push(...filesystem.deny);
     root.denies.denyGlobs.push(...denyGlobs);
+    if (masks) root.denies.masks = [...(root.denies.masks ?? []), ...masks];
     addHidden(root, rules);
   }
   const opens = roots.map(({ path }) => path).filter((path) => !sandbox.writableRoots().includes(path));

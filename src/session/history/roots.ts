@@ -3,6 +3,7 @@
 import { basename, dirname, join } from "node:path";
 import type { Sandbox } from "../../boundary/launch/sandbox.ts";
 import { isInGitFolder } from "../../boundary/policy/git.ts";
+import { matchesWhole } from "../../boundary/policy/globs.ts";
 import { isTooBroad } from "../../boundary/policy/resolve.ts";
 import { hides, type RuleSet } from "../../boundary/policy/rules.ts";
 import { denyingEntry, type Settings } from "../../boundary/policy/settings.ts";
@@ -10,10 +11,10 @@ import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import { absolutePath, isWithin, type Origin } from "../../os/paths.ts";
 import type { TrackedRoot } from "../../protocol/history.ts";
 
-/** A root with the settings' denies. One of a folder above it does not apply, as the root is narrower. */
-export function withDenies({ filesystem, denyGlobs }: Settings, path: string): TrackedRoot {
+/** A root with the settings' denies and masks. One of a folder above it does not apply, as the root is narrower. */
+export function withDenies({ filesystem, denyGlobs, masks }: Settings, path: string): TrackedRoot {
   const deny = filesystem.deny.filter((denied) => isWithin(denied, path));
-  return { path, denies: { filesystem: { deny }, denyGlobs } };
+  return { path, denies: { filesystem: { deny }, denyGlobs, ...(masks.length > 0 && { masks }) } };
 }
 
 /**
@@ -26,6 +27,8 @@ export function addHidden({ path, denies }: TrackedRoot, rules: RuleSet): void {
   for (const rule of rules.sorted()) {
     // A socket has no content, and an ordinary file may take its name.
     if (!hides(rule) || rule.kind === "socket" || !isWithin(rule.path, path)) continue;
+    // The masks cover these already, and leave room for a folder of the same name.
+    if (rule.reason === "mask" && denies.masks?.some((glob) => matchesWhole(glob, rule.path))) continue;
     if (denyingEntry(denies, rule.path) === undefined) denies.filesystem.deny.push(rule.path);
   }
 }

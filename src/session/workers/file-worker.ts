@@ -32,8 +32,8 @@ export class FileWorker {
       await retired;
       return this.#sandbox.spawnHelper({ argv: [process.execPath, entryPoint("file-worker")], stdio });
     });
-    const { profile, denyGlobs } = this.#settings;
-    worker.send({ rules: policy.rules.sorted(), home: this.#sandbox.host.home, profile, denyGlobs });
+    const { profile, denyGlobs, masks } = this.#settings;
+    worker.send({ rules: policy.rules.sorted(), home: this.#sandbox.host.home, profile, denyGlobs, masks });
     this.#current = { process: worker, rules };
     return worker;
   }
@@ -58,8 +58,9 @@ export class FileWorker {
     input: FileInputs[Operation],
   ): Promise<FileOutput<Operation>> {
     await this.#sandbox.ready();
-    // A read need not wait for a scan, since the worker matches the wildcards in `deny` itself.
-    const policy = WRITES.includes(operation) ? await this.#sandbox.scannedPolicy() : this.#sandbox.policy();
+    // A read need not wait for a scan, since the worker matches the wildcards in `deny` itself. It cannot mask a file.
+    const needsScan = WRITES.includes(operation) || this.#settings.masks.length > 0;
+    const policy = needsScan ? await this.#sandbox.scannedPolicy() : this.#sandbox.policy();
     try {
       const output = await this.#request(policy, { operation, input });
       // The checker cannot tie the schema that `operation` picks to its output type.

@@ -52,8 +52,10 @@ function optionsFor(mount: Mount, site: Site, descriptors: Descriptors): string[
   switch (mount.type) {
     case "bind":
       return [mount.writable ? "--bind-fd" : "--ro-bind-fd", descriptors.pass(openSource(site, mount.source)), path];
-    case "data":
-      return ["--ro-bind-fd", descriptors.pass(openSource(site, site.storage.fileWith(mount.content))), path];
+    case "data": {
+      const copy = site.storage.fileWith(mount.content, mount.isExecutable);
+      return ["--ro-bind-fd", descriptors.pass(openSource(site, copy)), path];
+    }
     case "ignored_folder":
       return ["--ro-bind-fd", descriptors.pass(openSource(site, site.storage.ignoredFolder())), path];
     case "redirect":

@@ -115,8 +115,8 @@ export class LiveMounts implements SharedSandbox {
     if (mount.type === "ignored_folder")
       return { ...mount, type: "bind", source: this.#storage.ignoredFolder(), writable: false };
     if (mount.type !== "data") return mount;
-    const { content, ...rest } = mount;
-    return { ...rest, type: "bind", source: this.#storage.fileWith(content), writable: false };
+    const { content, isExecutable, ...rest } = mount;
+    return { ...rest, type: "bind", source: this.#storage.fileWith(content, isExecutable), writable: false };
   }
 
   /** Returns whether all is attached. */
@@ -167,9 +167,10 @@ export class LiveMounts implements SharedSandbox {
     const plan = this.#plan(policy, disk, false);
     // A protected name that a job is just making, as a scaffolder does, is left to it until the next command.
     const isNewName = ({ reason, path }: Mount): boolean => reason === "protected" && !this.#mounted.has(path);
-    // The person may have removed the placeholder of a denied path in order to make the real thing.
+    // The person may have removed the placeholder of a denied or masked path in order to make the real thing.
     const isAbsentDeny = ({ reason, path }: Mount): boolean =>
-      reason === "config" && policy.rules.at(path)?.access === "deny" && policy.rules.at(path)?.kind === "absent";
+      (reason === "mask" || (reason === "config" && policy.rules.at(path)?.access === "deny")) &&
+      policy.rules.at(path)?.kind === "absent";
     const canWait = (mount: Mount): boolean => mount.reason === "pin" || isNewName(mount) || isAbsentDeny(mount);
     const due = missingMounts(plan.mounts, (mount) => this.#holds(mount)).filter((tree) => !tree.every(canWait));
     const paths = new Set(due.flat().map(({ path }) => path));

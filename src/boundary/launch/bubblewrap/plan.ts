@@ -17,7 +17,7 @@ export type MountAction =
   | { type: "mask_file" }
   | { type: "device" }
   /** A read-only file with this content. */
-  | { type: "data"; content: string }
+  | { type: "data"; content: string; isExecutable?: boolean }
   /** A read-only folder that holds only a `.gitignore` of everything. */
   | { type: "ignored_folder" }
   /** A symlink over a file. git follows it, and takes its lock beside the target. Only the keeper can mount one. */
@@ -66,7 +66,7 @@ function changesNothing(rule: PathRule, parent: PathRule): boolean {
 }
 
 function actionFor(rule: PathRule, isFolder: boolean): MountAction {
-  const { path, access, redacted, privateCopy } = rule;
+  const { path, access, redacted, isExecutable, privateCopy } = rule;
   if (privateCopy !== undefined) {
     // git replaces a settings file, and writes a `.git` file in place.
     const isReplaced = !isFolder && basename(path) !== ".git";
@@ -76,7 +76,7 @@ function actionFor(rule: PathRule, isFolder: boolean): MountAction {
   }
   if (rule.kind === "absent" && rule.placeholder?.isIgnored && access === "read_only")
     return { type: "ignored_folder" };
-  if (redacted !== undefined) return { type: "data", content: redacted };
+  if (redacted !== undefined) return { type: "data", content: redacted, isExecutable };
   if (access === "deny")
     return isFolder ? { type: "mask_folder", listable: rule.reason === "host" } : { type: "mask_file" };
   if (access === "read_write" && isWithin(path, "/dev") && !isWithin(path, "/dev/shm")) return { type: "device" };

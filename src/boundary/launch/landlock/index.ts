@@ -70,7 +70,7 @@ function whyNot({ kind }: Grant, network: NetworkMode): string | undefined {
 }
 
 function notesFor({ settings, workspace }: BackendContext, network: NetworkMode): string[] {
-  const denies = [...settings.filesystem.deny, ...settings.denyGlobs.map(formatGlob)];
+  const denies = [...settings.filesystem.deny, ...[...settings.denyGlobs, ...settings.masks].map(formatGlob)];
   const denied = denies.find((path) => isWithin(path, workspace));
   const notes = ["On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable."];
   if (network === "none" || network === "ports")

@@ -19,7 +19,7 @@ export interface Sourced {
 /** By dotted key. A list has a source for each item. */
 export type Values = Map<string, Sourced | Sourced[]>;
 
-export const DENY_LISTS = ["sandbox.filesystem.deny", "sandbox.network.proxy.domains.deny"];
+export const DENY_LISTS = ["sandbox.filesystem.deny", "sandbox.filesystem.mask", "sandbox.network.proxy.domains.deny"];
 
 function apply(values: Values, key: string, value: unknown, layer: Layer): void {
   if (value === undefined) return;
@@ -58,10 +58,10 @@ export function mergeLayers(layers: readonly Layer[]): Values {
 /** The part of a layer that can only take access away. */
 export function deniesOf({ sandbox }: Config): Config {
   const hosts = typeof sandbox?.network === "object" ? sandbox.network?.proxy?.domains?.deny : undefined;
-  const paths = sandbox?.filesystem?.deny;
+  const { deny, mask } = sandbox?.filesystem ?? {};
   return {
     sandbox: {
-      ...(paths && { filesystem: { deny: paths } }),
+      filesystem: { ...(deny && { deny }), ...(mask && { mask }) },
       ...(hosts && { network: { proxy: { domains: { deny: hosts } } } }),
     },
   };

@@ -77,7 +77,7 @@ const BACKSLASH: Mistake = {
 
 const WILDCARD: Mistake = {
   pattern: /\*/,
-  cause: "holds a wildcard, but only `deny` takes those",
+  cause: "holds a wildcard, but only `deny` and `mask` take those",
   fix: "Name each path, or the folder that holds them.",
 };
 
@@ -116,7 +116,7 @@ function isAnchored({ text, origin }: PathEntry, disk: Disk): boolean {
   return top !== undefined && !exists(top, origin, disk) && exists(`.${top}`, origin, disk);
 }
 
-/** The real path, or the glob, that an entry of `deny` gives. */
+/** The real path, or the glob, that an entry of `deny` or `mask` gives. */
 export function deniedBy(entry: PathEntry, disk: Disk): string | Glob {
   const { text, origin } = entry;
   if (isAnchored(entry, disk)) throw errorOf(entry, ANCHORED);

@@ -64,6 +64,7 @@ export const configSchema = section({
       read_write: paths.describe("Writable paths, which must exist"),
       read_only: paths.describe("Readable paths that stay unchanged"),
       deny: paths.describe("Paths that are neither read nor written. * and ** are wildcards"),
+      mask: paths.describe("Read-only .env files, shown with their secret values replaced. * and ** are wildcards"),
     }),
     environment: section({
       pass: names.describe("Variables that are kept though they look secret. * stands for anything"),

@@ -48,6 +48,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     }));
   const paths = (key: string): string[] => entries(key).map((entry) => disk.realPath(plainName(entry, disk)));
   const denied = entries("sandbox.filesystem.deny").map((entry) => deniedBy(entry, disk));
+  const masked = entries("sandbox.filesystem.mask").map((entry) => deniedBy(entry, disk));
   const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
   const [executable] = paths("browser.executable");
   return {
@@ -61,6 +62,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
       deny: denied.filter((path) => typeof path === "string"),
     },
     denyGlobs: denied.filter((glob) => typeof glob !== "string"),
+    masks: masked.map((entry) => (typeof entry === "string" ? { base: entry, parts: [] } : entry)),
     environment: {
       pass: texts("sandbox.environment.pass"),
       remove: texts("sandbox.environment.remove"),

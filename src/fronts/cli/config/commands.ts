@@ -101,7 +101,9 @@ export async function resolveConfig(
     .resolve()
     .rules.sorted()
     .filter((rule) => rule.kind !== "absent" || rule.reason !== "secret")
-    .map(({ path, access, reason }) => ({ path, access, reason }));
+    .map(({ path, access, reason }) =>
+      reason === "mask" ? { path, access: "mask", reason: "config" } : { path, access, reason },
+    );
 
   if (options.json) {
     const byKey = Object.fromEntries(keys.map(({ key, ...entry }) => [key, entry]));

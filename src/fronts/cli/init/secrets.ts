@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { MAX_INDEX_BYTES, SHA1_BYTES, SHA256_BYTES, visitIndex } from "../../../boundary/policy/git-index.ts";
 import { gitFoldersOf } from "../../../boundary/policy/git.ts";
 import { isRealEnvFile } from "../../../explain/readable-env-files.ts";
-import { isSampleName } from "../../../explain/project-files.ts";
+import { isSampleName } from "../../../boundary/policy/masks.ts";
 import type { ProjectEntry, Survey } from "./survey.ts";
 
 const SECRET_NAME =

@@ -3,7 +3,7 @@ import { parseDocument } from "yaml";
 import * as z from "zod";
 import { KIB } from "../../../base/limits.ts";
 import { isPort } from "../../../boundary/policy/hosts.ts";
-import { isSampleName } from "../../../explain/project-files.ts";
+import { isSampleName } from "../../../boundary/policy/masks.ts";
 import type { Finding, ProjectEntry, Survey } from "./survey.ts";
 
 const COMPOSE_FILE = /^(docker-)?compose([.-].+)?\.ya?ml$/;
