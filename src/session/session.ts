@@ -26,6 +26,7 @@ import { Review } from "./history/review.ts";
 import { jobServices } from "./job-services.ts";
 import { Jobs } from "./jobs/jobs.ts";
 import { adoptProcesses, type JobServices } from "./jobs/start.ts";
+import { notifyUrl } from "./notify-url.ts";
 import { notifyDesktop } from "./notify.ts";
 import { operatorOf } from "./operator.ts";
 import type { SessionParts } from "./parts.ts";
@@ -81,6 +82,7 @@ export class Session {
     this.#services = jobServices(parts, this.#checkpoints);
     this.tools = this.#browserDenials.addTo(toolContext(parts, this.#checkpoints, this.#services, this.closing));
 
+    if (settings.notifyUrl !== undefined) notifyUrl(settings.notifyUrl, timeline, inherited, this.closing);
     timeline.subscribe((event) => {
       if (event.type !== "approval_requested" || parts.screens.size > 0) return;
       notifyDesktop(id, parts.sandbox.launchers.find, inherited);

@@ -212,10 +212,10 @@ export const LANDLOCK = [
   "sandbox.accept_gaps=[protected_paths,file_metadata,shared_loopback]",
 ];
 
-export async function makeCertificate(world) {
+export async function makeCertificate(world, name = "localhost") {
   const [keyFile, certFile] = ["key.pem", "cert.pem"].map((name) => join(world.outside, name));
   await world.host(
-    `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${keyFile} -out ${certFile} -subj /CN=localhost -addext subjectAltName=DNS:localhost`,
+    `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout ${keyFile} -out ${certFile} -subj /CN=${name} -addext subjectAltName=DNS:${name}`,
   );
   return { keyFile, certFile, key: read(keyFile), cert: read(certFile) };
 }

@@ -55,6 +55,8 @@ export interface Settings {
   checkpoints: boolean;
   /** How much a project's earlier steps may take. */
   historyBytes: number;
+  /** It is told when a request waits. Its path and login may be secrets. */
+  notifyUrl?: string;
   browser: { enabled: boolean; executable?: string };
 }
 

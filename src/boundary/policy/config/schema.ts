@@ -35,6 +35,10 @@ const NOT_A_PORT = "a port is a number from 1 to 65535";
 const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_PORT));
 const variables = z.array(text.regex(/^[^=*$\s]+$/, "takes exact names, with no $, value or wildcard"));
 const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
+const webUrl = text.refine(
+  (url) => /^https?:\/\/[^\s/]\S*$/i.test(url) && URL.canParse(url),
+  "expected an http:// or https:// URL",
+);
 const profile = z.enum(PROFILE_NAMES);
 
 export const configSchema = section({
@@ -51,6 +55,7 @@ export const configSchema = section({
       .int()
       .min(MIB)
       .describe("How much a project's steps may take before the oldest go. Default: 1073741824"),
+    notify_url: webUrl.describe("Gets a POST, with no details, when a request waits"),
     // A request's hosts, ports and variables are checked when it is made. Here they are checked with their line.
     grants: section({ ...access, hosts, ports, host_ports: ports, env: variables }).describe(
       "In force from the start of a session",

@@ -78,6 +78,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
     checkpoints: one("session.checkpoints") !== false,
     historyBytes: Number(one("session.history_bytes") ?? defaults.historyBytes),
+    notifyUrl: texts("session.notify_url")[0],
     browser: { enabled: one("browser.enabled") === true, executable },
   };
 }
