@@ -43,6 +43,8 @@ export interface Settings {
   filesystem: Record<Access, string[]>;
   /** The entries of `deny` that hold a wildcard. */
   denyGlobs: Glob[];
+  /** The entries of `mask`. */
+  masks: Glob[];
   environment: EnvironmentRules;
   unixSockets: "own" | "none";
   network: NetworkRules;
@@ -55,6 +57,8 @@ export interface Settings {
   checkpoints: boolean;
   /** How much a project's earlier steps may take. */
   historyBytes: number;
+  /** It is told when a request waits. Its path and login may be secrets. */
+  notifyUrl?: string;
   browser: { enabled: boolean; executable?: string };
 }
 
@@ -65,6 +69,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     acceptGaps: [],
     filesystem: { read_write: [], read_only: [], deny: [] },
     denyGlobs: [],
+    masks: [],
     environment: { pass: [], remove: [], set: {} },
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },

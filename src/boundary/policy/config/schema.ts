@@ -37,6 +37,10 @@ const NOT_A_PORT = "a port is a number from 1 to 65535";
 const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_PORT));
 const variables = z.array(text.regex(/^[^=*$\s]+$/, "takes exact names, with no $, value or wildcard"));
 const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
+const webUrl = text.refine(
+  (url) => /^https?:\/\/[^\s/]\S*$/i.test(url) && URL.canParse(url),
+  "expected an http:// or https:// URL",
+);
 const profile = z.enum(PROFILE_NAMES);
 
 // What is written here by mistake may be the token itself, so no message repeats it.
@@ -80,6 +84,7 @@ export const configSchema = section({
       .int()
       .min(MIB)
       .describe("How much a project's steps may take before the oldest go. Default: 1073741824"),
+    notify_url: webUrl.describe("Gets a POST, with no details, when a request waits"),
     // A request's hosts, ports and variables are checked when it is made. Here they are checked with their line.
     grants: section({ ...access, hosts, ports, host_ports: ports, env: variables }).describe(
       "In force from the start of a session",
@@ -93,6 +98,7 @@ export const configSchema = section({
       read_write: paths.describe("Writable paths, which must exist"),
       read_only: paths.describe("Readable paths that stay unchanged"),
       deny: paths.describe("Paths that are neither read nor written. * and ** are wildcards"),
+      mask: paths.describe("Read-only .env files, shown with their secret values replaced. * and ** are wildcards"),
     }),
     environment: section({
       pass: names.describe("Variables that are kept though they look secret. * stands for anything"),

@@ -49,6 +49,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     }));
   const paths = (key: string): string[] => entries(key).map((entry) => disk.realPath(plainName(entry, disk)));
   const denied = entries("sandbox.filesystem.deny").map((entry) => deniedBy(entry, disk));
+  const masked = entries("sandbox.filesystem.mask").map((entry) => deniedBy(entry, disk));
   const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
   const [executable] = paths("browser.executable");
   const credentials = configuredCredentials(values, origin, disk);
@@ -64,6 +65,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
       deny: [...denied.filter((path) => typeof path === "string"), ...tokenFiles],
     },
     denyGlobs: denied.filter((glob) => typeof glob !== "string"),
+    masks: masked.map((entry) => (typeof entry === "string" ? { base: entry, parts: [] } : entry)),
     environment: {
       pass: texts("sandbox.environment.pass"),
       remove: texts("sandbox.environment.remove"),
@@ -80,6 +82,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
     checkpoints: one("session.checkpoints") !== false,
     historyBytes: Number(one("session.history_bytes") ?? defaults.historyBytes),
+    notifyUrl: texts("session.notify_url")[0],
     browser: { enabled: one("browser.enabled") === true, executable },
   };
 }
