@@ -2,7 +2,8 @@ import { isLoopbackHost } from "../../boundary/egress/addresses.ts";
 import { normalizeHost } from "../../boundary/policy/hosts.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { Worker } from "../remote/workers/worker.ts";
-import { start, type StartOptions } from "./start.ts";
+import type { StartOptions } from "./session-options.ts";
+import { start } from "./start.ts";
 
 export function join(
   text: string,
