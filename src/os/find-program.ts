@@ -11,7 +11,7 @@ const MAX_ARGUMENT_BYTES = 128 * 1024 - 1;
 
 export class ProgramError extends PaddockError {
   /** The status that a shell gives: 126 for a file that cannot run, 127 for none. */
-  readonly exitCode: number;
+  readonly exitCode: 126 | 127;
 
   constructor(exitCode: 126 | 127, message: string, hint: string) {
     super("command_not_found", message, hint);

@@ -7,6 +7,7 @@ import { PaddockError } from "../../base/errors.ts";
 import { MIB, STOP_GRACE_MS } from "../../base/limits.ts";
 import { counter, Requests } from "../../base/requests.ts";
 import { openSocketPair, sendDescriptors } from "../../os/descriptors.ts";
+import { ProgramError } from "../../os/find-program.ts";
 import { readEnd, tailOf } from "../../os/pipes.ts";
 import { initReportSchema, type InitOrder, type InitReport } from "../../protocol/init.ts";
 import {
@@ -125,8 +126,13 @@ export class Init {
         return this.#ready.resolve();
       case "started":
         return this.#starts.resolve(report.id);
-      case "failed":
-        return this.#starts.reject(report.id, PaddockError.from(report.error));
+      case "failed": {
+        const { id, error, status } = report;
+        return this.#starts.reject(
+          id,
+          status ? new ProgramError(status, error.message, error.hint) : PaddockError.from(error),
+        );
+      }
       case "exited":
         return this.#jobs.get(report.id)?.exited.resolve({ started: true, code: report.code });
       case "gone":

@@ -5,6 +5,7 @@ import { Socket } from "node:net";
 import { readMessages, trusted, writeMessage } from "../../base/channel.ts";
 import { failureOf } from "../../base/errors.ts";
 import { receiveDescriptors } from "../../os/descriptors.ts";
+import { ProgramError } from "../../os/find-program.ts";
 import { sealDescriptors } from "../../os/libc.ts";
 import { adoptOrphans } from "../../os/self.ts";
 import type { InitOrder, InitReport, SpawnOrder } from "../../protocol/init.ts";
@@ -24,7 +25,8 @@ function spawn(order: SpawnOrder): void {
     jobs.add(order.id, startCommand(order, fds));
     report({ type: "started", id: order.id });
   } catch (error) {
-    report({ type: "failed", id: order.id, error: failureOf(error) });
+    const status = error instanceof ProgramError ? error.exitCode : undefined;
+    report({ type: "failed", id: order.id, error: failureOf(error), status });
   } finally {
     for (const fd of fds) closeSync(fd);
   }
