@@ -13,7 +13,8 @@ class WaitFirst extends BaseSequencer {
 
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
+    // Another suite needs more than `npm test` installs, and has a script of its own.
+    include: [`test/**/*.${process.env.PADDOCK_SUITE ?? "test"}.ts`],
     testTimeout: 30_000,
     hookTimeout: 30_000,
     maxWorkers: 3,

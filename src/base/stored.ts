@@ -29,7 +29,7 @@ export function replaceWith(path: string, text: string): void {
   }
 }
 
-export function writeRecord(path: string, record: { version: number }): void {
+export function writeRecord<Stored extends { version: number }>(path: string, record: Stored): void {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   replaceWith(path, `${JSON.stringify(record, undefined, 2)}\n`);
 }

@@ -29,6 +29,7 @@ function reasonFor(endpoint: Endpoint, jobs: Job[]): string {
 }
 
 export class Connections {
+  expectsScreen = false;
   readonly #session: SessionParts;
   readonly #permissions: Pick<Permissions, "requestConnection">;
   /** The open prompts, by the pattern or the credential that each would grant. */
@@ -57,7 +58,7 @@ export class Connections {
   /** One prompt serves every connection that its answer decides. */
   async #askOnce(key: string, grants: Grant[], endpoint: Endpoint): Promise<void> {
     const { screens, approvals, timeline } = this.#session;
-    const canBeAnswered = screens.size > 0 || approvals.mode === "yolo";
+    const canBeAnswered = screens.size > 0 || this.expectsScreen || approvals.mode === "yolo";
     if (this.#denied.has(key) || !canBeAnswered) return;
     if (!this.#prompts.has(key)) {
       const prompt = this.#prompt(key, grants, endpoint)

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { deferred } from "../base/async.ts";
-import { failureOf, type Failure, type PaddockError } from "../base/errors.ts";
+import { failureOf, sessionClosed, type Failure, type PaddockError } from "../base/errors.ts";
 import { Approvals } from "../boundary/authority/approvals.ts";
 import { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
 import { grantConfigured } from "../boundary/authority/configured-grants.ts";
@@ -13,6 +13,7 @@ import { SharedFiles } from "../boundary/launch/shared-files.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import { PROFILES } from "../boundary/policy/profiles.ts";
+import type { PrivateArea } from "../boundary/policy/resolve.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import { describeReadableEnvFiles } from "../explain/readable-env-files.ts";
 import type { Locations } from "../os/locations.ts";
@@ -23,6 +24,7 @@ import { audit } from "./audit.ts";
 import { BrowserDenials } from "./browser-denials.ts";
 import { Connections } from "./connections.ts";
 import { Flags } from "./flags.ts";
+import { Foreground } from "./foreground.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
 import { Review } from "./history/review.ts";
 import { jobServices } from "./job-services.ts";
@@ -45,6 +47,10 @@ export interface SessionOptions {
   inherited: Variables;
   /** What was noticed before there was a timeline to say it on. */
   warnings: readonly string[];
+  /** It is for `paddock run`, and will be asked for its foreground. */
+  hasForeground?: boolean;
+  /** Lasting folders in Paddock's state that its sandbox sees. */
+  areas?: readonly PrivateArea[];
 }
 
 /** Wires a session's parts together, and gives each side its own view: `tools` to the agent, `operator` to the person. */
@@ -78,6 +84,7 @@ export class Session {
     for (const warning of warnings) timeline.warn(warning);
 
     this.#flags = new Flags(timeline, { cwd, home: locations.home });
+    if (options.hasForeground) this.#sharedFiles = new SharedFiles(locations, (text) => timeline.warn(text));
     const parts = this.#createParts(options);
     this.#parts = parts;
     this.#connections = new Connections(parts, parts.permissions);
@@ -92,7 +99,7 @@ export class Session {
     });
   }
 
-  #createParts({ id, cwd, settings: configured, locations, inherited }: SessionOptions): SessionParts {
+  #createParts({ id, cwd, settings: configured, locations, inherited, areas = [] }: SessionOptions): SessionParts {
     const { timeline } = this;
     const warn = (text: string): void => timeline.warn(text);
     const flags = this.#flags;
@@ -142,7 +149,7 @@ export class Session {
       locations,
       inherited,
       egress: network,
-      areas: () => (this.#sharedFiles ? [this.#sharedFiles.area()] : []),
+      areas: () => [...areas, ...(this.#sharedFiles ? [this.#sharedFiles.area()] : [])],
       warn,
       onPolicy(policy, newRepositories) {
         repositories.update({ rules: policy.rules, ...sandbox.repositories });
@@ -209,6 +216,18 @@ export class Session {
   operator(by: string): ConnectOperator {
     const review = new Review(this.#parts, this.#checkpoints);
     return operatorOf({ ...this.#parts, review, close: () => this.close() }, by);
+  }
+
+  /** Resolves when the sandbox runs. */
+  async openForeground(): Promise<Foreground> {
+    await this.#parts.startup.ready();
+    if (!this.#sharedFiles) throw sessionClosed();
+    return new Foreground(this.#parts, this.#checkpoints, this.#services, this.#sharedFiles);
+  }
+
+  /** A screen will be opened for each request, so a connection may wait for one though none is attached. */
+  expectScreen(): void {
+    this.#connections.expectsScreen = true;
   }
 
   /** Starts the sandbox unless it is running. Resolves with the reason if it cannot start. */

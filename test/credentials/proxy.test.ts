@@ -10,7 +10,7 @@ import { descendantsOf, LANDLOCK, makeWorld, put, read } from "../support/world.
 
 const CURL = 'curl -sS -H "Authorization: Bearer $ACME_TOKEN"';
 
-async function setUp(respond, { allow = undefined, granted = true, hosts = (_world) => [] } = {}) {
+async function setUp(respond, { allow, granted = true, hosts = async (_world) => [] } = {}) {
   const world = makeWorld();
   const tls = await certificate(world);
   const host = await tlsServer(world, tls, respond);
@@ -97,8 +97,8 @@ test("replies stream, WebSockets pass, and an echo of the token is cleaned from 
   });
   const verifyClient = ({ req }) => loginOf(req) === TOKEN;
   new WebSocketServer({ server, verifyClient, perMessageDeflate: true }).on("connection", (socket) =>
-    socket.on("message", (message) => {
-      socket.send(`${message} ${TOKEN.slice(0, 10)}`, { fin: false });
+    socket.on("message", (message: Buffer) => {
+      socket.send(`${message.toString()} ${TOKEN.slice(0, 10)}`, { fin: false });
       socket.send(`${TOKEN.slice(10)} a`);
       socket.close(4001, TOKEN);
     }),

@@ -1,4 +1,5 @@
 // A session's side of the network: the proxy with its live prompts, and the forwarded ports.
+import type { Socket } from "node:net";
 import { Queue } from "../../base/async.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Locations } from "../../os/locations.ts";
@@ -7,7 +8,7 @@ import { type Grant, type GrantKind, sameGrant } from "../../protocol/grants.ts"
 import type { CredentialGate } from "../egress/credentials/gate.ts";
 import { publishPort, reachHostPort } from "../egress/forwards.ts";
 import { Gateway } from "../egress/gateway.ts";
-import type { Listener } from "../egress/listener.ts";
+import { Listener } from "../egress/listener.ts";
 import type { Refusal } from "../egress/refusal.ts";
 import { isConsolePort } from "../launch/console-ports.ts";
 import type { Egress } from "../launch/sandbox.ts";
@@ -16,6 +17,9 @@ import type { Variables } from "../policy/environment.ts";
 import type { Endpoint, HostRules } from "../policy/hosts.ts";
 import type { NetworkRules } from "../policy/settings.ts";
 import type { Credentials } from "./credentials/credentials.ts";
+
+// Each connection may hold a large message in this process's memory.
+const SERVICE_LIMITS = { connections: 32, halfClosedMs: 1000 };
 
 export interface NetworkOptions {
   configured: NetworkRules;
@@ -41,6 +45,7 @@ export class SessionNetwork implements Egress {
   readonly #options: NetworkOptions;
   readonly #gateway: Gateway;
   readonly #forwards = new Set<Forward>();
+  readonly #services: Listener[] = [];
   readonly #opening = new Queue();
   #loopback: Loopback | undefined;
 
@@ -79,7 +84,15 @@ export class SessionNetwork implements Egress {
   }
 
   ports(): number[] {
-    return [...this.#gateway.ports(), ...this.#granted("host_port").map(({ target }) => Number(target))];
+    const granted = this.#granted("host_port").map(({ target }) => Number(target));
+    return [...this.#gateway.ports(), ...this.#services.map(({ port }) => port), ...granted];
+  }
+
+  /** Opens a port of the session's own to the sandbox, and returns it. */
+  async serve(loopback: Loopback, serve: (client: Socket) => void): Promise<number> {
+    const listener = new Listener(await loopback.listen(0), serve, SERVICE_LIMITS);
+    this.#services.push(listener);
+    return listener.port;
   }
 
   /** Where the host reaches a granted port of the sandbox. */
@@ -143,6 +156,7 @@ export class SessionNetwork implements Egress {
   close(): void {
     this.#loopback = undefined;
     this.#gateway.close();
+    for (const service of this.#services) service.close();
     this.#closeForwards(() => true);
   }
 }

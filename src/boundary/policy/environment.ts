@@ -45,6 +45,10 @@ export function isRemoved(name: string, settings: Settings): boolean {
   return matches(name, settings.environment.remove);
 }
 
+export function isPassed(name: string, settings: Settings): boolean {
+  return matches(name, settings.environment.pass);
+}
+
 /** Paddock's own secrets are the keys to its console. */
 export function isPaddocksOwn(name: string): boolean {
   return /^(PADDOCK|LOCAL_SHELL_MCP)_/i.test(name);
@@ -62,7 +66,7 @@ export function sandboxEnvironment(
   provided: Variables,
   grants: readonly Grant[] = [],
 ): Record<string, string> {
-  const { pass, set } = settings.environment;
+  const { set } = settings.environment;
   const { hidesSecrets } = PROFILES[settings.profile];
   const secret = new Set(hidesSecrets ? secretNames(inherited) : []);
   const isGranted = (name: string): boolean =>
@@ -73,8 +77,8 @@ export function sandboxEnvironment(
   const environment: Record<string, string> = {};
   for (const [name, value] of Object.entries(definedVariables({ ...inherited, ...provided }))) {
     if (isRemoved(name, settings)) continue;
-    const isPassed = !hidesSecrets || matches(name, pass) || isGranted(name);
-    if (isPassed || !(secret.has(name) || OPTION_LIST.test(name))) environment[name] = value;
+    const isWhole = !hidesSecrets || isPassed(name, settings) || isGranted(name);
+    if (isWhole || !(secret.has(name) || OPTION_LIST.test(name))) environment[name] = value;
     // The sandbox builds some of its own variables on the person's, as it does GIT_SSH_COMMAND.
     else if (name in provided || !secret.has(name)) environment[name] = removeSecrets(value);
   }

@@ -1,12 +1,16 @@
 import { once } from "node:events";
 import { isWithin } from "../../os/paths.ts";
+import { deferred } from "../../base/async.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { openScreen } from "../screen/open.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import { Registry, type SessionRecord } from "../../boundary/authority/sockets/registry.ts";
 import { findLocations } from "../../os/locations.ts";
+import type { ConnectOperator } from "../../protocol/messages.ts";
 import { printNote } from "./exit.ts";
 import { terminated } from "./terminated.ts";
+
+const LINGER_MS = 400;
 
 /** With no id: the nearest session that holds this folder, or the only one. */
 function choose(live: SessionRecord[], id: string | undefined): SessionRecord {
@@ -28,7 +32,28 @@ function choose(live: SessionRecord[], id: string | undefined): SessionRecord {
   );
 }
 
-export async function attach(id: string | undefined, { json = false }: { json?: boolean }): Promise<number> {
+/** Calls `onAnswered` when a session has had no open request for a moment, which is time to read the last answer. */
+function watchRequests(connect: ConnectOperator, onAnswered: () => void): ConnectOperator {
+  const open = new Set<string>();
+  let isCaughtUp = false;
+  let timer: NodeJS.Timeout | undefined;
+  return (receive) =>
+    connect((update) => {
+      receive(update);
+      isCaughtUp ||= update.type === "caught_up";
+      const event = update.type === "event" ? update.event : undefined;
+      if (event?.type === "approval_requested") open.add(event.approval_id);
+      if (event?.type === "approval_resolved") open.delete(event.approval_id);
+      if (isCaughtUp && open.size === 0) return void (timer ??= setTimeout(onAnswered, LINGER_MS));
+      clearTimeout(timer);
+      timer = undefined;
+    });
+}
+
+export async function attach(
+  id: string | undefined,
+  { json = false, untilAnswered }: { json?: boolean; untilAnswered?: boolean },
+): Promise<number> {
   const locations = findLocations();
   const registry = new Registry(locations);
   const record = choose(await registry.list(), id);
@@ -36,12 +61,14 @@ export async function attach(id: string | undefined, { json = false }: { json?: 
   if (!socket)
     throw new PaddockError("session_closed", `The session ${record.id} has just ended.`, "`paddock` opens a new one.");
 
-  const screen = openScreen(operateOver(socket, record.secret, "attach"), locations.home, json);
+  const answered = deferred();
+  const connect = operateOver(socket, record.secret, "attach");
+  const screen = openScreen(untilAnswered ? watchRequests(connect, answered.resolve) : connect, locations.home, json);
   const lost = once(socket, "close").then(
     () => true,
     () => true,
   );
-  const wasLost = await Promise.race([screen.done, terminated(), lost]);
+  const wasLost = await Promise.race([screen.done, answered.promise, terminated(), lost]);
   screen.close();
   if (wasLost) printNote(`The session ${record.id} has gone.`);
   return wasLost ? 1 : 0;

@@ -35,6 +35,16 @@ withConfigOptions(program.command("start"))
     exit(await (detach ? startInBackground : start)(id, { json, flags: configFlagsOf(command) }));
   });
 
+withConfigOptions(program.command("run"))
+  .description("open a session here, and run an agent or any program in it on this terminal")
+  .usage("[--id ID] [options] [--] PROGRAM ARGS…")
+  .argument("[program...]", "claude, codex, gemini and opencode have presets")
+  .option("--id <id>", "the session's id; random by default")
+  .passThroughOptions()
+  .action(async (argv: string[], { id }: { id?: string }, command: Command) =>
+    exit(await (await import("./run/command.ts")).run(argv, id, configFlagsOf(command))),
+  );
+
 withConfigOptions(program.command("mcp"))
   .description("serve MCP over stdio, for every live session of this user")
   .addOption(
@@ -54,7 +64,10 @@ program
   .description("show a screen for a live session")
   .argument("[id]", "needed when several sessions are live elsewhere")
   .option("--json", "print each event as a line of JSON")
-  .action(async (id: Id, options: Json) => exit(await (await import("./attach.ts")).attach(id, options)));
+  .option("--until-answered", "close when no request is left")
+  .action(async (id: Id, options: Json & { untilAnswered?: boolean }) =>
+    exit(await (await import("./attach.ts")).attach(id, options)),
+  );
 
 program
   .command("sessions")

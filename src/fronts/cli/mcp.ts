@@ -1,5 +1,6 @@
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { findLocations } from "../../os/locations.ts";
+import { RUN_VARIABLE } from "../../protocol/run.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { pinnedTo, socketFinder } from "../mcp/routing.ts";
 import { serveOverStdio } from "../mcp/stdio.ts";
@@ -31,6 +32,13 @@ export interface McpOptions {
 export async function mcp({ here, session, root }: McpOptions, flags: ConfigFlags): Promise<number> {
   const ending = terminated();
   if (root !== undefined) return serveOwnSession(root, flags, ending).then(() => 0);
+  const runFile = process.env[RUN_VARIABLE];
+  if (runFile) {
+    const { routesInside } = await import("../mcp/inside.ts");
+    const routes = await routesInside(runFile);
+    await Promise.race([serveOverStdio(routes), ending]);
+    return 0;
+  }
   if (here) {
     const { routesForHere } = await import("./here.ts");
     const routes = await routesForHere(flags);

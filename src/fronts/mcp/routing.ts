@@ -15,6 +15,8 @@ export interface Routes {
   /** For a front that may have to ask the client where its project is. */
   roots?: { areNeeded: () => boolean; take: (uris: string[]) => void };
   features: readonly Feature[];
+  /** The client runs inside the sandbox, and is offered only the tools that ask. */
+  isInside?: boolean;
   /** Undefined when this front knows no such live session. */
   find(id: string): Promise<CallTool | undefined>;
 }

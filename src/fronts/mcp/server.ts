@@ -11,10 +11,11 @@ import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
 import { CALLER_GONE, type CallContext, type Client } from "../../protocol/messages.ts";
 import { errorResult } from "../../protocol/results.ts";
+import { isInsideTool } from "../../protocol/run.ts";
 import { clip } from "../../base/text.ts";
 import { isToolName } from "../../protocol/tools.ts";
 import { route, type Routes } from "./routing.ts";
-import { instructions, listTools } from "./tool-list.ts";
+import { INSIDE_INSTRUCTIONS, instructions, type ListedTool, listTools } from "./tool-list.ts";
 
 // Compiling a parser for each schema would slow the start, and gain little on messages this small.
 z.config({ jitless: true });
@@ -63,9 +64,12 @@ export function createServer(routes: Routes, caller: Caller): Server {
   const needsSessionId = routes.defaultId === undefined && routes.withoutId === undefined;
   const server = new Server(
     { name: "paddock", version: manifest.version },
-    { capabilities: { tools: {} }, instructions: instructions(needsSessionId) },
+    { capabilities: { tools: {} }, instructions: routes.isInside ? INSIDE_INSTRUCTIONS : instructions(needsSessionId) },
   );
-  server.setRequestHandler("tools/list", () => ({ tools: listTools(needsSessionId, routes.features) }));
+  const isOffered = ({ name }: ListedTool): boolean => !routes.isInside || isInsideTool(name);
+  server.setRequestHandler("tools/list", () => ({
+    tools: listTools(needsSessionId, routes.features).filter(isOffered),
+  }));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
     if (!isToolName(params.name))
       throw new ProtocolError(ProtocolErrorCode.InvalidParams, `Unknown tool: ${clip(params.name, 80)}`);

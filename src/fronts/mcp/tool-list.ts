@@ -40,3 +40,10 @@ export function instructions(needsSessionId: boolean): string {
     "When the sandbox blocks something, the result's `denied` holds the request_access arguments for it. Keep without_sandbox for what no grant can solve.",
   ].join("\n");
 }
+
+export const INSIDE_INSTRUCTIONS = [
+  "You run inside Paddock, a sandbox on the person's machine. The project is writable, as are a private /tmp and caches.",
+  'Other paths give "Read-only file system", .git too; secrets are hidden; and a host that is not allowed gives a 403 from the proxy.',
+  "When the sandbox blocks something, call request_access for that path, host, port or credential, and then try again. Your own tools for asking cannot widen it.",
+  "The person answers on another screen; if the result says that none is attached, pass its hint on to them. Keep without_sandbox for what no grant can solve.",
+].join("\n");

@@ -235,16 +235,20 @@ export class Checkpoints {
     });
   }
 
-  /** Call before a job gets input. What it changes from then on is another step. */
-  beginInput(job: Job, text: string, client: Client | undefined): Promise<void> {
+  /** What a job changes from now on is another step. */
+  beginStep(job: Job, label: string, client?: Client): Promise<void> {
     return this.#queue.run(async () => {
       const running = this.#running.of(job);
-      if (!running || text.trim() === "") return;
+      if (!running) return;
       await this.#cut(running);
-      const label = `${clip(job.label, MAX_LABEL / 4)} ← ${text.trim()}`;
       this.#running.remove(running);
       this.#enter({ ...running, author: this.#authorOf(label, client, job.sandboxCwd === undefined) });
     });
+  }
+
+  /** Call before a job gets input. */
+  async beginInput(job: Job, text: string, client: Client | undefined): Promise<void> {
+    if (text.trim() !== "") await this.beginStep(job, `${clip(job.label, MAX_LABEL / 4)} ← ${text.trim()}`, client);
   }
 
   /** Runs a file tool as one step. */

@@ -60,16 +60,21 @@ export function startAccessJob(request: PendingRequest, urls: () => string[], jo
   return finishWith(job, work());
 }
 
-/** Makes a job of processes in the sandbox that no call started, so that they are listed and can be stopped. */
-export function adoptProcesses(tree: ProcessTree, label: string, cwd: string, services: JobServices): Job {
-  const job = services.jobs.create({ label, sandboxCwd: cwd });
-  const streams: Streams = {
+/** For a job whose streams are not the session's. */
+export function withoutStreams(name: string, why: string): Streams {
+  return {
     send() {
-      throw new PaddockError("invalid_argument", `${job.id} takes no input.`, "No call started it.");
+      throw new PaddockError("invalid_argument", `${name} takes no input.`, why);
     },
     drain: () => Promise.resolve(),
     close() {},
   };
+}
+
+/** Makes a job of processes in the sandbox that no call started, so that they are listed and can be stopped. */
+export function adoptProcesses(tree: ProcessTree, label: string, cwd: string, services: JobServices): Job {
+  const job = services.jobs.create({ label, sandboxCwd: cwd });
+  const streams = withoutStreams(job.id, "No call started it.");
   const launch: Launch = {
     command: { argv: [], label, cwd, env: undefined, stdin: undefined, timeoutSeconds: undefined, input: "none" },
     sandboxed: true,

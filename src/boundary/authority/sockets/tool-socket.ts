@@ -15,11 +15,11 @@ import {
 } from "../../../protocol/messages.ts";
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
 
-export function serveTools(socket: Duplex, secret: string, callTool: CallTool): void {
+export function serveTools(socket: Duplex, secret: string, callTool: CallTool, maxBytes?: number): void {
   let greeted = false;
   const calls = new Map<number, AbortController>();
   const reply = (message: ToolReply): void => writeMessage(socket, message);
-  readMessages(socket, toolRequestSchema, (request) => {
+  const receive = (request: ToolRequest): void => {
     greeted ||= request.type === "hello" && isSecret(request.secret, secret);
     if (!greeted) return void socket.destroy();
     if (request.type === "hello") return;
@@ -36,7 +36,8 @@ export function serveTools(socket: Duplex, secret: string, callTool: CallTool): 
       calls.delete(id);
       reply({ type: "result", id, result });
     });
-  });
+  };
+  readMessages(socket, toolRequestSchema, receive, maxBytes);
   socket.on("close", () => calls.forEach((controller) => controller.abort(CALLER_GONE)));
 }
 

@@ -40,7 +40,7 @@ function framed(headers: Header[], request: IncomingMessage, start: BodyStart | 
   if (start?.isWhole)
     return [...headers.filter((header) => !isFraming(header)), ["Content-Length", `${start.bytes.length}`]];
   // Node would send a POST with no body in chunks, which some servers refuse.
-  const needsLength = !headers.some(isFraming) && /^P/.test(request.method ?? "");
+  const needsLength = !headers.some(isFraming) && ["POST", "PUT", "PATCH"].includes(request.method ?? "");
   return needsLength ? [...headers, ["Content-Length", "0"]] : headers;
 }
 
