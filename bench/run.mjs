@@ -2,7 +2,7 @@
 import { cpus, release } from "node:os";
 import { inWorld } from "./support.mjs";
 
-const SUITES = ["session", "sandbox", "coding", "history", "remote"];
+const SUITES = ["session", "sandbox", "credentials", "coding", "history", "remote"];
 const named = process.argv.slice(2);
 
 console.log(`${cpus().length} × ${cpus()[0].model}, Linux ${release()}, Node ${process.version}\n`);
