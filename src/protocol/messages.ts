@@ -96,6 +96,8 @@ export interface Client {
 export interface CallContext {
   /** Absent in calls that Paddock makes itself, and in those of an older front or hub. */
   client?: Client;
+  /** The caller has the person's terminal, so a request waits for them to attach a screen elsewhere. */
+  isInside?: boolean;
   signal: AbortSignal;
   progress: (message: string) => void;
 }

@@ -94,9 +94,14 @@ test("a program asks from inside, is granted from another terminal, and goes on"
   expect(terminal.text()).toContain("Read-only file system");
   expect(terminal.text()).not.toContain("Tell your agent");
 
+  // The request waits, though no screen is attached yet.
+  await expect
+    .poll(async () => (await world.host("cat ~/.local/state/paddock/sessions/*/audit.jsonl")).stdout)
+    .toContain("approval_requested");
   const screen = screenOf(world.paddock(["attach", "--json"]));
   await screen.answer("y");
   await terminal.shows("written");
+  expect(terminal.text()).toContain("granted");
   expect(read(join(world.outside, "note"))).toBe("x\n");
   expect(terminal.raw()).not.toContain("Widen the sandbox");
 

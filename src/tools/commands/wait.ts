@@ -52,7 +52,7 @@ export async function resultBy(
   call: CallContext,
   options: ResultOptions = {},
 ): Promise<ToolResult> {
-  const isUnattended = (): boolean => job.status === "awaiting_approval" && !context.hasScreen();
+  const isUnattended = (): boolean => job.status === "awaiting_approval" && !context.hasScreen() && !call.isInside;
   // The text may come from a process that the program has left in the background.
   const isDone = options.hasMatched ?? ((): boolean => job.exitCode !== undefined);
   await waitFor(job, () => isDone() || isUnattended(), deadline, call);

@@ -32,7 +32,7 @@ async function offerTools(foreground: Foreground, { session, callTool }: OpenSes
     `These are: ${INSIDE_TOOLS.join(", ")}.`,
   );
   const callInside: CallTool = async (tool, input, call) =>
-    isInsideTool(tool) ? callTool(tool, input, call) : errorResult(refusal);
+    isInsideTool(tool) ? callTool(tool, input, { ...call, isInside: true }) : errorResult(refusal);
   const port = await foreground.listen((client) => serveTools(client, secret, callInside, MIB));
   return { [RUN_VARIABLE]: foreground.share("run.json", JSON.stringify({ id: session.id, port, secret })) };
 }
