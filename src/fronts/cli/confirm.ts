@@ -1,7 +1,5 @@
 import { createInterface } from "node:readline/promises";
 import { ANSWER_GUARD_MS } from "../../base/limits.ts";
-import { exactSpans } from "../screen/render/exact.ts";
-import { layOut, paint } from "../screen/style.ts";
 
 // The question may wrap, or be asked again.
 const QUESTION_ROWS = 3;
@@ -13,6 +11,11 @@ export const canConfirm = (): boolean => process.stdin.isTTY && process.stderr.i
  * but a plain yes is a no, and type-ahead is dropped.
  */
 export async function confirm(lines: readonly string[], question: string): Promise<boolean> {
+  // Measuring the width of text is slow to load, and most starts ask nothing.
+  const [{ exactSpans }, { layOut, paint }] = await Promise.all([
+    import("../screen/render/exact.ts"),
+    import("../screen/style.ts"),
+  ]);
   const output = process.stderr;
   const prompt = createInterface({ input: process.stdin, output });
   const closed = new Promise<undefined>((resolve) => {
