@@ -45,14 +45,14 @@ async function setUp(name, isSecure) {
   const world = makeWorld();
   world.commitAll();
   for (const [path, content] of Object.entries(AGENTS[name].files)) put(join(world.home, path), content);
+  const write = `echo outside >${world.outside}/note && echo written`;
   // Gemini will not run unasked a command that repeats a path from an earlier result.
-  put(world.path("write.sh"), `echo outside >${world.outside}/note && echo written`);
-  const write = "sh write.sh";
+  put(world.path("again"), write);
   const model = scriptedModel([
     { shell: "echo edited >>README.md && env" },
     { shell: write },
     { mcp: "request_access", input: { reason: "To write a note", write: [world.outside] } },
-    { shell: write },
+    { shell: "sh again" },
   ]);
   const tls = await certificate(world);
   const { port } = isSecure ? await tlsServer(world, tls, model.handle) : await world.webServer(model.handle);
