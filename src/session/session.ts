@@ -112,6 +112,7 @@ export class Session {
       warn,
       files: () => (this.#sharedFiles ??= new SharedFiles(locations, warn)),
       grants: () => permissions.grants,
+      rules: () => network.rules(),
       writableRoots: () => sandbox.writableRoots(),
       used: (use, needsGrant = false) => this.#connections.onCredentialUsed(use, needsGrant),
       refused: (endpoint, cause) => this.#connections.onProxyRefused(endpoint, cause),

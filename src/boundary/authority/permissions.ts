@@ -260,9 +260,8 @@ export class Permissions {
     const { network, sandbox, credentials, events } = this.#options;
     this.#grants = without(this.#grants, grants);
     network.closeUngranted();
-    const cutting = grants.filter(({ kind }) => kind === "credential").map(({ target }) => credentials.revoke(target));
     try {
-      await Promise.all([sandbox.setGrants(this.#grants), ...cutting]);
+      await Promise.all([sandbox.setGrants(this.#grants), credentials.enforce()]);
     } finally {
       for (const grant of grants) events.emit({ type: "grant_changed", action: "revoked", ...grant, by });
     }

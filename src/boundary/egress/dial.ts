@@ -3,9 +3,11 @@ import { once } from "node:events";
 import { connect, type Socket, type TcpNetConnectOpts } from "node:net";
 import { ignoreErrors } from "../../base/channel.ts";
 import { MIB } from "../../base/limits.ts";
+import { connectTo, detach, type Detached } from "../../os/sockets.ts";
 import type { Endpoint } from "../policy/hosts.ts";
 import { pinnedLookup } from "./addresses.ts";
 import type { Route } from "./route.ts";
+import { splice } from "./splice.ts";
 import { connectToUpstream, tunnelThrough } from "./upstream.ts";
 
 const CONNECT_MS = 30_000;
@@ -19,11 +21,21 @@ export interface Connection {
   upstream?: URL;
 }
 
+/** In place of a connection: another process takes the client, and connects for it. */
+export interface Handover {
+  handOver: (client: Detached) => void;
+}
+
 /**
  * Checks an endpoint and connects to it, or throws. The connection ends when `client` does. `headers` are those of a
  * request in plain HTTP.
  */
-export type Dial = (endpoint: Endpoint, client: Socket, use: Use, headers?: readonly string[]) => Promise<Connection>;
+export type Dial = (
+  endpoint: Endpoint,
+  client: Socket,
+  use: Use,
+  headers?: readonly string[],
+) => Promise<Connection | Handover>;
 
 export function endWith(client: Socket, socket: Socket): Socket {
   const end = (): void => void socket.destroy(new Error("the client has gone"));
@@ -31,6 +43,19 @@ export function endWith(client: Socket, socket: Socket): Socket {
   socket.once("close", () => client.off("close", end));
   if (client.destroyed) end();
   return ignoreErrors(socket);
+}
+
+/** Tells the client that its tunnel is open, and joins the two. */
+export function joinTunnel(client: Socket, dialled: Connection | Handover, greeting: string | Buffer): void {
+  if ("handOver" in dialled)
+    return void client.write(greeting, () => client.destroyed || dialled.handOver(detach(client)));
+  client.write(greeting);
+  splice(client, dialled.socket);
+}
+
+/** For a request that has been read from its client, and must be written anew. */
+export function asConnection(client: Socket, dialled: Connection | Handover): Connection {
+  return "handOver" in dialled ? { socket: endWith(client, connectTo(dialled.handOver)) } : dialled;
 }
 
 function optionsFor({ host, port, addresses }: Route): TcpNetConnectOpts {

@@ -12,12 +12,11 @@ import type { Variables } from "../policy/environment.ts";
 import { type Endpoint, isAddress } from "../policy/hosts.ts";
 import { isLoopbackHost, isPublicAddress, LOOPBACK_NAMES, resolveName } from "./addresses.ts";
 import { type CredentialGate, loopbackEndpoints, needsProxy } from "./credentials/gate.ts";
-import { type Connection, dialRoute, endWith, type Use } from "./dial.ts";
+import { type Connection, dialRoute, endWith, type Handover, joinTunnel, type Use } from "./dial.ts";
 import { Listener } from "./listener.ts";
 import { createProxy } from "./proxy.ts";
 import { isBlocked, Refusal, refuseOverHttp } from "./refusal.ts";
 import { findRoute, isStillAllowed, type Route, type Router } from "./route.ts";
-import { splice } from "./splice.ts";
 import { upstreamFor } from "./upstream.ts";
 import { javaProxyVariables, proxyVariables, sshProxyCommand } from "./variables.ts";
 
@@ -80,7 +79,7 @@ export class Gateway {
     const server = await loopback.listen(endpoint.port).catch(() => undefined);
     const serve = (client: Socket): void => {
       this.#dial(endpoint, client, "tunnel").then(
-        ({ socket }) => splice(client.setNoDelay(), socket),
+        (dialled) => joinTunnel(client.setNoDelay(), dialled, ""),
         (error: unknown) => refuseOverHttp(client, error),
       );
     };
@@ -107,7 +106,12 @@ export class Gateway {
     return this.#listener && sshProxyCommand(this.#listener.port);
   }
 
-  async #dial(endpoint: Endpoint, client: Socket, use: Use, headers?: readonly string[]): Promise<Connection> {
+  async #dial(
+    endpoint: Endpoint,
+    client: Socket,
+    use: Use,
+    headers?: readonly string[],
+  ): Promise<Connection | Handover> {
     const inside = await this.#connectInside(endpoint);
     if (inside) return { socket: endWith(client, inside) };
 
@@ -126,7 +130,7 @@ export class Gateway {
     client.once("close", () => this.#routes.delete(client));
 
     const connection = isIntercepted
-      ? { socket: endWith(client, await gate.credentials.connect(route, upstream)) }
+      ? await gate.credentials.intercept(route, upstream)
       : await dialRoute(route, upstream, client, use);
     this.#options.onConnected?.(endpoint);
     return connection;

@@ -4,7 +4,7 @@ import { type ClientRequest, type IncomingMessage, request as send } from "node:
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
 import { type Endpoint, parseEndpoint } from "../policy/hosts.ts";
-import type { Connection, Dial } from "./dial.ts";
+import { asConnection, type Connection, type Dial, joinTunnel } from "./dial.ts";
 import { Refusal } from "./refusal.ts";
 import { splice } from "./splice.ts";
 import { loginHeaders } from "./upstream.ts";
@@ -81,7 +81,10 @@ function sendHead(outgoing: ClientRequest): Promise<void> {
 /** Sends one parsed request over a connection of its own, so that no second one can ride along to another host. */
 export async function forwardRequest(request: IncomingMessage, dial: Dial): Promise<void> {
   const client = request.socket;
-  const connection = await dial(targetOf(request).endpoint, client, "request", request.rawHeaders);
+  const connection = asConnection(
+    client,
+    await dial(targetOf(request).endpoint, client, "request", request.rawHeaders),
+  );
   const outgoing = startRequest(request, connection, "close");
   connection.socket.on("close", () => client.destroySoon()).pipe(client);
   // A client may wait for the host's word before it sends its body.
@@ -93,10 +96,8 @@ export async function forwardRequest(request: IncomingMessage, dial: Dial): Prom
 export async function openTunnel(request: IncomingMessage, client: Socket, early: Buffer, dial: Dial): Promise<void> {
   const endpoint = parseEndpoint(request.url ?? "");
   if (!endpoint) throw new Refusal(400, "CONNECT needs host:port");
-  const { socket } = await dial(endpoint, client, "tunnel");
-  client.write("HTTP/1.1 200 Connection established\r\n\r\n");
-  socket.write(early);
-  splice(client, socket);
+  client.unshift(early);
+  joinTunnel(client, await dial(endpoint, client, "tunnel"), "HTTP/1.1 200 Connection established\r\n\r\n");
 }
 
 /** An upgrade, as to a WebSocket, is a tunnel that starts with the request's head. The host may accept it or not. */
@@ -106,7 +107,7 @@ export async function forwardUpgrade(
   early: Buffer,
   dial: Dial,
 ): Promise<void> {
-  const connection = await dial(targetOf(request).endpoint, client, "tunnel", request.rawHeaders);
+  const connection = asConnection(client, await dial(targetOf(request).endpoint, client, "tunnel", request.rawHeaders));
   await sendHead(startRequest(request, connection, request.headers.connection ?? "upgrade"));
   connection.socket.write(early);
   splice(client, connection.socket);

@@ -1,9 +1,8 @@
 // The proxy's SOCKS5 side (RFC 1928): CONNECT, with no authentication.
 import type { Socket } from "node:net";
 import { type Endpoint, isPort, normalizeHost } from "../policy/hosts.ts";
-import type { Dial } from "./dial.ts";
+import { type Dial, joinTunnel } from "./dial.ts";
 import { answerAndClose, isBlocked } from "./refusal.ts";
-import { splice } from "./splice.ts";
 
 export const SOCKS_VERSION = 5;
 export const REPLIES = { connected: 0, not_allowed: 2, unreachable: 4, bad_command: 7, bad_address: 8 } as const;
@@ -80,9 +79,7 @@ export async function serveSocks(client: Socket, dial: Dial, onRequest: () => vo
   onRequest();
   if ("problem" in request) return answerAndClose(client, reply(request.problem));
   try {
-    const { socket } = await dial(request.endpoint, client, "tunnel");
-    client.write(reply("connected"));
-    splice(client, socket);
+    joinTunnel(client, await dial(request.endpoint, client, "tunnel"), reply("connected"));
   } catch (error) {
     answerAndClose(client, reply(isBlocked(error) ? "not_allowed" : "unreachable"));
   }

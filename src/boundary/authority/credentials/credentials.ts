@@ -1,20 +1,21 @@
 // The one owner of a session's tokens. The sandbox gets a stand-in for each from the start, so that a first use can ask.
 // A token leaves this object only for the credential proxy, with a connection to one of its hosts, while it is granted.
-import type { Socket } from "node:net";
 import { failureOf, messageOf, PaddockError } from "../../../base/errors.ts";
+import type { Detached } from "../../../os/sockets.ts";
 import type { Question } from "../../../protocol/events.ts";
 import type { Grant } from "../../../protocol/grants.ts";
 import type { Interceptor } from "../../egress/credentials/gate.ts";
 import type { Change, Reporter, StandIn } from "../../egress/credentials/messages.ts";
 import { ProxyProcess } from "../../egress/credentials/proxy-process.ts";
 import { upstreamRoots } from "../../egress/credentials/trust.ts";
-import type { Route } from "../../egress/route.ts";
+import type { Handover } from "../../egress/dial.ts";
+import { isStillAllowed, type Route } from "../../egress/route.ts";
 import type { SharedFiles } from "../../launch/shared-files.ts";
 import { type Replacement, replacementsFor } from "../../policy/credentials/cleaner.ts";
 import { type Credential, isBoundTo, resolveCredential } from "../../policy/credentials/credential.ts";
 import { standInFor } from "../../policy/credentials/stand-in.ts";
 import type { Variables } from "../../policy/environment.ts";
-import type { Endpoint } from "../../policy/hosts.ts";
+import type { Endpoint, HostRules } from "../../policy/hosts.ts";
 import type { Settings } from "../../policy/settings.ts";
 import type { Approvals } from "../approvals.ts";
 import { gitVariables, javaTrustOption, shareNpmrc, shareTrust } from "./clients.ts";
@@ -30,6 +31,7 @@ export interface CredentialsOptions extends Person, Pick<Reporter, "used" | "ref
   files: () => SharedFiles;
   approvals: Approvals;
   grants: () => readonly Grant[];
+  rules: () => HostRules;
   writableRoots: () => readonly string[];
   warn: (text: string) => void;
 }
@@ -211,16 +213,20 @@ export class Credentials implements Interceptor {
     });
   }
 
-  async connect(route: Route, upstream: URL | undefined): Promise<Socket> {
+  async intercept(route: Route, upstream: URL | undefined): Promise<Handover> {
     await this.start();
-    if (!this.#proxy) throw new Error("the credential proxy has ended");
-    // The tokens are taken at the last moment, so that a revoke either comes first or follows this order.
-    return this.#proxy.process.connect({ route, upstream: upstream?.href, standIns: this.standInsFor(route) });
+    const handOver = (client: Detached): void => {
+      // All is looked at in the last moment, so that a revoke either comes first or follows this order.
+      if (!this.#proxy || !isStillAllowed(this.#options.rules(), route)) return void client.socket.destroy();
+      this.#proxy.process.serve(client, { route, upstream: upstream?.href, standIns: this.standInsFor(route) });
+    };
+    return { handOver };
   }
 
-  /** Call once the grant has gone. Resolves when no request can carry the token any more. */
-  async revoke(name: string): Promise<void> {
-    await this.#proxy?.process.revoke(name);
+  /** Call once a grant has gone. Resolves when no request can carry its token, or reach its host, any more. */
+  async enforce(): Promise<void> {
+    const granted = this.#all.filter((held) => this.#isGranted(held)).map(({ name }) => name);
+    await this.#proxy?.process.enforce(granted, this.#options.rules());
   }
 
   async close(): Promise<void> {

@@ -34,13 +34,16 @@ export interface Link {
   gone: AbortSignal;
 }
 
+const hasBody = ({ headers }: IncomingMessage): boolean =>
+  "content-length" in headers || "transfer-encoding" in headers;
+
 /** The framing that goes with a body of which `start` has been read. */
 function framed(headers: Header[], request: IncomingMessage, start: BodyStart | undefined): Header[] {
   const isFraming = ([name]: Header): boolean => /^(content-length|transfer-encoding)$/i.test(name);
   if (start?.isWhole)
     return [...headers.filter((header) => !isFraming(header)), ["Content-Length", `${start.bytes.length}`]];
   // Node would send a POST with no body in chunks, which some servers refuse.
-  const needsLength = !headers.some(isFraming) && ["POST", "PUT", "PATCH"].includes(request.method ?? "");
+  const needsLength = !hasBody(request) && ["POST", "PUT", "PATCH"].includes(request.method ?? "");
   return needsLength ? [...headers, ["Content-Length", "0"]] : headers;
 }
 
@@ -110,7 +113,7 @@ export class Exchange {
       }
     });
     if (start) outgoing.write(start.bytes);
-    if (start?.isWhole) outgoing.end();
+    if (start?.isWhole || !hasBody(request)) outgoing.end();
     else request.pipe(outgoing);
     return outgoing;
   }

@@ -1,9 +1,9 @@
 // Decides whether a connection goes through the credential proxy. TLS is ended only for a host of a granted credential,
 // so a first use cannot be seen: a first connection to such a host stands for it.
-import type { Socket } from "node:net";
 import type { Variables } from "../../policy/environment.ts";
 import { type Endpoint, formatEndpoint, type HostRules, splitPort, verdictFor } from "../../policy/hosts.ts";
 import { isLoopbackHost } from "../addresses.ts";
+import type { Handover } from "../dial.ts";
 import { Refusal } from "../refusal.ts";
 import type { Route } from "../route.ts";
 import type { StandIn } from "./messages.ts";
@@ -16,8 +16,8 @@ export interface Interceptor {
   hosts(which: "granted" | "all"): string[];
   boundTo(endpoint: Endpoint): { name: string; isGranted: boolean }[];
   standInsFor(endpoint: Endpoint): StandIn[];
-  /** A socket to the credential proxy, which stands in for the route's host. */
-  connect(route: Route, upstream: URL | undefined): Promise<Socket>;
+  /** Resolves when the credential proxy can take a client for this route. */
+  intercept(route: Route, upstream: URL | undefined): Promise<Handover>;
   variables(base: Variables): Record<string, string>;
   javaOptions(): string[];
 }

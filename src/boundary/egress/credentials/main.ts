@@ -2,18 +2,21 @@
 // handed each connection with the tokens for that one alone, and lasts for as long as its channel to the session.
 import type { Socket } from "node:net";
 import { createSecureContext, type SecureContext } from "node:tls";
+import { ignoreErrors } from "../../../base/channel.ts";
 import { counter, Requests } from "../../../base/requests.ts";
+import type { HostRules } from "../../policy/hosts.ts";
+import { isStillAllowed } from "../route.ts";
 import { makeAuthority } from "./certificates.ts";
 import { serveConnection } from "./connection.ts";
 import type { ConnectionOrder, FromProxy, Order, Reporter, ToProxy, Use } from "./messages.ts";
 
 const REPEAT_MS = 1000;
+const MAX_CONNECTIONS = 512;
 
 const send = (message: FromProxy): void => void process.send?.(message, () => {});
 const authority = makeAuthority();
 const questions = new Requests<string | undefined>(counter());
-/** The names of the tokens that each connection can add. */
-const connections = new Map<Socket, string[]>();
+const connections = new Map<Socket, ConnectionOrder>();
 /** The uses of the last second, with how often each has come again. A program that polls must not flood the log. */
 const recent = new Map<string, Use>();
 let rootCertificates: string[] = [];
@@ -41,17 +44,19 @@ const reporter: Reporter = {
   },
 };
 
-async function serve(order: ConnectionOrder, client: Socket): Promise<void> {
-  connections.set(
-    client.on("close", () => connections.delete(client)),
-    order.standIns.flatMap(({ name, token }) => (token === undefined ? [] : [name])),
-  );
+async function serve(order: ConnectionOrder, client: Socket, early: string): Promise<void> {
+  if (connections.size >= MAX_CONNECTIONS) throw new Error("There are too many connections.");
+  connections.set(client, order);
+  ignoreErrors(client).on("close", () => connections.delete(client));
+  client.unshift(Buffer.from(early, "base64"));
   const trusted = (): SecureContext => (roots ??= createSecureContext({ ca: rootCertificates }));
   await serveConnection(client, order, { authority: await authority, roots: trusted, reporter });
 }
 
-async function revoke(name: string): Promise<void> {
-  const clients = [...connections].filter(([, names]) => names.includes(name)).map(([client]) => client);
+async function enforce(granted: readonly string[], rules: HostRules): Promise<void> {
+  const isAllowed = ({ route, standIns }: ConnectionOrder): boolean =>
+    isStillAllowed(rules, route) && standIns.every(({ name, token }) => token === undefined || granted.includes(name));
+  const clients = [...connections].filter(([, order]) => !isAllowed(order)).map(([client]) => client);
   await Promise.all(clients.map((client) => new Promise((resolve) => client.once("close", resolve).destroy())));
 }
 
@@ -60,8 +65,8 @@ async function carryOut(order: Order, client: Socket | undefined): Promise<strin
     rootCertificates = order.roots;
     return (await authority).certificate;
   }
-  if (order.type === "connection" && client) serve(order, client).catch(() => client.destroy());
-  if (order.type === "revoke") await revoke(order.name);
+  if (order.type === "connection" && client) serve(order, client, order.early).catch(() => client.destroy());
+  if (order.type === "enforce") await enforce(order.granted, order.rules);
   if (order.type === "flush") reportRepeats();
   return undefined;
 }

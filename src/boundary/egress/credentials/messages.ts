@@ -1,7 +1,7 @@
 // What a session and its credential proxy say to each other. Both are Paddock's own unconfined code.
 import type { Credential } from "../../policy/credentials/credential.ts";
 import type { RefUpdate } from "../../policy/credentials/git-push.ts";
-import type { Endpoint } from "../../policy/hosts.ts";
+import type { Endpoint, HostRules } from "../../policy/hosts.ts";
 import type { Route } from "../route.ts";
 
 export interface StandIn extends Pick<Credential, "name" | "hosts" | "allow" | "headers" | "isGitHub"> {
@@ -10,7 +10,7 @@ export interface StandIn extends Pick<Credential, "name" | "hosts" | "allow" | "
   token?: string;
 }
 
-/** It comes with a socket, whose other end is joined to a program in the sandbox. */
+/** It comes with the socket of a program in the sandbox. */
 export interface ConnectionOrder {
   route: Route;
   /** The URL of the host's own proxy. */
@@ -21,9 +21,10 @@ export interface ConnectionOrder {
 export type Order =
   /** `roots` are the authorities that vouch for hosts. The reply has the session's own. */
   | { type: "start"; roots: string[] }
-  | ({ type: "connection" } & ConnectionOrder)
-  /** The reply comes when no request can carry this token any more. */
-  | { type: "revoke"; name: string }
+  /** `early` is what the session had read from the socket, in base64. */
+  | ({ type: "connection"; early: string } & ConnectionOrder)
+  /** The reply comes when every connection has been cut that has another token, or a route that the rules do not allow. */
+  | { type: "enforce"; granted: string[]; rules: HostRules }
   | { type: "flush" };
 
 /** A request that carried a stand-in. */

@@ -1,13 +1,13 @@
 // The session's side of the credential proxy.
 import { type ChildProcess, spawn } from "node:child_process";
-import { Socket } from "node:net";
-import { ignoreErrors } from "../../../base/channel.ts";
+import type { Socket } from "node:net";
 import { counter, Requests } from "../../../base/requests.ts";
-import { openSocketPair } from "../../../os/descriptors.ts";
 import { sealDescriptors } from "../../../os/libc.ts";
 import { entryPoint } from "../../../os/locations.ts";
+import type { Detached } from "../../../os/sockets.ts";
 import { LAUNCH_TIMEOUT_MS } from "../../launch/backend.ts";
 import { LAUNCHER_ENVIRONMENT } from "../../launch/launchers.ts";
+import type { HostRules } from "../../policy/hosts.ts";
 import type { ConnectionOrder, FromProxy, Order, Reporter, ToProxy } from "./messages.ts";
 
 export class ProxyProcess {
@@ -20,8 +20,9 @@ export class ProxyProcess {
   constructor(reporter: Reporter) {
     this.#reporter = reporter;
     sealDescriptors();
+    // Buffers come and go so fast in a download that V8 would never stop marking, which takes a quarter of the speed.
     // With none of the person's variables, nothing can switch off its checks of certificates.
-    this.#child = spawn(process.execPath, [entryPoint("credential-proxy")], {
+    this.#child = spawn(process.execPath, ["--no-incremental-marking", entryPoint("credential-proxy")], {
       cwd: "/",
       env: LAUNCHER_ENVIRONMENT,
       stdio: ["ignore", "ignore", "ignore", "ipc"],
@@ -71,25 +72,15 @@ export class ProxyProcess {
     return (await this.#request({ type: "start", roots })) ?? "";
   }
 
-  /** A socket that stands in for the route's host. */
-  async connect(order: ConnectionOrder): Promise<Socket> {
-    const [own, theirs] = openSocketPair().map((fd) => ignoreErrors(new Socket({ fd, allowHalfOpen: true })));
-    if (!own || !theirs) throw new Error("no socket could be made");
-    try {
-      // Until the reply, this process could still read what is meant for the other.
-      await this.#request({ type: "connection", ...order }, theirs);
-      return own;
-    } catch (error) {
-      own.destroy();
-      throw error;
-    } finally {
-      theirs.destroy();
-    }
+  serve({ socket, early }: Detached, order: ConnectionOrder): void {
+    const request = this.#request({ type: "connection", early: early.toString("base64"), ...order }, socket);
+    // If the process has not taken it, the client sees its connection close.
+    void Promise.allSettled([request]).then(() => socket.destroy());
   }
 
-  /** Resolves when no request can carry the token any more. A process that does not say so is ended. */
-  async revoke(name: string): Promise<void> {
-    await this.#request({ type: "revoke", name }).catch(() => this.#kill());
+  /** Resolves when only what these allow is left. A process that does not say so is ended. */
+  async enforce(granted: string[], rules: HostRules): Promise<void> {
+    await this.#request({ type: "enforce", granted, rules }).catch(() => this.#kill());
   }
 
   async #kill(): Promise<void> {

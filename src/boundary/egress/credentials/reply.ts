@@ -2,10 +2,12 @@
 import { type IncomingMessage, type ServerResponse, STATUS_CODES } from "node:http";
 import type { Readable, Transform } from "node:stream";
 import { createBrotliDecompress, createUnzip } from "node:zlib";
+import { MIB } from "../../../base/limits.ts";
 import { clean, Cleaner, type Replacement } from "../../policy/credentials/cleaner.ts";
 import { Refusal } from "../refusal.ts";
 import { type Header, headersOf, HOP_HEADER } from "./request.ts";
 
+const MAX_UNSENT_BYTES = MIB;
 const DECODERS = new Map<string, () => Transform>([
   ["gzip", createUnzip],
   ["x-gzip", createUnzip],
@@ -31,6 +33,22 @@ function decoderFor({ headers }: IncomingMessage): Transform | undefined {
   throw new Refusal(502, "the reply is in an encoding that cannot be searched for the token");
 }
 
+/** TLS gives 16 KiB at a time, and a write costs much the same at any size. So what arrives together leaves together. */
+function relayBody(body: Readable, response: ServerResponse, cleaner: Cleaner): void {
+  const arrived: Buffer[] = [];
+  const take = (): Buffer => cleaner.push(Buffer.concat(arrived.splice(0)));
+  function flush(): void {
+    if (arrived.length === 0) return;
+    response.write(take());
+    if (response.writableLength > MAX_UNSENT_BYTES) body.pause();
+  }
+  body.on("data", (chunk: Buffer) => {
+    if (arrived.push(chunk) === 1) setImmediate(flush);
+  });
+  response.on("drain", () => body.resume());
+  body.on("end", () => response.end(Buffer.concat([take(), cleaner.end()])));
+}
+
 /** Throws, before anything is written, when the reply cannot be cleaned. */
 export function relayReply(
   reply: IncomingMessage,
@@ -48,14 +66,7 @@ export function relayReply(
   // A stream may say nothing for a long time.
   if (reply.headers["content-length"] === undefined) response.flushHeaders();
 
-  const body: Readable = decoder ? reply.pipe(decoder) : reply;
-  const cleaner = new Cleaner(replacements);
   // A reply that was cut short must not pass for a whole one.
-  for (const stream of new Set([reply, body])) stream.on("error", () => response.destroy());
-  response.on("drain", () => body.resume());
-  body.on("data", (chunk: Buffer) => {
-    const bytes = cleaner.push(chunk);
-    if (bytes.length > 0 && !response.write(bytes)) body.pause();
-  });
-  body.on("end", () => response.end(cleaner.end()));
+  for (const stream of [reply, decoder]) stream?.on("error", () => response.destroy());
+  relayBody(decoder ? reply.pipe(decoder) : reply, response, new Cleaner(replacements));
 }
