@@ -40,7 +40,7 @@ export const PRESETS: ReadonlyMap<string, Preset> = new Map<string, Preset>(
       power: SPEND,
     },
     openai: {
-      env: ["OPENAI_API_KEY", "CODEX_API_KEY"],
+      env: ["OPENAI_API_KEY"],
       hosts: ["api.openai.com:443"],
       baseUrl: "OPENAI_BASE_URL",
       prefix: "sk-proj-",
