@@ -3,6 +3,7 @@ import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 import { deferred } from "../base/async.ts";
 import { sessionClosed } from "../base/errors.ts";
+import { MIB } from "../base/limits.ts";
 import { clip, commandLine } from "../base/text.ts";
 import type { Launch } from "../boundary/authority/command.ts";
 import type { ProcessTree } from "../boundary/launch/backend.ts";
@@ -15,6 +16,7 @@ import type { Seeds } from "../protocol/run.ts";
 import type { Checkpoints } from "./history/checkpoints.ts";
 import { MAX_LABEL } from "./history/running-calls.ts";
 import { updateRepositories } from "./job-services.ts";
+import type { ChangeReport } from "./jobs/changes.ts";
 import type { Job } from "./jobs/job.ts";
 import { type JobServices, startCommandJob, withoutStreams } from "./jobs/start.ts";
 import type { SessionParts } from "./parts.ts";
@@ -98,7 +100,7 @@ export class Foreground {
   async run<Result>(
     argv: string[],
     join: (site: ProgramSite) => Promise<Result>,
-  ): Promise<{ result: Result; note?: string }> {
+  ): Promise<{ result: Result; note?: string; changes: ChangeReport }> {
     const { sandbox, cwd } = this.#session;
     const joined = deferred<Result>();
     let hasJoined = false;
@@ -135,6 +137,6 @@ export class Foreground {
 
     await job.until(() => false);
     if (!hasJoined) throw job.state.kind === "failed" ? job.state.error : sessionClosed();
-    return { result: await joined.promise, note: job.ending?.note };
+    return { result: await joined.promise, note: job.ending?.note, changes: job.changes.take(undefined, true, MIB) };
   }
 }

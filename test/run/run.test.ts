@@ -78,6 +78,13 @@ test("a run is several steps, and its summary says what happened and how to undo
   expect(names(world.project).map((name) => read(world.path(name)))).toEqual(["old\n", "kept\n"]);
 });
 
+test("the summary names what undo cannot restore, also when there is no step", async () => {
+  const world = makeWorld({ files: { ".gitignore": "node_modules\n", "node_modules/left/index.js": "patched" } });
+  world.commitAll();
+  const { stderr } = await world.run(["run", "-c", "session.grants.write=[.git]", "rm", "-r", "node_modules"]);
+  expect(stderr).toMatch(/only what undo cannot restore.\n {2}not kept +node_modules.*\n {2}git +it was writable/);
+});
+
 test("a program asks from inside, is granted from another terminal, and goes on", async () => {
   const world = makeWorld();
   const write = `echo x >${world.outside}/note`;

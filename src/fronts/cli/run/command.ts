@@ -9,7 +9,6 @@ import type { ConfigFlags } from "../../../boundary/authority/load-config.ts";
 import { serveTools } from "../../../boundary/authority/sockets/tool-socket.ts";
 import { AGENTS } from "../../../boundary/policy/agents/presets.ts";
 import { ProgramError } from "../../../os/find-program.ts";
-import type { Denial } from "../../../protocol/grants.ts";
 import type { CallTool } from "../../../protocol/messages.ts";
 import { errorResult } from "../../../protocol/results.ts";
 import { INSIDE_TOOLS, isInsideTool, RUN_VARIABLE } from "../../../protocol/run.ts";
@@ -21,7 +20,7 @@ import { outliveTerminal } from "../outlive-terminal.ts";
 import { sessionOptions } from "../session-options.ts";
 import type { Agent } from "./agent.ts";
 import { showRequestsInPopups } from "./popup.ts";
-import { Summary } from "./summary.ts";
+import { type Outcome, Summary } from "./summary.ts";
 
 /** Lets programs inside ask for access. Returns the variable that tells them where. */
 async function offerTools(foreground: Foreground, { session, callTool }: OpenSession): Promise<Record<string, string>> {
@@ -42,7 +41,7 @@ async function runProgram(
   argv: string[],
   agent: Agent | undefined,
   summary: Summary,
-): Promise<{ ending: Ending; denied: Denial[] }> {
+): Promise<{ ending: Ending } & Outcome> {
   const { session } = opened;
   const foreground = await session.openForeground();
   const [env] = await Promise.all([offerTools(foreground, opened), agent?.start(foreground)]);
@@ -50,7 +49,7 @@ async function runProgram(
   if (tmux !== undefined) showRequestsInPopups(session, tmux);
 
   const [name = "", ...args] = argv;
-  const { result, note } = await foreground.run(argv, (site) => {
+  const { result, note, changes } = await foreground.run(argv, (site) => {
     summary.takeWarnings().forEach(printNote);
     printNote(`session ${session.id}. To watch and approve: ${commandLine(["paddock", "attach", session.id])}`);
     return runInForeground({
@@ -62,7 +61,11 @@ async function runProgram(
   if (note !== undefined) printNote(`The program was stopped: ${note}.`);
   const { ending, code, tail } = result;
   const outcome = { script: argv.join(" "), cwd: session.cwd, stdout: "", stderr: tail, failed: true, exitCode: code };
-  return { ending, denied: code === 0 || session.closing.aborted ? [] : session.tools.explain(outcome).denied };
+  return {
+    ending,
+    changes,
+    denied: code === 0 || session.closing.aborted ? [] : session.tools.explain(outcome).denied,
+  };
 }
 
 export async function run(argv: string[], id: string | undefined, flags: ConfigFlags): Promise<number> {
@@ -78,8 +81,8 @@ export async function run(argv: string[], id: string | undefined, flags: ConfigF
   const opened = await openSession({ ...(agent?.options ?? options), hasForeground: true });
   const summary = new Summary(opened.session, options.locations);
   try {
-    const { ending, denied } = await runProgram(opened, argv, agent, summary).finally(() => opened.session.close());
-    const { notes, heading, rows } = summary.lines(denied);
+    const { ending, ...outcome } = await runProgram(opened, argv, agent, summary).finally(() => opened.session.close());
+    const { notes, heading, rows } = summary.lines(outcome);
     for (const text of [...notes, ...(agent?.finish() ?? []), heading]) printNote(text);
     process.stderr.write(rows.map((line) => `${visible(line)}\n`).join(""));
     return await endAs(ending);

@@ -9,12 +9,19 @@ import { displayPath } from "../../../os/paths.ts";
 import type { TimelineEvent } from "../../../protocol/events.ts";
 import type { Denial } from "../../../protocol/grants.ts";
 import { ProjectHistory } from "../../../session/history/project-history.ts";
+import type { ChangeReport } from "../../../session/jobs/changes.ts";
 import type { Session } from "../../../session/session.ts";
 import { warningOf } from "../headless.ts";
 
 const MAX_LISTED = 8;
 const MAX_REMEMBERED = 1000;
 const MAX_ITEM_LENGTH = 200;
+const GIT_NOTE = "it was writable, and undo takes back no tag, stash or setting; `paddock log` names the settings";
+
+export interface Outcome {
+  denied: readonly Denial[];
+  changes: ChangeReport;
+}
 
 function row(label: string, items: readonly string[], total: number = items.length): string[] {
   const listed = items.slice(0, MAX_LISTED).map((item) => clip(item, MAX_ITEM_LENGTH));
@@ -30,7 +37,6 @@ function fileRows(store: Store, steps: readonly Step[]): string[] {
   const changes = notable(fold(steps.flatMap((step) => changesOfStep(store, step) ?? [])));
   const names = (pick: (change: (typeof changes)[number]) => unknown): string[] =>
     changes.filter(pick).map(({ path }) => nameIn(store.project, path));
-  const unrecorded = steps.flatMap(({ records }) => records.flatMap((record) => record.unrecorded));
   return [
     ...row(
       "created",
@@ -44,7 +50,6 @@ function fileRows(store: Store, steps: readonly Step[]): string[] {
       "deleted",
       names(({ after }) => !after),
     ),
-    ...row("not kept", [...new Set(unrecorded.map(({ path }) => path))]),
   ];
 }
 
@@ -63,6 +68,7 @@ export class Summary {
   readonly #tokens = new Map<string, number>();
   readonly #flagged = new Set<string>();
   readonly #warnings = new Set<string>();
+  #hadGit = false;
 
   constructor(session: Session, locations: Locations) {
     this.#session = session;
@@ -74,6 +80,7 @@ export class Summary {
     // A sandbox that fails is the run's own error.
     const warning = event.type === "sandbox_failed" ? undefined : warningOf(event);
     if (warning !== undefined) remember(this.#warnings, warning);
+    if (event.type === "grant_changed") this.#hadGit ||= event.kind === "write" && /\.git($|\/)/.test(event.target);
     if (event.type === "protected_path_changed")
       remember(this.#flagged, displayPath(event.path, { cwd: this.#session.cwd, home: this.#locations.home }));
     if (event.type !== "connection" && event.type !== "credential_used") return;
@@ -91,21 +98,25 @@ export class Summary {
   }
 
   /** Call once the session has closed. */
-  lines(denied: readonly Denial[]): { notes: string[]; heading: string; rows: string[] } {
+  lines({ denied, changes }: Outcome): { notes: string[]; heading: string; rows: string[] } {
     const { id, cwd, settings } = this.#session;
     const { store } = new ProjectHistory(this.#locations, cwd);
     store.journal.refresh();
     // The id may have been used before.
     const steps = stepsIn(store, { session: id }).filter(({ author }) => author.since >= this.#began);
+    const { unrecorded = [], unrecorded_omitted = 0, note } = changes;
     const files = fileRows(store, steps);
     let outcome = steps.length > 0 ? `made ${count(steps.length, "step")}` : "recorded no change to files";
+    if (steps.length === 0 && unrecorded.length > 0) outcome = "changed only what undo cannot restore";
     if (!settings.checkpoints) outcome = "kept no record of files, since checkpoints are off";
     const command = (...words: string[]): string[] => (steps.length > 0 ? [commandLine(["paddock", ...words])] : []);
     return {
-      notes: [...this.takeWarnings(), ...denied.map(describeDenial)],
+      notes: [...this.takeWarnings(), ...(note && settings.checkpoints ? [note] : []), ...denied.map(describeDenial)],
       heading: `session ${id} ${outcome}.`,
       rows: [
         ...files,
+        ...row("not kept", unrecorded, unrecorded.length + unrecorded_omitted),
+        ...row("git", this.#hadGit ? [GIT_NOTE] : []),
         ...row("reached", [...this.#reached]),
         ...row("blocked", [...this.#blocked]),
         ...row(
