@@ -38,11 +38,14 @@ test("an agent reads the person's instructions and settings, and uses a key that
   expect(stderr).toMatch(/CLAUDE.md: Read-only file system[^]*tokens +anthropic \(1 request\)/);
   expect(treeOf(persons)).toEqual(before);
 
-  // A model on the loopback needs no key.
-  const local = await run("codex", "curl -s $OPENAI_BASE_URL", {
-    env: { OPENAI_BASE_URL: `http://127.0.0.1:${port}/local` },
-  });
-  expect(local.stdout).toBe("served /local");
+  // A model on the loopback needs no key, and may be named in the settings alone, beside a file of the person's.
+  put(join(world.home, ".codex/own/notes.md"), "Notes. ");
+  put(
+    join(world.home, ".codex/config.toml"),
+    `notes = "./own/notes.md"\n[model_providers.own]\nbase_url = "http://127.0.0.1:${port}"`,
+  );
+  const local = await run("codex", `cat $CODEX_HOME/own/notes.md; curl -s http://127.0.0.1:${port}/local`);
+  expect(local.stdout).toBe("Notes. served /local");
   const bad = await run("gemini", "true", { env: { GOOGLE_GEMINI_BASE_URL: "localhost:80" } });
   expect(bad).toMatchObject({ code: 125, stderr: expect.stringContaining("GOOGLE_GEMINI_BASE_URL is not an http") });
 });

@@ -1,12 +1,12 @@
 // An agent's lasting folders for one project. They lie in Paddock's state, which the host's copy of the agent never
 // reads and every other sandbox hides. The agent can write them, so nothing here writes below their top.
-import { existsSync, readdirSync, symlinkSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
+import { existsSync, readdirSync, statSync, symlinkSync } from "node:fs";
+import { isAbsolute, join, normalize } from "node:path";
 import { unless } from "../../../base/errors.ts";
 import { readSmallFile } from "../../../os/disk.ts";
 import { ensurePrivateFolder, type Locations, shortHash } from "../../../os/locations.ts";
 import type { AgentPreset, PrivateFolder } from "../../policy/agents/presets.ts";
-import { parseSettings, type Table, withoutSecrets } from "../../policy/agents/settings.ts";
+import { parseSettings, type Table, textsIn, withoutSecrets } from "../../policy/agents/settings.ts";
 import type { Variables } from "../../policy/environment.ts";
 import type { PrivateArea } from "../../policy/resolve.ts";
 
@@ -67,15 +67,30 @@ export class AgentHome {
     return Object.fromEntries(this.places.map(({ variable, root }) => [variable, root]));
   }
 
+  /** A setting may name a file by a path that starts at the settings' own folder. */
+  #filesNamedIn(settings: readonly Table[]): string[] {
+    const { settingsFiles, login } = this.#preset;
+    const names = textsIn(settings).map(([, text]) => normalize(/\{file:([^}]+)\}/.exec(text)?.[1] ?? text));
+    return names
+      .filter(
+        (name) => /^[^/~\0]/.test(name) && !name.startsWith("..") && ![...settingsFiles, login.file].includes(name),
+      )
+      .filter(
+        (name) =>
+          existsSync(join(this.places[0].persons, name)) && statSync(join(this.places[0].persons, name)).isFile(),
+      );
+  }
+
   /** Links to the person's instructions. They lead to what the sandbox shows in any case, read-only. */
-  links(): Record<string, string> {
+  links(settings: readonly Table[]): Record<string, string> {
     const [{ persons }] = this.places;
     const names = this.#preset.instructions.flatMap((name) => {
       if (!name.endsWith("/*")) return existsSync(join(persons, name)) ? [name] : [];
       const entries = namesIn(join(persons, name.slice(0, -2))).filter((entry) => !entry.startsWith("."));
       return entries.map((entry) => join(name.slice(0, -2), entry));
     });
-    return Object.fromEntries(names.map((name) => [name, join(persons, name)]));
+    const others = this.#filesNamedIn(settings).filter((file) => !names.some((name) => file.startsWith(`${name}/`)));
+    return Object.fromEntries([...names, ...others].map((name) => [name, join(persons, name)]));
   }
 
   /** The person's settings files without their secrets, by name. */

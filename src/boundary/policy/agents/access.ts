@@ -1,7 +1,9 @@
 // What an agent's preset adds to a session's settings: its model's hosts, and its API key as a credential.
+import { unless } from "../../../base/errors.ts";
 import type { GrantKind } from "../../../protocol/grants.ts";
-import { type ConfiguredCredential, presetHosts, resolveCredential } from "../credentials/credential.ts";
+import { type ConfiguredCredential, endpointOfUrl, presetHosts, resolveCredential } from "../credentials/credential.ts";
 import { isPassed, type Variables } from "../environment.ts";
+import { formatEndpoint } from "../hosts.ts";
 import type { ConfiguredGrant, Settings } from "../settings.ts";
 import type { AgentPreset } from "./presets.ts";
 
@@ -24,15 +26,23 @@ function credentialsFor({ keys }: AgentPreset, settings: Settings, inherited: Va
   });
 }
 
-/** `keys` are the variables in which the agent will find a key. */
+/** `urls` are the APIs that the agent's own settings name. `keys` are the variables in which the agent will find a key. */
 export function withAgentAccess(
   preset: AgentPreset,
   settings: Settings,
   inherited: Variables,
+  urls: readonly string[],
   origin: Pick<ConfiguredGrant, "folder" | "source">,
 ): { settings: Settings; keys: string[] } {
   const credentials = credentialsFor(preset, settings, inherited);
-  const hosts = [...Object.values(preset.keys).flatMap(({ api }) => presetHosts(api, inherited)), ...preset.hosts];
+  const named = urls.flatMap(
+    (url) => unless(["invalid_argument"], () => formatEndpoint(endpointOfUrl(url, "It"))) ?? [],
+  );
+  const hosts = [
+    ...named,
+    ...Object.values(preset.keys).flatMap(({ api }) => presetHosts(api, inherited)),
+    ...preset.hosts,
+  ];
   const wanted = [
     ...credentials.map(({ name }): [GrantKind, string] => ["credential", name]),
     ...[...new Set(hosts)].map(grantFor),

@@ -59,3 +59,10 @@ export function parseSettings(name: string, text: string): Table | undefined {
 export function formatSettings(name: string, table: Table): string {
   return `${name.endsWith(".toml") ? stringifyToml(table) : JSON.stringify(table, undefined, 2)}\n`;
 }
+
+/** Every text in some settings, with its key. */
+export function textsIn(value: unknown, key: string = ""): [key: string, text: string][] {
+  if (typeof value === "string") return [[key, value]];
+  if (Array.isArray(value)) return value.flatMap((item) => textsIn(item, key));
+  return isTable(value) ? Object.entries(value).flatMap(([name, inner]) => textsIn(inner, name)) : [];
+}

@@ -4,7 +4,7 @@ import { AgentHome } from "../../../boundary/authority/agents/home.ts";
 import { SharedLogin } from "../../../boundary/authority/agents/login.ts";
 import { withAgentAccess } from "../../../boundary/policy/agents/access.ts";
 import type { AgentPreset, Run } from "../../../boundary/policy/agents/presets.ts";
-import { formatSettings, overlay } from "../../../boundary/policy/agents/settings.ts";
+import { formatSettings, overlay, textsIn } from "../../../boundary/policy/agents/settings.ts";
 import { entryPoint } from "../../../os/locations.ts";
 import type { Seeds } from "../../../protocol/run.ts";
 import type { Foreground } from "../../../session/foreground.ts";
@@ -26,13 +26,14 @@ export class Agent {
     const { cwd, locations, inherited } = options;
     const warnings = [...options.warnings];
     const origin = { folder: cwd, source: `the preset for ${name}` };
-    const { settings, keys } = withAgentAccess(preset, options.settings, inherited, origin);
     const home = new AgentHome(name, preset, cwd, locations, inherited);
     this.#name = name;
     this.#login = new SharedLogin(preset, home);
     this.#sync("start");
 
     const tables = home.settings((text) => warnings.push(text));
+    const urls = textsIn([...tables.values()]).flatMap(([key, text]) => (/base_?url$/i.test(key) ? [text] : []));
+    const { settings, keys } = withAgentAccess(preset, options.settings, inherited, urls, origin);
     const [main = ""] = preset.settingsFiles;
     const run: Run = {
       server: { command: process.execPath, args: [entryPoint("paddock"), "mcp"] },
@@ -43,7 +44,11 @@ export class Agent {
     };
     if (preset.settings) tables.set(main, overlay(run.settings, preset.settings(run)));
     const copies = Object.fromEntries(Array.from(tables, ([file, table]) => [file, formatSettings(file, table)]));
-    this.#seeds = { folder: home.places[0].own, files: { ...copies, ...preset.files?.(run) }, links: home.links() };
+    this.#seeds = {
+      folder: home.places[0].own,
+      files: { ...copies, ...preset.files?.(run) },
+      links: home.links([...tables.values()]),
+    };
     this.args = preset.args?.(run) ?? [];
 
     const set = { ...preset.env?.(run), ...settings.environment.set, ...home.variables };
