@@ -47,6 +47,12 @@ export class Foreground {
     this.#files = files;
   }
 
+  /** Why no host can be granted, if none can. */
+  get whyNoNetwork(): string | undefined {
+    const { settings, sandbox } = this.#session;
+    return settings.network.enabled ? undefined : sandbox.backend?.whyNot?.({ kind: "host", target: "*" });
+  }
+
   /** A program of the host's that the agent cannot have chosen or changed. */
   findLauncher(name: string): string | undefined {
     return this.#session.sandbox.launchers.find(name);

@@ -50,6 +50,12 @@ test("an agent reads the person's instructions and settings, and uses a key that
   expect(bad).toMatchObject({ code: 125, stderr: expect.stringContaining("GOOGLE_GEMINI_BASE_URL is not an http") });
 });
 
+test("an agent that could reach no model is not started", async () => {
+  const gaps = "sandbox={backend: landlock, accept_gaps: [protected_paths, file_metadata]}";
+  const { code, stderr } = await makeWorld().run(["run", "-c", gaps, "./claude"]);
+  expect([code, stderr]).toEqual([125, expect.stringMatching(/could not reach its model.*proxy_port/)]);
+});
+
 test("a login serves every project, also while they run, and nothing else crosses", async () => {
   const { world, other, start, run } = setUp();
   const enter = "cd $CLAUDE_CONFIG_DIR";

@@ -67,6 +67,11 @@ export class Agent {
   }
 
   async start(foreground: Foreground): Promise<void> {
+    const { whyNoNetwork } = foreground;
+    if (whyNoNetwork !== undefined) {
+      const message = `${this.#name} could not reach its model: ${whyNoNetwork}.`;
+      throw new PaddockError("sandbox_setup_failed", message, "docs/platforms.md describes each backend.");
+    }
     await foreground.seed(this.#seeds).catch((error: unknown) => {
       const message = `The private folder of ${this.#name} could not be set up: ${messageOf(error)}`;
       throw new PaddockError("io_error", message, `Move what is in the way out of ${this.#seeds.folder}.`);
