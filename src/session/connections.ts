@@ -1,5 +1,6 @@
 // What a session does about its commands' connections: asks the person, tells the timeline, and tells the jobs.
 // The proxy cannot tell which job a connection came from, so nothing here says that it did.
+import type { Socket } from "node:net";
 import { failureOf, messageOf } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
 import type { Permissions } from "../boundary/authority/permissions.ts";
@@ -28,17 +29,25 @@ function reasonFor(endpoint: Endpoint, jobs: Job[]): string {
   return `${waiting} ${jobs.length} jobs are running, and Paddock cannot tell which it belongs to.`;
 }
 
+interface Prompt {
+  answered: Promise<void>;
+  waiting: Set<Socket>;
+  abandoned: AbortController;
+}
+
 export class Connections {
   expectsScreen = false;
   readonly #session: SessionParts;
   readonly #permissions: Pick<Permissions, "requestConnection">;
+  readonly #hasForeground: boolean;
   /** The open prompts, by the pattern or the credential that each would grant. */
-  readonly #prompts = new Map<string, Promise<void>>();
+  readonly #prompts = new Map<string, Prompt>();
   /** A retrying client must not ask again what the person has denied. request_access still can. */
   readonly #denied = new Set<string>();
   readonly #reported = new Set<string>();
 
-  constructor(session: SessionParts, permissions: Pick<Permissions, "requestConnection">) {
+  constructor(session: SessionParts, permissions: Pick<Permissions, "requestConnection">, hasForeground: boolean) {
+    this.#hasForeground = hasForeground;
     this.#session = session;
     this.#permissions = permissions;
   }
@@ -47,36 +56,48 @@ export class Connections {
     return this.#session.jobs.live().filter((job) => job.status !== "awaiting_approval");
   }
 
-  ask(endpoint: Endpoint): Promise<void> {
-    return this.#askOnce(smallestPattern(endpoint), grantsFor(endpoint), endpoint);
+  ask(endpoint: Endpoint, client: Socket): Promise<void> {
+    return this.#askOnce(smallestPattern(endpoint), grantsFor(endpoint), endpoint, client);
   }
 
-  askForCredential(name: string, endpoint: Endpoint): Promise<void> {
-    return this.#askOnce(`credential ${name}`, [{ kind: "credential", target: name }], endpoint);
+  askForCredential(name: string, endpoint: Endpoint, client: Socket): Promise<void> {
+    return this.#askOnce(`credential ${name}`, [{ kind: "credential", target: name }], endpoint, client);
   }
 
   /** One prompt serves every connection that its answer decides. */
-  async #askOnce(key: string, grants: Grant[], endpoint: Endpoint): Promise<void> {
-    const { screens, approvals, timeline } = this.#session;
+  async #askOnce(key: string, grants: Grant[], endpoint: Endpoint, client: Socket): Promise<void> {
+    const { screens, approvals } = this.#session;
     const canBeAnswered = screens.size > 0 || this.expectsScreen || approvals.mode === "yolo";
     if (this.#denied.has(key) || !canBeAnswered) return;
-    if (!this.#prompts.has(key)) {
-      const prompt = this.#prompt(key, grants, endpoint)
-        .catch((error: unknown) => {
-          if (this.#isNew(`error ${messageOf(error)}`)) timeline.warn(messageOf(error));
-          // A source that has failed would be asked about again for each connection.
-          if (failureOf(error).code === "not_found") this.#denied.add(key);
-        })
-        .finally(() => this.#prompts.delete(key));
-      this.#prompts.set(key, prompt);
-    }
-    await this.#prompts.get(key);
+    const { answered, waiting, abandoned } = this.#prompts.get(key) ?? this.#openPrompt(key, grants, endpoint);
+    const leave = (): void => {
+      // A prompt usually goes with its jobs. The one job of a run does not end, so there it goes with its connections.
+      if (waiting.delete(client) && waiting.size === 0 && this.#hasForeground) abandoned.abort();
+    };
+    waiting.add(client.once("end", leave).once("close", leave));
+    await answered;
+    client.off("end", leave).off("close", leave);
   }
 
-  async #prompt(key: string, grants: Grant[], endpoint: Endpoint): Promise<void> {
+  #openPrompt(key: string, grants: Grant[], endpoint: Endpoint): Prompt {
+    const abandoned = new AbortController();
+    const answered = this.#prompt(key, grants, endpoint, abandoned.signal)
+      .catch((error: unknown) => {
+        if (this.#isNew(`error ${messageOf(error)}`)) this.#session.timeline.warn(messageOf(error));
+        // A source that has failed would be asked about again for each connection.
+        if (failureOf(error).code === "not_found") this.#denied.add(key);
+      })
+      .finally(() => this.#prompts.delete(key));
+    const prompt = { answered, waiting: new Set<Socket>(), abandoned };
+    this.#prompts.set(key, prompt);
+    return prompt;
+  }
+
+  async #prompt(key: string, grants: Grant[], endpoint: Endpoint, abandoned: AbortSignal): Promise<void> {
     const jobs = this.#running();
     const pattern = smallestPattern(endpoint);
     const request = this.#permissions.requestConnection(grants, reasonFor(endpoint, jobs));
+    abandoned.addEventListener("abort", request.withdraw);
     for (const job of jobs) job.waitingForHosts.add(pattern);
     if (jobs.length > 0) void Promise.all(jobs.map((job) => job.until(() => false))).then(() => request.withdraw());
 

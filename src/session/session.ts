@@ -87,7 +87,7 @@ export class Session {
     if (options.hasForeground) this.#sharedFiles = new SharedFiles(locations, (text) => timeline.warn(text));
     const parts = this.#createParts(options);
     this.#parts = parts;
-    this.#connections = new Connections(parts, parts.permissions);
+    this.#connections = new Connections(parts, parts.permissions, options.hasForeground ?? false);
     this.#checkpoints = new Checkpoints(parts);
     this.#services = jobServices(parts, this.#checkpoints);
     this.tools = this.#browserDenials.addTo(toolContext(parts, this.#checkpoints, this.#services, this.closing));
@@ -126,7 +126,7 @@ export class Session {
       locations,
       warn,
       loopback: async () => (await sandbox.ready()).loopback ?? OWN_LOOPBACK,
-      ask: (endpoint) => this.#connections.ask(endpoint),
+      ask: (endpoint, client) => this.#connections.ask(endpoint, client),
       onRefused: (endpoint, refusal) => {
         this.#connections.onRefused(endpoint, refusal);
         this.#browserDenials.onRefused(endpoint, refusal);
@@ -137,7 +137,7 @@ export class Session {
       },
       gate: {
         credentials,
-        askFor: (name, endpoint) => this.#connections.askForCredential(name, endpoint),
+        askFor: (name, endpoint, client) => this.#connections.askForCredential(name, endpoint, client),
         onWithout: (name, endpoint) => this.#connections.onWithoutCredential(name, endpoint),
       },
     });

@@ -30,7 +30,7 @@ export interface NetworkOptions {
   /** The sandbox's loopback, once it is running. */
   loopback: () => Promise<Loopback>;
   warn: (text: string) => void;
-  ask: (endpoint: Endpoint) => Promise<void>;
+  ask: (endpoint: Endpoint, client: Socket) => Promise<void>;
   onRefused: (endpoint: Endpoint, refusal: Refusal) => void;
   onConnected: (endpoint: Endpoint) => void;
   gate: CredentialGate & { credentials: Credentials };

@@ -22,7 +22,9 @@ import { javaProxyVariables, proxyVariables, sshProxyCommand } from "./variables
 
 const LOOPBACK_RULE = /^(127\.0\.0\.1|\[?::1\]?)(:|$)/;
 
-export interface GatewayOptions extends Pick<Router, "rules" | "ask"> {
+export interface GatewayOptions extends Pick<Router, "rules"> {
+  /** As the router's. `client` is the connection that waits. */
+  ask: (endpoint: Endpoint, client: Socket) => Promise<void>;
   inherited: Variables;
   locations: Locations;
   onRefused: (endpoint: Endpoint, refusal: Refusal) => void;
@@ -37,7 +39,7 @@ function mayBeThisMachine(address: string): boolean {
 
 export class Gateway {
   readonly #options: GatewayOptions;
-  readonly #router: Router;
+  readonly #router: Omit<Router, "ask">;
   /** Where each client is connected to. */
   readonly #routes = new Map<Socket, Route>();
   /** The ports inside that lead to a credential's server on the host's loopback. */
@@ -48,7 +50,7 @@ export class Gateway {
   constructor(options: GatewayOptions) {
     this.#options = options;
     this.#router = {
-      ...options,
+      rules: options.rules,
       resolve: resolveName,
       isReserved: ({ host, port }) => isConsolePort(options.locations, port) && mayBeThisMachine(host),
     };
@@ -116,13 +118,14 @@ export class Gateway {
     if (inside) return { socket: endWith(client, inside) };
 
     const upstream = upstreamFor(this.#options.inherited, endpoint, use === "tunnel");
-    const { gate, rules, onRefused } = this.#options;
+    const { gate, rules, ask, onRefused } = this.#options;
     const report = (error: unknown): never => {
       if (isBlocked(error)) onRefused(endpoint, error);
       throw error;
     };
-    const isIntercepted = gate && (await needsProxy(gate, rules, endpoint, headers).catch(report));
-    const route = await findRoute(this.#router, endpoint, upstream !== undefined).catch(report);
+    const isIntercepted = gate && (await needsProxy(gate, rules, endpoint, client, headers).catch(report));
+    const router = { ...this.#router, ask: () => ask(endpoint, client) };
+    const route = await findRoute(router, endpoint, upstream !== undefined).catch(report);
     // A revoke may have come during the look-up.
     if (!isStillAllowed(rules(), route)) client.destroy();
     if (client.destroyed) throw new Refusal(502, "the client has gone");

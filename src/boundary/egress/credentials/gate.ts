@@ -1,5 +1,6 @@
 // Decides whether a connection goes through the credential proxy. TLS is ended only for a host of a granted credential,
 // so a first use cannot be seen: a first connection to such a host stands for it.
+import type { Socket } from "node:net";
 import type { Variables } from "../../policy/environment.ts";
 import { type Endpoint, formatEndpoint, type HostRules, splitPort, verdictFor } from "../../policy/hosts.ts";
 import { isLoopbackHost } from "../addresses.ts";
@@ -25,7 +26,7 @@ export interface Interceptor {
 export interface CredentialGate {
   credentials: Interceptor;
   /** Asks about a credential. When it resolves, the grants hold the answer. */
-  askFor: (name: string, endpoint: Endpoint) => Promise<void>;
+  askFor: (name: string, endpoint: Endpoint, client: Socket) => Promise<void>;
   /** A connection goes to one of its hosts without it. */
   onWithout: (name: string, endpoint: Endpoint) => void;
 }
@@ -44,13 +45,14 @@ export async function needsProxy(
   { credentials, askFor, onWithout }: CredentialGate,
   rules: () => HostRules,
   endpoint: Endpoint,
+  client: Socket,
   headers: readonly string[] | undefined,
 ): Promise<boolean> {
   const couldCarryToken = endpoint.port !== SSH_PORT && (!headers || isLoopbackHost(endpoint.host));
   const [first] = couldCarryToken ? credentials.boundTo(endpoint) : [];
   const isGranted = (): boolean => credentials.boundTo(endpoint).some((credential) => credential.isGranted);
   const isDenied = verdictFor(rules(), endpoint) === "deny";
-  if (first && !isDenied && !isGranted()) await askFor(first.name, endpoint);
+  if (first && !isDenied && !isGranted()) await askFor(first.name, endpoint, client);
   if (first && isGranted()) return true;
 
   for (const carried of standInsIn(headersOf(headers ?? []), credentials.standInsFor(endpoint)))
