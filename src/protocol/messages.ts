@@ -42,7 +42,11 @@ export const instructionSchema = z.discriminatedUnion("type", [
     remember: z.boolean().optional(),
   }),
   z.object({ type: z.literal("set_mode"), mode: modeSchema }),
-  z.object({ type: z.literal("grant"), kind: z.enum(["write", "host", "credential"]), name: z.string() }),
+  z.object({
+    type: z.literal("grant"),
+    kind: z.enum(["write", "host", "port", "host_port", "credential"]),
+    name: z.string(),
+  }),
   z.object({ type: z.literal("revoke"), kinds: z.array(z.enum(GRANT_KINDS)), name: z.string() }),
   z.object({ type: z.literal("undo"), steps: z.int().min(1) }),
   // An older session would take these for the plain forms, so they have types of their own.

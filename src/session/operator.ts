@@ -57,6 +57,12 @@ async function grant(session: SessionParts, { kind, name }: InstructionOf<"grant
     throw new PaddockError("not_found", `${wanted.target} is not a folder.`, "Make it first.");
   }
   await permissions.grant([wanted], by);
+  if (kind === "port")
+    timeline.emit({
+      type: "notice",
+      level: "info",
+      text: `Port ${wanted.target} is at ${session.network.urlOf(wanted)}.`,
+    });
   for (const danger of permissions.dangers(wanted)) timeline.warn(danger);
 }
 

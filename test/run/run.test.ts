@@ -1,4 +1,5 @@
 // `paddock run`, with ordinary programs.
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -115,6 +116,26 @@ test("a program asks from inside, is granted from another terminal, and goes on"
   screen.type(`/permission revoke ${world.outside}`);
   await terminal.exited;
   expect(terminal.text()).toContain(`stopped: its access to ${world.outside} was revoked`);
+});
+
+test("a connection's request goes when its program gives up, and a port can be granted unasked", async () => {
+  const world = makeWorld();
+  const child = world.paddock(["run", "sh"]);
+  await once(child.stderr, "data");
+  const screen = screenOf(world.paddock(["attach", "--json"]));
+  await screen.next("command_started");
+  for (const url of ["https://a.acme.test", "http://b.acme.test"]) {
+    child.stdin.write(`curl -s ${url} &\n`);
+    await screen.next("approval_requested");
+    child.stdin.write("kill $!\n");
+    expect(await screen.next("approval_resolved")).toMatchObject({ decision: "withdrawn" });
+  }
+
+  const { port: taken } = await world.webServer();
+  child.stdin.write(`node -e 'http.createServer((_, reply) => reply.end("inside")).listen(${taken})'\n`);
+  screen.type(`/permission allow-port ${taken}`);
+  const [url] = /http\S+\d/.exec((await screen.next("notice", ({ text }) => text.includes("http"))).text);
+  await expect.poll(async () => (await world.host(`curl -s ${url}`)).stdout).toBe("inside");
 });
 
 test("on Landlock a program can ask too", async () => {

@@ -63,6 +63,8 @@ export const COMMANDS: SlashCommand[] = [
   { words: "/permission revoke-host", argument: "HOST", help: "take that back, and cut its connections", input: (name) => tell({ type: "revoke", kinds: ["host"], name }) },
   { words: "/permission allow-credential", argument: "NAME", help: "let the sandbox use a token", input: (name) => tell({ type: "grant", kind: "credential", name }) },
   { words: "/permission revoke-credential", argument: "NAME", help: "take that back, and cut its connections", input: (name) => tell({ type: "revoke", kinds: ["credential"], name }) },
+  { words: "/permission allow-port", argument: "PORT", help: "reach a server of the sandbox from this machine", input: (name) => tell({ type: "grant", kind: "port", name }) },
+  { words: "/permission allow-host-port", argument: "PORT", help: "let the sandbox reach a server of this machine", input: (name) => tell({ type: "grant", kind: "host_port", name }) },
   { words: "/permission revoke-port", argument: "PORT", help: "close a granted port", input: (name) => tell({ type: "revoke", kinds: ["port", "host_port"], name }) },
   { words: "/permission list", help: "writable folders and grants", input: () => tell({ type: "list_permissions" }) },
   { words: "/permission status", help: "mode, backend and its gaps", input: () => tell({ type: "status" }) },
@@ -84,7 +86,7 @@ export function helpLines(): string[] {
     ["a", "allow a grant, and remember it for this project"],
     ...COMMANDS.map((command) => [usageOf(command), command.help]),
   ];
-  return rows.map(([usage = "", help]) => `${usage.padEnd(29)} ${help}`);
+  return rows.map(([usage = "", help]) => `${usage.padEnd(36)}${help}`);
 }
 
 export function normalizeCommand(line: string): string {
