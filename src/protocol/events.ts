@@ -37,7 +37,7 @@ function event<Type extends string, Fields extends z.ZodRawShape>(
 }
 
 export const eventSchema = z.discriminatedUnion("type", [
-  event("session_started", { id: text, cwd: text, pid: number, profile: text }),
+  event("session_started", { id: text, cwd: text, pid: number, profile: text, run: z.boolean().optional() }),
   event("sandbox_ready", { backend: text, gaps: z.array(text), notes: z.array(text) }),
   event("sandbox_failed", { error: failureSchema }),
   event("session_closed", {}),

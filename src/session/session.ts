@@ -80,7 +80,14 @@ export class Session {
     const archive = openArchive(locations, id, cwd);
     this.#releaseArchive = archive.release;
     audit(timeline, archive.folder);
-    timeline.emit({ type: "session_started", id, cwd, pid: process.pid, profile: settings.profile });
+    timeline.emit({
+      type: "session_started",
+      id,
+      cwd,
+      pid: process.pid,
+      profile: settings.profile,
+      run: options.hasForeground,
+    });
     for (const warning of warnings) timeline.warn(warning);
 
     this.#flags = new Flags(timeline, { cwd, home: locations.home });

@@ -100,7 +100,7 @@ test("a program asks from inside, is granted from another terminal, and goes on"
   const terminal = inTerminal(world, ["run", "sh", "agent.sh"], { cols: 300 });
   await terminal.shows("That tool is not offered here");
   expect(terminal.text()).toContain("Read-only file system");
-  expect(terminal.text()).not.toContain("Tell your agent");
+  expect(terminal.text()).not.toContain("runs inside");
 
   // The request waits, though no screen is attached yet.
   await expect
@@ -164,7 +164,7 @@ test("in tmux a request pops up beside the program, and Ctrl-Z, resizing and Ctr
   expect((await world.host(`tmux -S ${socket} capture-pane -p`)).stdout).not.toContain("Allow?");
   await pastGuard();
   terminal.press("y\r");
-  await eventually(() => terminal.text().includes("served /page") && !terminal.screen().includes("Tell your agent"));
+  await eventually(() => terminal.text().includes("served /page") && !terminal.screen().includes("runs inside"));
 
   terminal.press("\x1a");
   await terminal.shows("Stopped");

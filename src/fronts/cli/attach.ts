@@ -11,6 +11,7 @@ import { printNote } from "./exit.ts";
 import { terminated } from "./terminated.ts";
 
 const LINGER_MS = 400;
+const SILENCE_MS = 3000;
 
 /** With no id: the nearest session that holds this folder, or the only one. */
 function choose(live: SessionRecord[], id: string | undefined): SessionRecord {
@@ -61,6 +62,11 @@ export async function attach(
   if (!socket)
     throw new PaddockError("session_closed", `The session ${record.id} has just ended.`, "`paddock` opens a new one.");
 
+  const silence = setTimeout(
+    () => printNote(`The session ${record.id} does not answer yet. If it is suspended, \`fg\` continues it.`),
+    SILENCE_MS,
+  );
+  socket.once("data", () => clearTimeout(silence));
   const answered = deferred();
   const connect = operateOver(socket, record.secret, "attach");
   const screen = openScreen(untilAnswered ? watchRequests(connect, answered.resolve) : connect, locations.home, json);

@@ -29,10 +29,12 @@ export function renderEvent(event: TimelineEvent, origin: Origin): Line[] {
           ],
         },
         {
-          spans: [
-            ["dim", "Tell your agent: "],
-            ["cyan", `Use Paddock with session_id ${event.id}`],
-          ],
+          spans: event.run
+            ? [["dim", "The agent runs inside, on a terminal of its own."]]
+            : [
+                ["dim", "Tell your agent: "],
+                ["cyan", `Use Paddock with session_id ${event.id}`],
+              ],
         },
       ];
     case "sandbox_ready":
