@@ -5,7 +5,7 @@ import { configuredCredentials } from "../../src/boundary/policy/config/credenti
 import { mergeLayers } from "../../src/boundary/policy/config/layers.ts";
 import { parseConfig } from "../../src/boundary/policy/config/parse.ts";
 import { whyNotAllowed } from "../../src/boundary/policy/credentials/allow.ts";
-import { Cleaner, replacementsFor } from "../../src/boundary/policy/credentials/cleaner.ts";
+import { clean, Cleaner, replacementsFor } from "../../src/boundary/policy/credentials/cleaner.ts";
 import { isBoundTo, resolveCredential } from "../../src/boundary/policy/credentials/credential.ts";
 import { parsePush } from "../../src/boundary/policy/credentials/git-push.ts";
 import { bodyThatReads, kindOfRequest } from "../../src/boundary/policy/credentials/github.ts";
@@ -137,7 +137,7 @@ test("a stand-in has the token's shape, and none of its secret", () => {
 });
 
 test("a stream is cleaned wherever it is cut, and keeps its length and its other bytes", () => {
-  const token = `${TOKEN}/+=`;
+  const token = TOKEN;
   const standIn = standInFor(token);
   const replacements = replacementsFor([{ token, standIn }]);
   const cleaned = (text, sizes) => {
@@ -155,6 +155,21 @@ test("a stream is cleaned wherever it is cut, and keeps its length and its other
     SEEDED,
   );
   const logins = ["a:", "ab:", "abc:"].map((user) => cleaned(btoa(user + token), [9])).map(atob);
-  const spelled = [encodeURIComponent(token), token.replace("/", "\\/")].map((text) => cleaned(text, [9]));
-  expect([...logins, ...spelled].filter((text) => text.includes(TOKEN.slice(5, 12)))).toEqual([]);
+  expect(logins.filter((text) => text.includes(TOKEN.slice(5, 12)))).toEqual([]);
+});
+
+test("a token is cleaned however its signs are escaped", () => {
+  const token = "Zq8vN3kT5w+Yb7Rc2Lm9X/dF4hJ6sP1g==";
+  const replacements = replacementsFor([{ token, standIn: standInFor(token) }]);
+  const escapes = [
+    (sign) => `\\u00${sign.charCodeAt(0).toString(16)}`,
+    (sign) => encodeURIComponent(sign).toLowerCase(),
+    (sign) => `\\\\${sign}`,
+  ];
+  const echoes = escapes.map((escape) => token.replace(/[+/]/g, escape));
+  expect(echoes.map((echo) => /Zq8v|Yb7R|dF4h/.test(clean(Buffer.from(echo), replacements).toString()))).toEqual([
+    false,
+    false,
+    false,
+  ]);
 });

@@ -25,17 +25,30 @@ function spellingsOf(text: string): string[] {
   return [text, encodeURIComponent(text), inJson, inJson.replaceAll("/", "\\/"), ...inLogin];
 }
 
+/** Programs escape `+`, `/` and `=` in many ways, so what lies between those is sought too. */
+function piecesOf(token: string, standIn: string): [secret: string, replacement: string][] {
+  if (!/^[\w.~+/=-]+$/.test(token)) return [];
+  const pieces = [...token.matchAll(/[^+/=]+/g)].filter(
+    ([piece]) => piece.length >= MIN_CLEANED_LENGTH && /\d|[a-z][A-Z]/.test(piece),
+  );
+  return pieces.map(({ 0: piece, index }) => [piece, standIn.slice(index)]);
+}
+
+export function replacementOf(secret: string, replacement: string): Replacement {
+  const fitted = replacement.slice(0, secret.length).padEnd(secret.length, "x");
+  return { secret: Buffer.from(secret, "latin1"), replacement: Buffer.from(fitted, "latin1") };
+}
+
 export function replacementsFor(tokens: readonly { token?: string; standIn: string }[]): Replacement[] {
   const bySecret = new Map<string, string>();
   for (const { token = "", standIn } of tokens) {
     if (token.length < MIN_CLEANED_LENGTH) continue;
     const standIns = spellingsOf(standIn);
-    for (const [index, secret] of spellingsOf(token).entries()) {
-      const replacement = standIns[index] ?? "";
-      if (!bySecret.has(secret)) bySecret.set(secret, replacement.slice(0, secret.length).padEnd(secret.length, "x"));
-    }
+    const spelled = spellingsOf(token).map((secret, index): [string, string] => [secret, standIns[index] ?? ""]);
+    for (const [secret, replacement] of [...spelled, ...piecesOf(token, standIn)])
+      if (!bySecret.has(secret)) bySecret.set(secret, replacement);
   }
-  return [...bySecret].map(([secret, text]) => ({ secret: Buffer.from(secret), replacement: Buffer.from(text) }));
+  return Array.from(bySecret, ([secret, replacement]) => replacementOf(secret, replacement));
 }
 
 /** Changes `bytes` in place. */
