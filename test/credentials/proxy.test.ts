@@ -112,7 +112,7 @@ test("replies stream, WebSockets pass, and an echo of the token is cleaned from 
   expect(echoes.stdout).toContain(`X-Echo: Bearer ${standIn}`);
   expect(echoes.stdout.split(`packed ${standIn}`)).toHaveLength(3);
   expect(echoes.stdout).toContain("encoding that cannot be searched");
-  expect(Buffer.from(/Basic (\S+)/.exec(echoes.stdout)[1], "base64").toString()).not.toContain(TOKEN.slice(5, 12));
+  expect(Buffer.from(/Basic (\S+)/.exec(echoes.stdout)[1], "base64").toString()).toBe(`me:${standIn}`);
   expect(echoes).toMatchObject({ exit_code: 18 });
 
   // A server on the loopback may speak plain HTTP, and is reached with the proxy or without.

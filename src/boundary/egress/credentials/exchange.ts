@@ -3,7 +3,7 @@ import { type Agent, type ClientRequest, type IncomingMessage, request as send, 
 import type { Socket } from "node:net";
 import { errnoOf, messageOf } from "../../../base/errors.ts";
 import { clip } from "../../../base/text.ts";
-import { clean, type Replacement } from "../../policy/credentials/cleaner.ts";
+import { clean, type Replacement, replacementOf } from "../../policy/credentials/cleaner.ts";
 import { formatEndpoint } from "../../policy/hosts.ts";
 import { isBlocked, Refusal } from "../refusal.ts";
 import { type BodyStart, inspectChange } from "./changes.ts";
@@ -54,9 +54,11 @@ export class Exchange {
   readonly #carried: StandIn[];
   readonly #path: string;
   readonly #query: string;
+  #replacements: readonly Replacement[];
 
   constructor(link: Link, request: IncomingMessage, response: ServerResponse) {
     this.#link = link;
+    this.#replacements = link.replacements;
     this.#request = request;
     this.#response = response;
     this.#carried = standInsIn(headersOf(request.rawHeaders), link.standIns);
@@ -101,12 +103,19 @@ export class Exchange {
     this.#report();
 
     const headers = framed(outgoingHeaders(request, this.#carried), request, start);
+    // In Base64 the ends of a token share characters with its neighbours, and an LFS server gives a login back for use.
+    const [sent = "", login] = [
+      request.headers.authorization,
+      headers.find(([name]) => /^authorization$/i.test(name))?.[1],
+    ];
+    if (login?.startsWith("Basic ") && login !== sent)
+      this.#replacements = [replacementOf(login, sent), ...this.#replacements];
     if (isUpgrade) headers.push(["Connection", "Upgrade"], ["Upgrade", "websocket"]);
     const outgoing = send({ agent, method: request.method, path: request.url, headers: headers.flat() });
     outgoing.on("error", (error) => this.#onHostError(error, outgoing));
     outgoing.on("response", (reply) => {
       try {
-        relayReply(reply, this.#response, this.#link.replacements);
+        relayReply(reply, this.#response, this.#replacements);
       } catch (error) {
         reply.destroy();
         this.#refuse(error);
