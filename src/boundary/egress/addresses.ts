@@ -1,3 +1,4 @@
+import type { LookupAddress } from "node:dns";
 import { lookup } from "node:dns/promises";
 import type { LookupFunction } from "node:net";
 import ipaddr from "ipaddr.js";
@@ -7,8 +8,15 @@ export const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "::1"];
 
 export type Resolve = (host: string) => Promise<string[]>;
 
-export const resolveName: Resolve = async (host) =>
-  isAddress(host) ? [host] : (await lookup(host, { all: true })).flatMap(({ address }) => normalizeHost(address) ?? []);
+/** Node makes only a few look-ups at a time, so a burst of connections to one name would hold up all others. */
+const underWay = new Map<string, Promise<LookupAddress[]>>();
+
+export const resolveName: Resolve = async (host) => {
+  if (isAddress(host)) return [host];
+  const answer = underWay.get(host) ?? lookup(host, { all: true }).finally(() => underWay.delete(host));
+  underWay.set(host, answer);
+  return (await answer).flatMap(({ address }) => normalizeHost(address) ?? []);
+};
 
 /** Whether an address is on the internet: not loopback, private, link-local or otherwise special. */
 export function isPublicAddress(address: string): boolean {
