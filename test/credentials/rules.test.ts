@@ -127,6 +127,12 @@ test("only what surely reads passes to GitHub unasked", () => {
   const bodies = ['{"query":"\\u006dutation{a}"}', '[{"query":"{a}"}]', '{"query":"{a}","id":"stored"}', "{"];
   expect(bodies.filter((body) => bodyThatReads("/graphql", body))).toEqual([]);
   expect(bodyThatReads("/graphql", '{"query":"mutation{a}","query":"{a}"}')).toBe('{"query":"{a}"}');
+  const queries = [
+    '{search(query:"mutation \\" test")}',
+    '{a} # "\n mutation{b} # "',
+    '{a(b:""" " """)} mutation{c(d:"")}',
+  ];
+  expect(queries.filter((query) => bodyThatReads("/graphql", JSON.stringify({ query })))).toEqual([queries[0]]);
   expect(bodyThatReads("/a/info/lfs/objects/batch", '{"operation":"upload"}')).toBeUndefined();
 });
 

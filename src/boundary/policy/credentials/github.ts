@@ -27,9 +27,14 @@ export function kindOfRequest({ method, path, query, contentType }: RequestHead)
   return GRAPHQL.test(path) || LFS_BATCH.test(path) ? "json" : "change";
 }
 
+/** A comment or a block string changes where strings begin. With one, the word counts anywhere, which costs a question. */
+function mayMutate(query: string): boolean {
+  const code = /#|"""/.test(query) ? query : query.replace(/"(?:[^"\\\r\n]|\\.)*"/g, " ");
+  return /(?<![A-Za-z_])mutation(?!\w)/.test(code);
+}
+
 const graphqlRead = z.strictObject({
-  // The word may also be in a string or a comment. That costs a question, where parsing could cost a miss.
-  query: z.string().refine((query) => !/(?<![A-Za-z_])mutation(?!\w)/.test(query)),
+  query: z.string().refine((query) => !mayMutate(query)),
   variables: z.unknown().optional(),
   operationName: z.string().nullish(),
 });
