@@ -43,7 +43,8 @@ function gitSettings(credential: Credential): Setting[] {
   const [main] = urlHosts(credential);
   if (!credential.isGitHub || main === undefined) return helpers;
   const [name] = splitPort(main);
-  const remotes = [`git@${name}:`, `ssh://git@${name}/`, `ssh://git@${name}:22/`];
+  const urls = [`ssh://git@${name}/`, `ssh://git@${name}:22/`, `git+ssh://git@${name}/`, `ssh://git@ssh.${name}:443/`];
+  const remotes = [`git@${name}:`, `git@${name}:/`, ...urls];
   return [...helpers, ...remotes.map((remote): Setting => [`url.https://${main}/.insteadOf`, remote])];
 }
 
