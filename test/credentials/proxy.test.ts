@@ -193,7 +193,7 @@ test("a source that fails or is empty is a refusal that names it", async () => {
     absent: [{ file: "~/absent" }, "there is none in the file"],
     blank: [{ file: put(join(world.home, "blank"), "\n") }, "is empty"],
     dotenv: [{ file: put(join(world.home, "dotenv"), `ACME_TOKEN=${TOKEN}\n`) }, "holds NAME=value"],
-    wide: [{ file: put(join(world.home, "wide"), Buffer.from(TOKEN, "utf16le")) }, "not plain ASCII"],
+    wide: [{ file: put(join(world.home, "wide"), Buffer.from(`\uFEFF${TOKEN}\r\n`, "utf16le")) }, "not plain ASCII"],
     failing: [{ command: ["sh", "-c", `cat ${secret}; cat ${secret} >&2; exit 3`] }, "failed (3)"],
     silent: [{ command: ["true"] }, "printed nothing"],
     missing: [{ command: ["no-such-program"] }, "was not found"],

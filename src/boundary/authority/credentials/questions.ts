@@ -14,7 +14,7 @@ export function detailsOfCredential({ name, hosts, allow }: Credential, source: 
   return [
     { label: "token", value: `${name}, from ${describeSource(source)}` },
     { label: "hosts", value: hosts.join(", ") },
-    { label: "requests", value: allow ? allow.join("\n") || "none" : "any method and path" },
+    { label: "requests", value: allow?.join("\n") ?? "any method and path" },
   ];
 }
 

@@ -39,8 +39,8 @@ function checked(credential: Credential, source: TokenSource, text: string): str
   const token = text.trim();
   const where = describeSource(source);
   if (token === "") throw failure(credential, `${where} ${"command" in source ? "printed nothing" : "is empty"}`);
+  if (/[^ -~\r\n]/.test(token)) throw failure(credential, `${where} holds a character that is not plain ASCII`);
   if (/[\r\n]/.test(token)) throw failure(credential, `${where} holds more than one line`);
-  if (/[^ -~]/.test(token)) throw failure(credential, `${where} holds a character that is not plain ASCII`);
   if (/^(["']).*\1$/.test(token)) throw failure(credential, `${where} holds quotation marks around the token`);
   if (/^(export )?[A-Z][A-Z\d]*_[A-Z\d_]+=[^=]/.test(token))
     throw failure(credential, `${where} holds NAME=value, and not the token alone`);

@@ -6,7 +6,6 @@ import type { Socket } from "node:net";
 import { checkServerIdentity, connect, type SecureContext, type TLSSocket } from "node:tls";
 import { ignoreErrors } from "../../../base/channel.ts";
 import { errnoOf, messageOf } from "../../../base/errors.ts";
-import { KIB } from "../../../base/limits.ts";
 import { replacementsFor } from "../../policy/credentials/cleaner.ts";
 import { isAddress } from "../../policy/hosts.ts";
 import { isLoopbackHost, LOOPBACK_NAMES } from "../addresses.ts";
@@ -14,7 +13,7 @@ import { openRoute } from "../dial.ts";
 import { Refusal } from "../refusal.ts";
 import { splice } from "../splice.ts";
 import type { Authority } from "./certificates.ts";
-import { Exchange, type Link } from "./exchange.ts";
+import { Exchange, type Link, MAX_HEADER_BYTES } from "./exchange.ts";
 import type { ConnectionOrder, Reporter } from "./messages.ts";
 import { namesHost } from "./request.ts";
 
@@ -48,7 +47,7 @@ const SERVER_OPTIONS: ServerOptions = {
   IncomingMessage: Request,
   requestTimeout: 0,
   keepAliveTimeout: 0,
-  maxHeaderSize: 64 * KIB,
+  maxHeaderSize: MAX_HEADER_BYTES,
 };
 
 async function verify(socket: Socket, host: string, secureContext: SecureContext): Promise<TLSSocket> {
@@ -124,5 +123,10 @@ export async function serveConnection(client: Socket, order: ConnectionOrder, pa
   server.on("upgrade", (request, socket: Socket, early) =>
     Exchange.upgrade(link, request, ignoreErrors(socket), early),
   );
+  server.on("clientError", (error, socket) => {
+    if (errnoOf(error)?.startsWith("HPE_") && errnoOf(error) !== "HPE_INVALID_EOF_STATE")
+      parts.reporter.refused(route, `the proxy cannot read it as HTTP/1.1 (${error.message})`);
+    socket.destroy();
+  });
   if (!client.destroyed) server.emit("connection", client);
 }

@@ -2,6 +2,7 @@
 import { type Agent, type ClientRequest, type IncomingMessage, request as send, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { errnoOf, messageOf } from "../../../base/errors.ts";
+import { KIB } from "../../../base/limits.ts";
 import { clip } from "../../../base/text.ts";
 import { clean, type Replacement, replacementOf } from "../../policy/credentials/cleaner.ts";
 import { formatEndpoint } from "../../policy/hosts.ts";
@@ -22,6 +23,7 @@ import {
 import { joinWebSocket } from "./websocket.ts";
 
 const MAX_SHOWN_PATH = 500;
+export const MAX_HEADER_BYTES = 64 * KIB;
 
 export interface Link {
   target: Target;
@@ -111,7 +113,13 @@ export class Exchange {
     if (login?.startsWith("Basic ") && login !== sent)
       this.#replacements = [replacementOf(login, sent), ...this.#replacements];
     if (isUpgrade) headers.push(["Connection", "Upgrade"], ["Upgrade", "websocket"]);
-    const outgoing = send({ agent, method: request.method, path: request.url, headers: headers.flat() });
+    const outgoing = send({
+      agent,
+      method: request.method,
+      path: request.url,
+      headers: headers.flat(),
+      maxHeaderSize: MAX_HEADER_BYTES,
+    });
     outgoing.on("error", (error) => this.#onHostError(error, outgoing));
     outgoing.on("response", (reply) => {
       try {

@@ -66,7 +66,10 @@ const credential = section({
     .min(1, "must name a host")
     .refine((list) => !list.some((host) => /^\s*\*[^.]*(\.[^.]*\.?)?$/.test(host)), "covers hosts that anybody can own")
     .describe("The only hosts that get the token"),
-  allow: z.array(rule).describe('The requests that may carry it, as "GET /v1/**". Default: every request'),
+  allow: z
+    .array(rule)
+    .min(1, "must name a request; without this key, all are allowed")
+    .describe('The requests that may carry it, as "GET /v1/**". Default: every request'),
   headers: z.array(z.string().regex(/^[\w-]+$/, "takes names of headers")).describe("Other headers that may carry it"),
 });
 

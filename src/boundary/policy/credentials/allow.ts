@@ -59,5 +59,5 @@ export function whyNotAllowed(allow: readonly string[] | undefined, method: stri
   const hasEncodedSlash = (text: string): boolean => text.search(ENCODED_SLASH) !== -1;
   if (hasEncodedSlash(path.replace(NPM_SCOPE, "")) && !rules?.some(hasEncodedSlash))
     return "a server could read the path as another, since it holds an encoded slash that no rule of `allow` spells out";
-  return rules?.length === 0 ? `it allows only ${allow?.join(", ") || "nothing"}` : undefined;
+  return rules?.length === 0 ? `it allows only ${allow?.join(", ")}` : undefined;
 }
