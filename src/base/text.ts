@@ -53,3 +53,7 @@ export function byteSize(bytes: number): string {
   const power = Math.min(3, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
   return power === 0 ? `${bytes} B` : `${(bytes / 1024 ** power).toFixed(1)} ${"KMG".charAt(power - 1)}iB`;
 }
+
+export function joinNotes(...notes: (string | undefined)[]): string | undefined {
+  return notes.filter(Boolean).join(" ") || undefined;
+}

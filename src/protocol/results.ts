@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { ERROR_CODES, failureOf } from "../base/errors.ts";
+import { joinNotes } from "../base/text.ts";
 
 export const failureSchema = z.object({ code: z.enum(ERROR_CODES), message: z.string(), hint: z.string() });
 
@@ -32,10 +33,6 @@ export function jsonResult(value: object): ToolResult {
 
 export function errorResult(error: unknown): ToolResult {
   return { ...jsonResult({ error: failureOf(error) }), isError: true };
-}
-
-export function joinNotes(...notes: (string | undefined)[]): string | undefined {
-  return notes.filter(Boolean).join(" ") || undefined;
 }
 
 /** JSON gets it in its `note`. Any other result gets it as a further part, so that a file's text stays as it is. */

@@ -1,6 +1,7 @@
 import { firstThatFit, jsonBytes } from "../base/json.ts";
+import { joinNotes } from "../base/text.ts";
 import { namesEnvFile } from "../explain/env-files.ts";
-import { joinNotes, jsonResult } from "../protocol/results.ts";
+import { jsonResult } from "../protocol/results.ts";
 import { summaryOf } from "./file-change.ts";
 import type { Handler } from "./handler.ts";
 

@@ -1,9 +1,10 @@
 // What the tools that write files have in common.
+import { joinNotes } from "../base/text.ts";
 import { namesEnvFile } from "../explain/env-files.ts";
 import type { FileChange } from "../protocol/events.ts";
 import type { FileOutput } from "../protocol/file-operations.ts";
 import type { CallContext } from "../protocol/messages.ts";
-import { joinNotes, jsonResult, type ToolResult } from "../protocol/results.ts";
+import { jsonResult, type ToolResult } from "../protocol/results.ts";
 import type { ToolContext } from "../session/tool-context.ts";
 
 export function summaryOf({ path, added, removed }: FileChange): Pick<FileChange, "path" | "added" | "removed"> {

@@ -1,8 +1,9 @@
 import { settles } from "../../base/async.ts";
 import { firstThatFit, jsonBytes } from "../../base/json.ts";
+import { joinNotes } from "../../base/text.ts";
 import type { Explanation } from "../../explain/outcome.ts";
 import type { Client } from "../../protocol/messages.ts";
-import { errorResult, joinNotes, jsonResult, type ToolResult } from "../../protocol/results.ts";
+import { errorResult, jsonResult, type ToolResult } from "../../protocol/results.ts";
 import type { Job, Reader } from "../../session/jobs/job.ts";
 import type { ToolContext } from "../../session/tool-context.ts";
 import { explainJob } from "./denied.ts";
