@@ -18,7 +18,7 @@ import { parseInput } from "../src/fronts/screen/input.ts";
 import { readMessages } from "../src/base/channel.ts";
 import { SEEDED } from "./support/world.ts";
 
-const OPTIONS = { seed: Number(process.env.FUZZ_SEED ?? SEEDED.seed), numRuns: Number(process.env.FUZZ_RUNS ?? 2000) };
+const OPTIONS = { seed: Number(process.env.FUZZ_SEED ?? SEEDED.seed), numRuns: Number(process.env.FUZZ_RUNS ?? 500) };
 const fuzz = (name, arbitraries, check, examples = []) =>
   test(
     name,

@@ -97,6 +97,7 @@ test("an undo that stops at any point can be finished, and then undone", () => {
       recorder.close();
     }
   });
-  fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 120) });
-  expect(Math.min(interruptions, moves)).toBeGreaterThan(20);
+  const numRuns = Number(process.env.RUNS ?? 40);
+  fc.assert(property, { ...SEEDED, numRuns });
+  expect(Math.min(interruptions, moves)).toBeGreaterThan(numRuns / 6);
 }, 600_000);

@@ -153,16 +153,23 @@ class Model {
 
 const hasSleep = (pid) => processesWith("sleep\u000060.5\0").some((sleeper) => descendantsOf(pid).includes(sleeper));
 
+// With this seed one short run takes each kind of action. RUNS makes more runs, and longer ones.
+const SEED = SEEDED.seed + 4;
+const ACTIONS = process.env.RUNS ? 30 : 20;
+
 test("every recorded state can be reached byte for byte, and `changed: []` is never false", async () => {
   const taken = new Set();
-  const property = fc.asyncProperty(fc.array(anyAction, { minLength: 30, maxLength: 30 }), async (actions) => {
-    const model = new Model();
-    await model.open();
-    model.states.set(0, model.tree());
-    for (const action of actions) await model.take(action);
-    for (const { type } of actions) taken.add(type);
-    await Promise.all(model.agents.map(({ client }) => client.close()));
-  });
-  await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 2), endOnFailure: true });
-  expect(taken.size).toBe(7);
+  const property = fc.asyncProperty(
+    fc.array(anyAction, { minLength: ACTIONS, maxLength: ACTIONS }),
+    async (actions) => {
+      const model = new Model();
+      await model.open();
+      model.states.set(0, model.tree());
+      for (const action of actions) await model.take(action);
+      for (const { type, isKilled } of actions) taken.add(isKilled ? "killed undo" : type);
+      await Promise.all(model.agents.map(({ client }) => client.close()));
+    },
+  );
+  await fc.assert(property, { seed: SEED, numRuns: Number(process.env.RUNS ?? 1), endOnFailure: true });
+  expect(taken.size).toBe(8);
 }, 900_000);

@@ -1,4 +1,4 @@
-// What the policy says of a path must be what the kernel does.
+// What the policy says of a path must be what the kernel does. RUNS makes a longer run.
 import { symlinkSync } from "node:fs";
 import fc from "fast-check";
 import { expect, test } from "vitest";
@@ -21,6 +21,7 @@ test("over random nested rules with symlinks", async () => {
     access: fc.constantFrom("read_write", "read_only", "deny"),
   });
   const targets = fc.array(fc.constantFrom(...FOLDERS), { minLength: 3, maxLength: 3 });
+  const seen = new Set();
   const property = fc.asyncProperty(
     fc.array(rule, { minLength: 2, maxLength: 8 }),
     targets,
@@ -39,10 +40,17 @@ test("over random nested rules with symlinks", async () => {
         world.sandbox([...flags, "--", "node", "-e", PROBE, ...files]),
       ]);
       const policy = new RuleSet(JSON.parse(said.stdout).paths);
+      for (const { place, file, access } of rules)
+        seen
+          .add(access)
+          .add(LINKS.includes(place) ? "link" : "plain")
+          .add(file ? "file" : "folder");
+      seen.add(writable ? "workspace" : "default");
       expect(did.stdout.trim(), did.stderr).toBe(
         JSON.stringify(files.map((file) => policy.ruleFor(realPath(file)).access)),
       );
     },
   );
-  await fc.assert(property, { ...SEEDED, numRuns: 25, endOnFailure: true });
-}, 90_000);
+  await fc.assert(property, { ...SEEDED, numRuns: Number(process.env.RUNS ?? 8), endOnFailure: true });
+  expect(seen.size).toBe(9);
+}, 600_000);

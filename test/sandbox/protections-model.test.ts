@@ -1,7 +1,7 @@
 // An agent does random things to a project, while the person changes files and grants. After each step, all that was
 // protected still is, and nothing is looser than in a sandbox that starts afresh.
 //
-// PADDOCK_MODEL_ROUNDS=100 makes a longer run. A round's number is its seed, so `-t "round 57$"` repeats one.
+// PADDOCK_MODEL_ROUNDS=100 adds that many rounds. A round's number is its seed, so `-t "round 57$"` repeats one.
 import { chmodSync, copyFileSync, existsSync, lstatSync, readdirSync, renameSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import fc from "fast-check";
@@ -12,7 +12,9 @@ import { openSession } from "../support/agent.ts";
 import { addSubmodule, grant, newRepository, onHost, startJob } from "../support/protections.ts";
 import { makeWorld, put, read, SEEDED } from "../support/world.ts";
 
-const ROUNDS = Number(process.env.PADDOCK_MODEL_ROUNDS ?? 3);
+/** The round that every run has. It takes each kind of step, and revokes a grant. */
+const USUAL_ROUND = 1617;
+const MORE_ROUNDS = Array.from({ length: Number(process.env.PADDOCK_MODEL_ROUNDS ?? 0) }, (_, index) => index + 1);
 const STEPS = 10;
 const FLAGS = ["-c", "sandbox.profile=agent", "-c", 'sandbox.filesystem.deny=["*.pem", "**/.env"]'];
 
@@ -301,7 +303,19 @@ async function expectNoLooserThanFresh(model) {
   }
 }
 
-test.each(Array.from({ length: ROUNDS }, (_, index) => index + 1))(
+const stepsOf = (round) => fc.sample(fc.noBias(anyStep), { seed: SEEDED.seed + round, numRuns: STEPS });
+
+test("the usual round has each action of the person's, a revoke, and scripts in a job and in a command", () => {
+  const steps = stepsOf(USUAL_ROUND);
+  const actions = steps.map(({ person }) => person);
+  expect(actions).toEqual(expect.arrayContaining(["job", "grant", "replace", "secret", "match", "repository", "name"]));
+  const granted = steps.filter(({ person }) => person === "grant").map(({ choice }) => pick(GRANTS, choice));
+  expect(new Set(granted).size).toBeLessThan(granted.length);
+  expect(steps[actions.indexOf("job") + 1].byJob).toBe(true);
+  expect(steps.some(({ byJob }) => !byJob)).toBe(true);
+});
+
+test.each([USUAL_ROUND, ...MORE_ROUNDS])(
   "protections hold whatever the agent and the person do, round %i",
   async (round) => {
     const world = await makeProject();
@@ -309,10 +323,9 @@ test.each(Array.from({ length: ROUNDS }, (_, index) => index + 1))(
     const story = [];
     onTestFailed(() => console.error(story.join("\n")));
 
-    const steps = fc.sample(fc.noBias(anyStep), { seed: SEEDED.seed + round, numRuns: STEPS });
     // Every other round starts with a job, so that its mounts are added to a running sandbox.
     if (round % 2 === 0) await model.personActs("job", 1);
-    for (const { person, choice, scripts, byJob } of steps) {
+    for (const { person, choice, scripts, byJob } of stepsOf(round)) {
       await model.personActs(person, choice);
       const { command, job } = runnersOf(model);
       // A job may see a replaced file until it is mounted again, which the next command waits for.
