@@ -1,3 +1,4 @@
+import { readdirSync, readFileSync } from "node:fs";
 import { defineConfig } from "vitest/config";
 import { BaseSequencer } from "vitest/node";
 
@@ -11,10 +12,21 @@ class WaitFirst extends BaseSequencer {
   }
 }
 
+// Another suite needs more than `npm test` installs, and has a script of its own.
+const suffix = `.${process.env.PADDOCK_SUITE ?? "test"}.ts`;
+const files = readdirSync(new URL("test", import.meta.url), { recursive: true })
+  .filter((name) => name.endsWith(suffix))
+  .map((name) => `test/${name.replaceAll("\\", "/")}`);
+
+// Files share their workers, since a new one must load everything again. A file that mocks a module needs its own.
+const mocks = (file) => /\bvi\.(mock|doMock)\(/.test(readFileSync(new URL(file, import.meta.url), "utf8"));
+
 export default defineConfig({
   test: {
-    // Another suite needs more than `npm test` installs, and has a script of its own.
-    include: [`test/**/*.${process.env.PADDOCK_SUITE ?? "test"}.ts`],
+    projects: [
+      { extends: true, test: { name: "shared", include: files.filter((file) => !mocks(file)), isolate: false } },
+      { extends: true, test: { name: "mocking", include: files.filter(mocks) } },
+    ],
     testTimeout: 30_000,
     hookTimeout: 30_000,
     maxWorkers: 3,
