@@ -27,6 +27,7 @@ export default defineConfig({
       { extends: true, test: { name: "shared", include: files.filter((file) => !mocks(file)), isolate: false } },
       { extends: true, test: { name: "mocking", include: files.filter(mocks) } },
     ],
+    globalSetup: "test/support/global-setup.ts",
     testTimeout: 30_000,
     hookTimeout: 30_000,
     maxWorkers: 3,

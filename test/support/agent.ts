@@ -5,7 +5,7 @@ import { Client } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { vi } from "vitest";
 import { ANSWER_GUARD_MS } from "../../src/base/limits.ts";
-import { PADDOCK } from "./world.ts";
+import { PADDOCK, preloadFor } from "./world.ts";
 
 export const eventually = (check) => vi.waitUntil(check, { timeout: 15_000, interval: 10 });
 export const pastGuard = () => sleep(ANSWER_GUARD_MS + 50);
@@ -16,7 +16,7 @@ export async function connectAgent(
   { env = {}, client: options = {}, bin = PADDOCK, under = [], name = "test", cwd = world.root } = {},
 ) {
   const client = new Client({ name, version: "1" }, options);
-  const [command, ...rest] = [...under, process.execPath, bin, "mcp", ...args];
+  const [command, ...rest] = [...under, process.execPath, ...preloadFor(under), bin, "mcp", ...args];
   const transport = new StdioClientTransport({
     command,
     args: rest,

@@ -1,11 +1,11 @@
 import { spawn } from "@lydell/node-pty";
 import xterm from "@xterm/headless";
 import { eventually } from "./agent.ts";
-import { PADDOCK } from "./world.ts";
+import { PADDOCK, preloadFor } from "./world.ts";
 
 /** Runs Paddock on a real pseudo-terminal, and reads it through a terminal emulator. */
 export function inTerminal(world, args, { cols = 100, rows = 40, env = {}, under = [] } = {}) {
-  const [program, ...rest] = [...under, process.execPath, PADDOCK, ...args];
+  const [program, ...rest] = [...under, process.execPath, ...preloadFor(under), PADDOCK, ...args];
   const terminal = new xterm.Terminal({ cols, rows, scrollback: 10_000, allowProposedApi: true });
   const pty = spawn(program, rest, {
     cols,

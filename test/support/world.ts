@@ -25,6 +25,10 @@ import { removeTree } from "../../src/os/scratch.ts";
 /** PADDOCK_TEST_BIN runs the tests on another build, to show that a new test fails on an older one. */
 export const PADDOCK = process.env.PADDOCK_TEST_BIN ?? fileURLToPath(new URL("../../dist/paddock.js", import.meta.url));
 
+/** Makes `paddock` start faster; see compiled.cjs. A start under a wrapper, which may hide that file, goes without. */
+export const preloadFor = (under) =>
+  process.env.PADDOCK_TEST_PRELOAD && under.length === 0 ? ["--require", process.env.PADDOCK_TEST_PRELOAD] : [];
+
 export function put(path, content, mode?) {
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(path, content, { mode });
@@ -94,7 +98,7 @@ export function makeWorld({
 
     /** `under` is a command line that wraps it. */
     paddock(args, { under = [], ...options } = {}) {
-      const [program, ...rest] = [...under, process.execPath, PADDOCK, ...args];
+      const [program, ...rest] = [...under, process.execPath, ...preloadFor(under), PADDOCK, ...args];
       return world.spawn(program, rest, options);
     },
     run: (args, options = {}) => finished(world.paddock(args, options), options.input),
