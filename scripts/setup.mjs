@@ -30,8 +30,11 @@ const TEST_PROGRAMS = {
 // Only Debian packages it.
 if (existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8")))
   TEST_PROGRAMS["chromium-headless-shell"] = "chromium-headless-shell";
+// What Chromium recommends includes a printing system and a notification daemon. The tests need only these.
+const RECOMMENDED = "ca-certificates fonts-liberation less libc6-dev patch procps";
+const APT_OPTIONS = process.argv.includes("--tests") ? ` --no-install-recommends ${RECOMMENDED}` : "";
 const INSTALLERS = [
-  ["apt-get", "apt-get update -qq && apt-get install -y"],
+  ["apt-get", `apt-get update -qq && apt-get install -y${APT_OPTIONS}`],
   ["dnf", "dnf install -y"],
   ["pacman", "pacman -S --needed --noconfirm"],
   ["zypper", "zypper --non-interactive install"],
@@ -81,6 +84,7 @@ if (major < 20 || (major === 20 && minor < 19)) fail(`Node 20.19 or later is nee
 if (process.platform === "linux" && !process.argv.includes("--build-only")) {
   await installPrograms({ ...SANDBOX_PROGRAMS, ...(process.argv.includes("--tests") ? TEST_PROGRAMS : {}) });
 }
+if (process.argv.includes("--programs-only")) process.exit();
 
 // The flags undo what `npm install -g` passes down to `prepare`.
 if (
