@@ -28,6 +28,15 @@ jobs:
           # A throwaway runner. On your own machine, follow `paddock doctor`, which gives bwrap alone a profile.
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
           bash .ci/run
+      - name: Linux, longer random runs, with the bundle loaded by Node alone
+        if: runner.os == 'Linux'
+        env:
+          PADDOCK_TEST_PRELOAD: ""
+        run: |
+          PADDOCK_MODEL_ROUNDS=3 FUZZ_RUNS=2000 npm test -- protections-model test/fuzz
+          RUNS=2 npm test -- history/model
+          RUNS=120 npm test -- history/interrupted
+          RUNS=25 npm test -- policy/kernel
       - name: macOS, on Seatbelt
         if: runner.os == 'macOS'
         run: npm test -- test/backends/behaviour test/backends/none test/fuzz
