@@ -2,7 +2,7 @@
 // bundle is kept from one start to the next. A copy of this file runs, in the folder that holds what is kept.
 const { readFileSync, renameSync, statSync, writeFileSync } = require("node:fs");
 const Module = require("node:module");
-const { basename, dirname, join } = require("node:path");
+const path = require("node:path");
 const { Script } = require("node:vm");
 
 const compile = Module.prototype._compile;
@@ -26,13 +26,13 @@ process.on("exit", () => {
 
 Module.prototype._compile = function (source, filename, ...rest) {
   // The program's own chunks, and not its entry.
-  if (dirname(filename) !== dirname(process.argv[1]) || filename === process.argv[1])
+  if (path.dirname(filename) !== path.dirname(process.argv[1]) || filename === process.argv[1])
     return compile.call(this, source, filename, ...rest);
-  const kept = join(__dirname, `${basename(filename)}-${statSync(filename).mtimeMs}`);
+  const kept = path.join(__dirname, `${path.basename(filename)}-${statSync(filename).mtimeMs}`);
   const cachedData = attempt(() => readFileSync(kept));
   const script = new Script(Module.wrap(source), { filename, cachedData });
   if (!cachedData) unkept.set(kept, script);
   const { exports } = this;
   const load = Module.createRequire(filename);
-  return script.runInThisContext().call(exports, exports, load, this, filename, dirname(filename));
+  return script.runInThisContext().call(exports, exports, load, this, filename, path.dirname(filename));
 };
