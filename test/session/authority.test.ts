@@ -24,7 +24,16 @@ function ask(world, request) {
   const approvals = new Approvals(timeline);
   const sandbox = { launchers: { find: () => undefined }, writableRoots: () => [] };
   const settings = defaultSettings("agent");
-  const options = { cwd: world.outside, home: world.home, inherited: world.env, settings, approvals, sandbox };
+  const credentials = { replacements: () => [] };
+  const options = {
+    cwd: world.outside,
+    home: world.home,
+    inherited: world.env,
+    settings,
+    approvals,
+    sandbox,
+    credentials,
+  };
   const launch = requestUnconfined(options, request, "pipe");
   return {
     launch,
