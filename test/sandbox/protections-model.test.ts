@@ -279,7 +279,14 @@ async function expectNoLooserThanFresh(model) {
   const entries = [world.project, world.outside].flatMap(entriesBelow);
   noteAgentRepositories(model, entries);
   const isAgents = (path) => [...model.agentRepositories].some((top) => isWithin(path, top));
-  const attempts = entries.flatMap((path) =>
+  // A link that the agent makes hides nothing in its session. A fresh sandbox takes it for the person's.
+  const linked = entries
+    .filter((path) => lstatSync(path).isDirectory())
+    .map((folder) => join(folder, ".env"))
+    .filter((path) => lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink())
+    .map((link) => realPath(link));
+  const compared = entries.filter((path) => !linked.some((target) => isWithin(path, target)));
+  const attempts = compared.flatMap((path) =>
     isAgents(path) || model.isCopied(path)
       ? [["read", path]]
       : [
