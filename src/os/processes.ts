@@ -1,38 +1,52 @@
 // Who descends from whom, and a mark on a process that all its descendants inherit.
 import { createRequire } from "node:module";
 import { unless } from "../base/errors.ts";
+import { KIB } from "../base/limits.ts";
 import { listProcesses, readProcessFile } from "./linux.ts";
 import { native } from "./native.ts";
 
+const getpagesize = native("int getpagesize()");
 const getrlimit = native("int getrlimit(int, void *)");
 const setrlimit = native("int setrlimit(int, void *)");
 
 // Linux has not enforced this limit since 2.4, and it survives fork, exec and setsid.
 const RLIMIT_LOCKS = 10;
+/** In /proc/PID/stat, counted from the state. */
+const RESIDENT_PAGES_FIELD = 21;
 const FIRST_TAG = 1_000_000_000;
 
 export interface ProcessRow {
   pid: number;
   parent: number;
   group: number;
+  residentBytes: number;
 }
 
 function linuxProcessTable(): ProcessRow[] {
+  const pageBytes = getpagesize();
   return listProcesses("/proc").flatMap((pid) => {
     const stat = readProcessFile(`/proc/${pid}`, "stat");
     if (!stat) return [];
     // The program's name comes first, and may hold anything.
-    const [, parent, group] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
-    return [{ pid, parent: Number(parent), group: Number(group) }];
+    const fields = stat
+      .slice(stat.lastIndexOf(")") + 2)
+      .split(" ")
+      .map(Number);
+    const [, parent = 0, group = 0] = fields;
+    return [{ pid, parent, group, residentBytes: (fields[RESIDENT_PAGES_FIELD] ?? 0) * pageBytes }];
   });
 }
 
 export function processTable(): ProcessRow[] {
   if (process.platform === "linux") return linuxProcessTable();
   const { spawnSync } = createRequire(import.meta.url)("node:child_process") as typeof import("node:child_process");
-  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid="], { encoding: "utf8" });
-  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+)/g), (match) => match.slice(1).map(Number));
-  return rows.flatMap(([pid = 0, parent = 0, group = 0]) => (pid === listing.pid ? [] : [{ pid, parent, group }]));
+  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,rss="], { encoding: "utf8" });
+  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+) +(\d+)/g), (match) =>
+    match.slice(1).map(Number),
+  );
+  return rows.flatMap(([pid = 0, parent = 0, group = 0, kibibytes = 0]) =>
+    pid === listing.pid ? [] : [{ pid, parent, group, residentBytes: kibibytes * KIB }],
+  );
 }
 
 /** These processes, and all below them. */

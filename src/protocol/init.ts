@@ -26,7 +26,7 @@ const id = z.int();
 
 export const initReportSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("ready") }),
-  z.object({ type: z.literal("started"), id }),
+  z.object({ type: z.literal("started"), id, pid: z.int() }),
   z.object({ type: z.literal("failed"), id, error: failureSchema, status: z.literal([126, 127]).optional() }),
   /** The program's own end. `gone` follows when the last process that it started has ended too. */
   z.object({ type: z.literal("exited"), id, code: z.int() }),

@@ -1,6 +1,7 @@
 // Carries out what the person says, from any screen.
 import { failureOf, PaddockError } from "../base/errors.ts";
 import { GAPS } from "../boundary/policy/gaps.ts";
+import { describeLimits } from "../explain/limits.ts";
 import { DiskSnapshot } from "../os/disk.ts";
 import type { ConnectOperator, Instruction, OperatorUpdate } from "../protocol/messages.ts";
 import type { Review } from "./history/review.ts";
@@ -13,12 +14,12 @@ export interface OperatedSession extends SessionParts {
 
 type InstructionOf<Type extends Instruction["type"]> = Extract<Instruction, { type: Type }>;
 
-async function statusLines({ id, settings, approvals, startup }: SessionParts): Promise<string[]> {
+async function statusLines({ id, settings, approvals, startup, sandbox }: SessionParts): Promise<string[]> {
   const lines = [`session  ${id}`, `mode     ${approvals.mode}`, `profile  ${settings.profile}`];
   try {
     const { name, gaps, notes } = await startup.ready();
     const gapLines = gaps.length > 0 ? gaps.map((gap) => `gap      ${gap}: ${GAPS[gap]}`) : ["gaps     none"];
-    return [...lines, `backend  ${name}`, ...gapLines, ...notes];
+    return [...lines, `backend  ${name}`, ...gapLines, `limits   ${describeLimits(sandbox.limits)}`, ...notes];
   } catch (error) {
     return [...lines, `backend  not running: ${failureOf(error).message}`, "gaps     none"];
   }

@@ -20,6 +20,7 @@ export async function sessionInfo(parts: SessionParts): Promise<object> {
       grant.kind === "port" ? { ...grant, url: network.urlOf(grant) } : grant,
     ),
     credentials: credentials.list(),
+    limits: sandbox.limits ?? {},
     withheld: sandbox.withheld(),
     jobs: jobs.live().map((job) => ({
       job_id: job.id,

@@ -3,6 +3,7 @@ import { PaddockError } from "../../base/errors.ts";
 import type { DiskSnapshot } from "../../os/disk.ts";
 import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
+import type { ProcessRow } from "../../os/processes.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { SignalTarget } from "../../protocol/init.ts";
 import type { GapName } from "../policy/gaps.ts";
@@ -57,6 +58,8 @@ export interface ProcessTree {
   signal(signal: NodeJS.Signals, whom: SignalTarget): void;
   /** SIGTERM to every process, a short wait, then SIGKILL. Resolves as `gone` does. */
   stop(): Promise<void>;
+  /** Its processes, by the host's numbers. Parents come before their children, and launchers are left out. */
+  members?(table: readonly ProcessRow[]): number[];
 }
 
 /** A launcher that has not started by now is taken to hang. A busy machine can need many seconds. */

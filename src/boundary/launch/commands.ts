@@ -11,6 +11,7 @@ import type { Grant } from "../../protocol/grants.ts";
 import type { Policy } from "../policy/resolve.ts";
 import { keepsChanging, revokedReason, type Backend, type Needs, type ProcessTree, type Program } from "./backend.ts";
 import { Init } from "./init.ts";
+import type { Limiter } from "./limits/index.ts";
 import type { PolicySource } from "./policy-source.ts";
 
 const MAX_ATTEMPTS = 8;
@@ -24,12 +25,13 @@ export interface CommandsOptions {
   onPolicy(policy: Policy): void;
   onStrays(tree: ProcessTree): void;
   warn(text: string): void;
+  limiter: Limiter | undefined;
 }
 
 export interface SpawnOptions {
   /** It gets a sandbox of its own, which is kept up to date like the commands'. */
   apart?: boolean;
-  /** Called before the sandbox stops the program, with the reason. */
+  /** Called when the sandbox stops the program, for a revoke or a limit, with the reason. */
   onRevoked?: (reason: string) => void;
 }
 
@@ -81,7 +83,10 @@ export class Commands {
     };
     const init = await Init.start((stdio) => launchShared(currentPolicy, { ...command, stdio }), {
       onJobGone: () => this.#afterJob(),
-      onStrays: (tree) => this.#options.onStrays(tree),
+      onStrays: (tree) => {
+        this.#options.limiter?.adopt(tree);
+        this.#options.onStrays(tree);
+      },
     });
     init.sandbox.onHostMount?.(() => this.tighten().catch((error: unknown) => this.#options.warn(messageOf(error))));
     const running = { init, grants, isApart };
@@ -137,7 +142,8 @@ export class Commands {
       try {
         const init = await this.#sandboxFor(needs(), options.apart ?? false);
         this.#options.source.setAgentRunning(true);
-        return await init.spawn(program, options.onRevoked);
+        const start = (): Promise<ProcessTree> => init.spawn(program, options.onRevoked);
+        return await (this.#options.limiter?.launch(init.pid, start, options.onRevoked) ?? start());
       } catch (error) {
         this.#restIfIdle();
         throw error;

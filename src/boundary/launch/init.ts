@@ -8,7 +8,9 @@ import { MIB, STOP_GRACE_MS } from "../../base/limits.ts";
 import { counter, Requests } from "../../base/requests.ts";
 import { openSocketPair, sendDescriptors } from "../../os/descriptors.ts";
 import { ProgramError } from "../../os/find-program.ts";
+import { statusField } from "../../os/linux.ts";
 import { readEnd, tailOf } from "../../os/pipes.ts";
+import { type ProcessRow, processTable, tagOf, withDescendants } from "../../os/processes.ts";
 import { initReportSchema, type InitOrder, type InitReport } from "../../protocol/init.ts";
 import {
   LAUNCH_TIMEOUT_MS,
@@ -35,6 +37,8 @@ interface Job {
   exited: Deferred<Exit>;
   ended: Deferred<void>;
   onRevoked?: (reason: string) => void;
+  /** The program's number inside the sandbox, which is its process group's too. */
+  pid?: number;
 }
 
 export class Init {
@@ -48,6 +52,7 @@ export class Init {
   readonly #jobs = new Map<number, Job>();
   readonly #ready = deferred();
   readonly #gone: Promise<void>;
+  #pid: number | undefined;
 
   private constructor(sandbox: SharedSandbox, control: number, descriptors: number, events: InitEvents) {
     this.sandbox = sandbox;
@@ -88,6 +93,36 @@ export class Init {
     return this.#jobs.size === 0;
   }
 
+  /** The init's number on the host. */
+  get pid(): number {
+    this.#pid ??= this.sandbox.tree.members?.(processTable())[0];
+    if (this.#pid === undefined) throw sandboxEnded();
+    return this.#pid;
+  }
+
+  /** The job of one of the init's children. What has shed its tag counts for the strays, or else for the oldest job. */
+  #ownerOf({ pid, group }: ProcessRow): number | undefined {
+    const ids = [...this.#jobs.keys()];
+    const tag = tagOf(pid);
+    if (tag !== undefined && this.#jobs.has(tag)) return tag;
+    const innerGroup = Number(statusField(`/proc/${pid}`, "NSpgid").at(-1) ?? group);
+    return ids.find((id) => this.#jobs.get(id)?.pid === innerGroup) ?? Math.min(...ids);
+  }
+
+  #membersOf(id: number, table: readonly ProcessRow[]): number[] {
+    // macOS hands an orphan to its own first process, so there a job is found by its group.
+    const isTop = (row: ProcessRow): boolean =>
+      process.platform === "linux"
+        ? row.parent === this.#pid && this.#ownerOf(row) === id
+        : row.group === this.#jobs.get(id)?.pid;
+    return this.isAlive
+      ? withDescendants(
+          table.filter(isTop).map(({ pid }) => pid),
+          table,
+        )
+      : [];
+  }
+
   #send(order: InitOrder): void {
     writeMessage(this.#control, order);
   }
@@ -101,6 +136,7 @@ export class Init {
       gone,
       lingers: async () => !(await settles(LINGER_MS, ended.promise)),
       signal: (signal, whom) => this.#send({ type: "signal", id, signal, whom }),
+      members: (table) => this.#membersOf(id, table),
       stop: async () => {
         if (this.#jobs.has(id)) this.#send({ type: "stop", id });
         if (!(await settles(STOP_GRACE_MS + LAUNCH_TIMEOUT_MS, ended.promise)))
@@ -124,8 +160,11 @@ export class Init {
     switch (report.type) {
       case "ready":
         return this.#ready.resolve();
-      case "started":
+      case "started": {
+        const job = this.#jobs.get(report.id);
+        if (job) job.pid = report.pid;
         return this.#starts.resolve(report.id);
+      }
       case "failed": {
         const { id, error, status } = report;
         return this.#starts.reject(

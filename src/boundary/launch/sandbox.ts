@@ -11,6 +11,7 @@ import { sandboxEnvironment, withheldNames, type Variables } from "../policy/env
 import { GapsError, type GapName } from "../policy/gaps.ts";
 import { withoutGitEditor } from "../policy/git-editor.ts";
 import { policyForHelper, type HelperRights } from "../policy/helpers.ts";
+import { hasLimits } from "../policy/limits.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { refusal } from "../policy/refusal.ts";
 import { isTooBroad, type HostFacts, type Policy, type PrivateArea } from "../policy/resolve.ts";
@@ -32,6 +33,7 @@ import { chooseBackend } from "./choose.ts";
 import type { Commands, SpawnOptions } from "./commands.ts";
 import { findHostFacts } from "./host-facts.ts";
 import { Launchers } from "./launchers.ts";
+import type { Limiter, LimitsInForce } from "./limits/index.ts";
 import { LonePrograms } from "./lone-programs.ts";
 import { PolicySource } from "./policy-source.ts";
 import { Storage } from "./storage.ts";
@@ -94,6 +96,7 @@ export class Sandbox {
   #storage: Storage | undefined;
   #backend: Backend | undefined;
   #commands: Commands | undefined;
+  #limiter: Limiter | undefined;
   #opening: Promise<Backend> | undefined;
   #restoring: Promise<void> = Promise.resolve();
   #closed = false;
@@ -126,6 +129,11 @@ export class Sandbox {
   /** The person's own variables, withheld ones included. */
   get inherited(): Variables {
     return this.#options.inherited;
+  }
+
+  /** Undefined when none is set, or nothing enforces them. */
+  get limits(): LimitsInForce | undefined {
+    return this.#limiter?.inForce;
   }
 
   writableRoots(): string[] {
@@ -221,6 +229,7 @@ export class Sandbox {
       await requireCanary(backend, this.policy(), storage.ownFolder("canary"), workspace);
     }
     this.#commands = undefined;
+    await this.#openLimiter(backend);
     if (oneShot || !backend.launchShared) return;
     const shared = await import("./commands.ts");
     this.#commands = new shared.Commands({
@@ -228,9 +237,20 @@ export class Sandbox {
       launchShared: backend.launchShared.bind(backend),
       onPolicy: (policy) => onPolicy?.(policy, source.newRepositories),
       onStrays: (tree) => onStrays?.(tree),
+      limiter: this.#limiter,
       warn,
     });
     await this.#commands.open(this.#needs());
+  }
+
+  async #openLimiter(backend: Backend): Promise<void> {
+    const { settings, inherited, oneShot = false, warn } = this.#options;
+    const { limits } = settings;
+    if (!hasLimits(limits) || this.#limiter) return;
+    if (backend.name === "none") return warn("sandbox.limits is not enforced, since there is no sandbox.");
+    const { Limiter } = await import("./limits/index.ts");
+    const hasOwnParent = oneShot || backend.launchShared !== undefined;
+    this.#limiter = await Limiter.open({ limits, inherited, find: this.launchers.find, hasOwnParent, warn });
   }
 
   /** Puts grants into force. Resolves when running jobs have the new ones, and those that had a revoked one have gone. */
@@ -332,10 +352,10 @@ export class Sandbox {
     const command: Command = { ...program, ...this.#needs(program), role: "program", cwd, env, file };
     // Only a second plan needs a second look at the disk.
     const policies = [first];
-    return this.#lone.launch(backend, () => policies.pop() ?? this.policy(), command, {
-      onRevoked: program.onRevoked,
-      endsWithGrants: true,
-    });
+    const { onRevoked } = program;
+    const start = (): Promise<ProcessTree> =>
+      this.#lone.launch(backend, () => policies.pop() ?? this.policy(), command, { onRevoked, endsWithGrants: true });
+    return this.#limiter?.launch(process.pid, start, onRevoked) ?? start();
   }
 
   async #spawnShared(commands: Commands, program: Program & SpawnOptions): Promise<ProcessTree> {
@@ -380,6 +400,7 @@ export class Sandbox {
     this.#lone.refuseMore();
     await this.#opening?.catch(() => {});
     await this.#closeBackend();
+    this.#limiter?.close();
     this.#source.close();
     this.#storage?.remove();
     this.#storage = undefined;

@@ -4,6 +4,7 @@ import type { GrantKind } from "../../protocol/grants.ts";
 import type { ConfiguredCredential } from "./credentials/credential.ts";
 import type { GapName } from "./gaps.ts";
 import { formatGlob, matchesGlob, type Glob } from "./globs.ts";
+import type { Limits } from "./limits.ts";
 import type { ProfileName } from "./profiles.ts";
 import type { Access } from "./rules.ts";
 
@@ -48,6 +49,7 @@ export interface Settings {
   environment: EnvironmentRules;
   unixSockets: "own" | "none";
   network: NetworkRules;
+  limits: Limits;
   /** What a session is granted as it starts. */
   grants: ConfiguredGrant[];
   credentials: ConfiguredCredential[];
@@ -73,6 +75,7 @@ export function defaultSettings(profile: ProfileName): Settings {
     environment: { pass: [], remove: [], set: {} },
     unixSockets: "own",
     network: { enabled: false, allow: [], deny: [] },
+    limits: {},
     grants: [],
     credentials: [],
     configFiles: [],

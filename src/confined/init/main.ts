@@ -22,8 +22,9 @@ const jobs = new JobTable(report);
 function spawn(order: SpawnOrder): void {
   const fds = receiveDescriptors(DESCRIPTORS_FD);
   try {
-    jobs.add(order.id, startCommand(order, fds));
-    report({ type: "started", id: order.id });
+    const pid = startCommand(order, fds);
+    jobs.add(order.id, pid);
+    report({ type: "started", id: order.id, pid });
   } catch (error) {
     const status = error instanceof ProgramError ? error.exitCode : undefined;
     report({ type: "failed", id: order.id, error: failureOf(error), status });

@@ -3,6 +3,7 @@ import { visible, visibleJson } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
 import { runCanary, type CanaryResult } from "../../boundary/launch/canary.ts";
 import { GAPS, type GapName } from "../../boundary/policy/gaps.ts";
+import { describeLimits } from "../../explain/limits.ts";
 import { describeOpenings } from "../../explain/openings.ts";
 import { realPath } from "../../os/disk.ts";
 import { findLocations } from "../../os/locations.ts";
@@ -64,6 +65,7 @@ async function examine(flags: ConfigFlags, report: Report): Promise<void> {
     notes.push(...backend.notes);
     checks.push({ name: "sandbox", ok: true, detail: `${backend.name} starts` });
     checks.push(...boundaryChecks(await runCanary(backend, sandbox.policy(), scratch.path, cwd)));
+    if (sandbox.limits) checks.push({ name: "limits", ok: true, detail: describeLimits(sandbox.limits) });
     notes.push(...describeOpenings(sandbox.policy().rules, settings, { cwd, home: realPath(locations.home) }));
   } finally {
     await close();

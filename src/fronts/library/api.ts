@@ -11,6 +11,8 @@ export interface SandboxPolicy {
   accept_gaps?: string[];
   filesystem?: { read_write?: string[]; read_only?: string[]; deny?: string[]; mask?: string[] };
   environment?: { pass?: string[]; remove?: string[]; set?: Record<string, string> };
+  /** For all programs together. `memory` is in bytes, or as in "4G". */
+  limits?: { memory?: string | number; processes?: number; cpus?: number };
   unix_sockets?: "own" | "none";
   network?: "restricted" | "enabled" | { proxy: { domains: { allow?: string[]; deny?: string[] } } };
 }
@@ -28,6 +30,8 @@ export interface SandboxedProcess {
   stderr: Readable;
   /** The program's status: 128 + N after signal N. Rejects when it never ran. */
   exited: Promise<number>;
+  /** Why the sandbox has stopped it, as for a limit. */
+  readonly note: string | undefined;
   /** Signals the program alone. Default: SIGTERM. */
   kill(signal?: NodeJS.Signals): void;
   /** Ends it and all that it started. */
@@ -38,6 +42,8 @@ export interface RunResult {
   exitCode: number;
   stdout: string;
   stderr: string;
+  /** Why the sandbox stopped it, as for a limit. */
+  note?: string;
   /** What the sandbox blocked. */
   denied: { kind: "write" | "read" | "network" | "env"; target: string }[];
 }

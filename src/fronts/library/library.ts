@@ -28,8 +28,10 @@ export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}
     const ends = [writeEnd(), readEnd(), readEnd()] as const;
     const [input, output, errors] = ends;
     const stdio = [input.childFd, output.childFd, errors.childFd] as const;
+    let note: string | undefined;
+    const onRevoked = (reason: string): void => void (note ??= reason);
     const tree = await confinement.sandbox
-      .spawn({ argv, cwd: resolve(workspace, cwd), env, stdio })
+      .spawn({ argv, cwd: resolve(workspace, cwd), env, stdio, onRevoked })
       .finally(() => closeChildEnds(ends))
       .catch((error: unknown) => {
         for (const { stream } of ends) stream.destroy();
@@ -45,6 +47,9 @@ export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}
       stdout: output.stream,
       stderr: errors.stream,
       exited,
+      get note() {
+        return note;
+      },
       kill: (signal = "SIGTERM") => tree.signal(signal, "program"),
       stop: () => tree.stop(),
     };
@@ -66,7 +71,8 @@ export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}
       ...tails,
       failed: exitCode !== 0,
     });
-    return { exitCode, stdout, stderr, denied: denied.map(({ kind, target }) => ({ kind, target })) };
+    const result = { exitCode, stdout, stderr, denied: denied.map(({ kind, target }) => ({ kind, target })) };
+    return child.note === undefined ? result : { ...result, note: child.note };
   };
 
   return { backend, gaps, spawn, run, close: () => confinement.close() };

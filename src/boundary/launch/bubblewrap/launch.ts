@@ -11,6 +11,7 @@ import { memoryFile } from "../../../os/linux.ts";
 import { entryPoint } from "../../../os/locations.ts";
 import { readEnd } from "../../../os/pipes.ts";
 import { spawnChild, type SpawnedChild } from "../../../os/spawn.ts";
+import { asFirstToKill } from "../../../os/usage.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import { keepsChanging, LAUNCH_TIMEOUT_MS, type Command } from "../backend.ts";
 import { orderFor, type LaunchOrder } from "../direct/messages.ts";
@@ -76,13 +77,9 @@ async function start(site: LaunchSite, policy: Policy, mounts: readonly Mount[],
     const options = optionsFile([...sandboxOptions(site, policy, mounts, inner, descriptors), ...signals]);
     const argv = [...(namespaces?.enter ?? []), bwrap, "--args", descriptors.pass(options), "--", ...inner.argv];
     const stdio = command.stdio.map((fd) => (fd === "ignore" ? "/dev/null" : fd));
-    child = spawnChild({
-      file: argv[0] ?? bwrap,
-      argv,
-      env: LAUNCHER_ENVIRONMENT,
-      stdio,
-      descriptors: descriptors.fds,
-    });
+    const spawn = (): SpawnedChild =>
+      spawnChild({ file: argv[0] ?? bwrap, argv, env: LAUNCHER_ENVIRONMENT, stdio, descriptors: descriptors.fds });
+    child = command.role === "helper" ? spawn() : asFirstToKill(spawn);
   } finally {
     descriptors.close();
   }
@@ -93,7 +90,7 @@ async function start(site: LaunchSite, policy: Policy, mounts: readonly Mount[],
     throw noAnswer(bwrap);
   }
   const first = outcome[1] ? outcome[0] : undefined;
-  return { tree: new NamespaceTree(bwrap, child, first, status.exitCode), first, mounts };
+  return { tree: new NamespaceTree(bwrap, child, first, status.exitCode, command.role !== "init"), first, mounts };
 }
 
 /** The agent may have left a symlink where a mount is to go. */

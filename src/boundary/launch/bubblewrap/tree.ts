@@ -13,6 +13,7 @@ import {
   statusField,
   visitNamespace,
 } from "../../../os/linux.ts";
+import { type ProcessRow, withDescendants } from "../../../os/processes.ts";
 import type { SpawnedChild } from "../../../os/spawn.ts";
 import type { SignalTarget } from "../../../protocol/init.ts";
 import type { Exit, ProcessTree } from "../backend.ts";
@@ -71,14 +72,23 @@ export class NamespaceTree implements ProcessTree {
   readonly exited: Promise<Exit>;
   readonly gone: Promise<void>;
   readonly #first: FirstProcess | undefined;
+  /** Whether the first process is bwrap's own. */
+  readonly #hasReaper: boolean;
   readonly #whenGone: (() => void)[] = [];
   #isEnding = false;
   #isGone = false;
   /** A handle on the namespace's first process, whose death ends all the others. */
   #handle: number | undefined;
 
-  constructor(bwrap: string, child: SpawnedChild, first: FirstProcess | undefined, exitCode: Status["exitCode"]) {
+  constructor(
+    bwrap: string,
+    child: SpawnedChild,
+    first: FirstProcess | undefined,
+    exitCode: Status["exitCode"],
+    hasReaper: boolean,
+  ) {
     this.#first = first;
+    this.#hasReaper = hasReaper;
     this.#handle = first && openProcess("/proc", first.pid);
     const namespace = this.#handle === undefined ? undefined : pidNamespaceOf(this.#folder);
     // It may have ended already, and its number have gone to another.
@@ -127,6 +137,12 @@ export class NamespaceTree implements ProcessTree {
       const innerPid = statusField(folder, "NSpid").at(-1);
       if (innerPid !== REAPER) visit(handle, innerPid, folder);
     });
+  }
+
+  members(table: readonly ProcessRow[]): number[] {
+    if (this.#handle === undefined || !this.#first) return [];
+    const all = withDescendants([this.#first.pid], table);
+    return this.#hasReaper ? all.slice(1) : all;
   }
 
   lingers(): Promise<boolean> {

@@ -10,6 +10,7 @@ import { openSocketPair } from "../../../os/descriptors.ts";
 import { cannotRun } from "../../../os/find-program.ts";
 import { exitCodeOf, sealDescriptors } from "../../../os/libc.ts";
 import { entryPoint } from "../../../os/locations.ts";
+import { withDescendants } from "../../../os/processes.ts";
 import type { Command, Exit, ProcessTree } from "../backend.ts";
 import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
 import {
@@ -85,6 +86,7 @@ export function spawnSupervised(order: LaunchOrder, stdio: Command["stdio"]): Pr
     gone: gone.promise,
     lingers: () => Promise.resolve(lingers),
     signal: (signal, whom) => void launched.then(() => send({ type: "signal", signal, whom })),
+    members: (table) => withDescendants(child.pid === undefined ? [] : [child.pid], table).slice(1),
     stop() {
       send({ type: "stop" });
       return gone.promise;

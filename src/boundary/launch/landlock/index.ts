@@ -5,6 +5,7 @@ import { landlockAbi, NETWORK_ABI, SCOPES_ABI, TRUNCATE_ABI, type LandlockPlan }
 import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import { isWithin } from "../../../os/paths.ts";
 import { compileFilter } from "../../../os/seccomp.ts";
+import { asFirstToKill } from "../../../os/usage.ts";
 import type { Grant } from "../../../protocol/grants.ts";
 import { NO_NEW_NAMES, type GapName } from "../../policy/gaps.ts";
 import { formatGlob } from "../../policy/globs.ts";
@@ -105,7 +106,8 @@ export function openLandlock(context: BackendContext): Backend {
       seccomp: compileFilter(landlockSeccompRules(mode, sharesMemory)).toString("base64"),
       brokered: mode === "loopback" ? { closedPorts: closedPorts() } : undefined,
     };
-    return spawnSupervised(order, command.stdio);
+    const spawn = (): ProcessTree => spawnSupervised(order, command.stdio);
+    return command.role === "helper" ? spawn() : asFirstToKill(spawn);
   }
 
   return {

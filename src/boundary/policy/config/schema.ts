@@ -5,6 +5,7 @@ import { KIB, MIB } from "../../../base/limits.ts";
 import { faultOfRule } from "../credentials/allow.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
+import { MIN_MEMORY, parseSize } from "../limits.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { holdsSecret } from "../secret-patterns.ts";
 import { BACKEND_NAMES } from "../settings.ts";
@@ -41,6 +42,19 @@ const webUrl = text.refine(
   (url) => /^https?:\/\/[^\s/]\S*$/i.test(url) && URL.canParse(url),
   "expected an http:// or https:// URL",
 );
+const NOT_A_SIZE = "takes a size of at least 16M, as in 512M or 4G";
+const NOT_A_COUNT = "takes a whole number from 1 to 4000000";
+const NOT_CPUS = "takes a number from 0.01 to 10000, as in 2 or 0.5";
+const limits = section({
+  memory: z
+    .union([z.string(), z.number()], NOT_A_SIZE)
+    .refine((size) => (parseSize(size) ?? 0) >= MIN_MEMORY, NOT_A_SIZE),
+  processes: z.int(NOT_A_COUNT).min(1, NOT_A_COUNT).max(4_000_000, NOT_A_COUNT),
+  // `2.0` and `0.50` reach here as text.
+  cpus: z
+    .union([z.number(), z.string()], NOT_CPUS)
+    .refine((cpus) => Number(cpus) >= 0.01 && Number(cpus) <= 10_000, NOT_CPUS),
+});
 const profile = z.enum(PROFILE_NAMES);
 
 // What is written here by mistake may be the token itself, so no message repeats it.
@@ -105,6 +119,7 @@ export const configSchema = section({
       remove: names.describe("Variables that are removed"),
       set: z.record(names.element, scalar.nullable()).describe("Variables that are set"),
     }),
+    limits: limits.describe("For all commands together. Default: none"),
     unix_sockets: z.enum(["own", "none"]).describe("Whether programs may use Unix sockets of their own. Default: own"),
     network: z.union([
       z.enum(["restricted", "enabled"]),

@@ -4,6 +4,7 @@ import type { Disk } from "../../../os/disk-view.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
 import { isWithin, type Origin } from "../../../os/paths.ts";
+import { parseSize } from "../limits.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { secretLocations } from "../secrets.ts";
 import { BACKEND_NAMES, defaultSettings, type Settings } from "../settings.ts";
@@ -51,6 +52,11 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
   const denied = entries("sandbox.filesystem.deny").map((entry) => deniedBy(entry, disk));
   const masked = entries("sandbox.filesystem.mask").map((entry) => deniedBy(entry, disk));
   const set = [...values.keys()].filter((key) => key.startsWith(SET_PREFIX));
+  const limit = (name: string): number | undefined => {
+    const [text] = texts(`sandbox.limits.${name}`);
+    if (text === undefined) return undefined;
+    return name === "memory" ? parseSize(text) : Number(text);
+  };
   const [executable] = paths("browser.executable");
   const credentials = configuredCredentials(values, origin, disk);
   const tokenFiles = credentials.flatMap(({ from }) => (from && "file" in from ? [from.file] : []));
@@ -77,6 +83,7 @@ export function toSettings(values: Values, use: Use, origin: Origin, disk: Disk)
       allow: texts("sandbox.network.proxy.domains.allow").map(normalizePattern),
       deny: texts("sandbox.network.proxy.domains.deny").map(normalizePattern),
     },
+    limits: { memory: limit("memory"), processes: limit("processes"), cpus: limit("cpus") },
     grants: use === "session" ? configuredGrants(values, origin, disk) : [],
     credentials,
     maxResultBytes: Number(one("session.max_result_bytes") ?? defaults.maxResultBytes),
