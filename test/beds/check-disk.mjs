@@ -1,0 +1,25 @@
+// Builds the disk that the VM mounts at /bed: the built checkout, one check's script, and that check's inputs.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { CHECKOUT, output, run } from "./host.mjs";
+
+function copyCheckout(target) {
+  // Ignored files stay out, since .env and workspaces/ are the developer's own.
+  const listed = output("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: CHECKOUT });
+  const files = listed.split("\0").filter((path) => path && existsSync(join(CHECKOUT, path)));
+  mkdirSync(target);
+  run("cp", ["-a", "--parents", ...files, "dist", "node_modules", target], { cwd: CHECKOUT });
+  run("chown", ["-R", "1000:1000", target]);
+}
+
+export async function checkDisk(scratch, check, architecture) {
+  const bed = join(scratch, "bed");
+  mkdirSync(join(bed, "inputs"), { recursive: true });
+  await check.prepare?.({ inputs: join(bed, "inputs"), architecture });
+  copyCheckout(join(bed, "paddock"));
+  writeFileSync(join(bed, "user"), check.user);
+  writeFileSync(join(bed, "check.sh"), check.script);
+  const disk = join(scratch, "check.ext4");
+  run("mkfs.ext4", ["-q", "-O", "^has_journal", "-d", bed, disk, "16G"]);
+  return disk;
+}
