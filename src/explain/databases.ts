@@ -16,7 +16,7 @@ const WAL_VERSION = 2;
 
 function journalModeOf(path: string): "wal" | "rollback" | undefined {
   const flags = constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOFOLLOW;
-  const fd = unless(["ENOENT", "EACCES", "ELOOP"], () => openSync(path, flags));
+  const fd = unless(["ENOENT", "EACCES", "EPERM", "ELOOP"], () => openSync(path, flags));
   if (fd === undefined) return undefined;
   const header = Buffer.alloc(WRITE_VERSION_OFFSET + 1);
   try {

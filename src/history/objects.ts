@@ -20,7 +20,7 @@ export class Objects {
   }
 
   #read(hash: string): Buffer | undefined {
-    return unless(["ENOENT", "EISDIR", "EACCES", "EIO"], () => readFileSync(this.pathOf(hash)));
+    return unless(["ENOENT", "EISDIR", "EACCES", "EPERM", "EIO"], () => readFileSync(this.pathOf(hash)));
   }
 
   /** Undefined when it is missing or damaged. */

@@ -34,7 +34,7 @@ export function checkSize(argv: readonly string[], env: Record<string, string>):
 export const OWN_VIEW: Pick<DiskSnapshot, "stats" | "realPath"> = {
   realPath: (path) => path,
   stats: (path) =>
-    unless(["EACCES", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => statSync(path, { throwIfNoEntry: false })),
+    unless(["EACCES", "EPERM", "ENOTDIR", "ELOOP", "ENAMETOOLONG"], () => statSync(path, { throwIfNoEntry: false })),
 };
 
 /** The file that `execvp` would run. */

@@ -33,7 +33,9 @@ export function listProjects({ state }: Locations): Project[] {
     .filter((name) => name.endsWith(".json"))
     .flatMap(
       (name) =>
-        unless(["io_error", "ENOENT", "EACCES", "EISDIR"], () => readRecord(join(folder, name), projectSchema)) ?? [],
+        unless(["io_error", "ENOENT", "EACCES", "EPERM", "EISDIR"], () =>
+          readRecord(join(folder, name), projectSchema),
+        ) ?? [],
     );
 }
 

@@ -15,7 +15,9 @@ const SYSTEM_FOLDERS =
 export function isExecutable(path: string): boolean {
   // Most folders on a PATH lack it, and an exception costs far more than a look.
   if (!existsSync(path)) return false;
-  return unless(["EACCES", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(path, constants.X_OK) ?? true) === true;
+  return (
+    unless(["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(path, constants.X_OK) ?? true) === true
+  );
 }
 
 export function isSteerable(disk: DiskSnapshot, path: string, writableRoots: readonly string[]): boolean {

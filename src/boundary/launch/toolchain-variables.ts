@@ -70,7 +70,7 @@ export function uvVariables(context: PrivatePlaces): Record<string, string> {
 /** `fnm use` replaces a link that belongs to the person's shell. The sandbox gets a link of its own, as each shell does. */
 export function fnmVariables({ inherited, moved, source }: PrivatePlaces): Record<string, string> {
   const { FNM_MULTISHELL_PATH: link, PATH = "" } = inherited;
-  const version = link && unless(["ENOENT", "EINVAL", "EACCES", "ENOTDIR"], () => readlinkSync(link));
+  const version = link && unless(["ENOENT", "EINVAL", "EACCES", "EPERM", "ENOTDIR"], () => readlinkSync(link));
   if (!link || !version) return {};
   if (source) {
     mkdirSync(join(source, "fnm"), { recursive: true });

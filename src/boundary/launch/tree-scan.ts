@@ -34,14 +34,17 @@ function describe(bytes: string, kind: EntryKind): Found {
 const onDisk = (bytes: string): Buffer => Buffer.from(bytes, "latin1");
 
 function statsOf(bytes: string): Stats | undefined {
-  return unless(["ENOTDIR", "EACCES", "ELOOP", "ENAMETOOLONG"], () =>
+  return unless(["ENOTDIR", "EACCES", "EPERM", "ELOOP", "ENAMETOOLONG"], () =>
     lstatSync(onDisk(bytes), { throwIfNoEntry: false }),
   );
 }
 
 function isSearchable(folder: string): boolean {
   return (
-    unless(["EACCES", "ENOENT", "ENOTDIR", "ELOOP"], () => accessSync(onDisk(folder), constants.X_OK) ?? true) ?? false
+    unless(
+      ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP"],
+      () => accessSync(onDisk(folder), constants.X_OK) ?? true,
+    ) ?? false
   );
 }
 

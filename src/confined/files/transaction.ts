@@ -51,7 +51,7 @@ export function writeDraft(draft: string | Buffer, content: Buffer, mode: number
   }
 }
 
-/** A file that was granted by itself is a mount point in a read-only folder, and cannot be replaced. */
+/** A file that was granted by itself lies in a read-only folder, and cannot be replaced. */
 export function writeInPlace(path: string | Buffer, content: Buffer): void {
   const fd = openSync(path, "r+");
   const put = (bytes: Buffer): void => {
@@ -88,7 +88,7 @@ class StagedWrite {
     if (!content) return;
     const exists = lstatSync(this.#target, { throwIfNoEntry: false }) !== undefined;
     this.#inPlace = !unless(
-      exists ? ["EROFS", "EACCES"] : [],
+      exists ? ["EROFS", "EACCES", "EPERM"] : [],
       () => writeDraft(this.#draft, content, this.write.mode) ?? true,
     );
   }
@@ -110,7 +110,7 @@ class StagedWrite {
   }
 
   close(): void {
-    unless(["EROFS", "EACCES"], () => rmSync(this.#draft, { force: true }));
+    unless(["EROFS", "EACCES", "EPERM"], () => rmSync(this.#draft, { force: true }));
     this.#folder.close();
   }
 }

@@ -21,13 +21,13 @@ const UNREADABLE = ["EACCES", "EPERM", "ENOENT", "ENOTDIR", "ELOOP", "EINVAL", "
 /** A path with one character for each byte, as the file system calls take it. */
 export const onDisk = (path: string): string | Buffer => (isAscii(path) ? path : Buffer.from(path, "latin1"));
 
-/** `closed` when a folder on the way cannot be searched. */
+/** `closed` when a folder on the way cannot be searched, or Seatbelt hides the path. */
 export function statOf(path: string): Stats | "absent" | "closed" {
   try {
     return lstatSync(onDisk(path), { throwIfNoEntry: false }) ?? "absent";
   } catch (error) {
     const errno = errnoOf(error) ?? "";
-    if (errno === "EACCES") return "closed";
+    if (errno === "EACCES" || errno === "EPERM") return "closed";
     if (["ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(errno)) return "absent";
     throw error;
   }

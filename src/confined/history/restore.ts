@@ -104,7 +104,7 @@ export class Restore {
     if (!before || (after && isFolder(before) === isFolder(after))) return;
     if (isFolder(before)) {
       rmSync(enter(path + sep + DRAFT), { force: true });
-      const isRemoved = unless(["ENOTEMPTY", "EBUSY", "EEXIST"], () => rmdirSync(enter(path)) ?? true);
+      const isRemoved = unless(["ENOTEMPTY", "EBUSY", "EEXIST", "EPERM"], () => rmdirSync(enter(path)) ?? true);
       if (!isRemoved) return void this.stayed.set(path, after && "changed");
     } else {
       if (!this.#isStillAsChecked(task)) return;
@@ -121,11 +121,11 @@ export class Restore {
       replaceFile(DRAFT, name);
     } catch (error) {
       const errno = errnoOf(error) ?? "";
-      unless(["EROFS", "EACCES"], () => rmSync(DRAFT, { force: true }));
+      unless(["EROFS", "EACCES", "EPERM"], () => rmSync(DRAFT, { force: true }));
       if (errno === "EEXIST") return this.#write(path, entry, content);
-      // A file that was granted by itself is a mount point in a read-only folder.
-      const isMounted = ["EROFS", "EBUSY"].includes(errno) && entry.kind === "file";
-      if (!isMounted || !lstatSync(name, { throwIfNoEntry: false })?.isFile()) throw error;
+      // A file that was granted by itself lies in a read-only folder, and may be a mount point.
+      const isAlone = ["EROFS", "EBUSY", "EACCES", "EPERM"].includes(errno) && entry.kind === "file";
+      if (!isAlone || !lstatSync(name, { throwIfNoEntry: false })?.isFile()) throw error;
       writeInPlace(name, content);
       chmodSync(name, entry.mode);
     }
@@ -148,9 +148,9 @@ export class Restore {
     withFolder(parentOf(from), (pinned) => replaceFile(onDisk(toBytes(pinned) + sep + basename(from)), enter(to)));
   }
 
-  /** A folder that holds a denied path is a mount point here, and cannot be moved. */
+  /** A folder that holds a denied path cannot be moved: it is a mount point here, or Seatbelt pins it. */
   #park({ from, to, parking }: ParkedMove): void {
-    const isParked = unless(["EXDEV", "EBUSY"], () => this.#rename(from, parking) ?? true);
+    const isParked = unless(["EXDEV", "EBUSY", "EPERM"], () => this.#rename(from, parking) ?? true);
     if (!isParked) this.stayed.set(from, "unmovable").set(to, undefined);
   }
 

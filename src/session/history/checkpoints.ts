@@ -294,7 +294,7 @@ export class Checkpoints {
   newsFor(client: Client | undefined): string | undefined {
     if (!this.#enabled) return undefined;
     // A journal that cannot be read fails the next snapshot, which says so.
-    unless(["io_error", "EACCES", "ENOTDIR", "EISDIR", "EIO"], () => this.#catchUp());
+    unless(["io_error", "EACCES", "EPERM", "ENOTDIR", "EISDIR", "EIO"], () => this.#catchUp());
     return this.#news.takeFor(client?.id ?? "");
   }
 

@@ -19,7 +19,8 @@ interface Place {
   persons: string;
 }
 
-const namesIn = (folder: string): string[] => unless(["ENOENT", "ENOTDIR", "EACCES"], () => readdirSync(folder)) ?? [];
+const namesIn = (folder: string): string[] =>
+  unless(["ENOENT", "ENOTDIR", "EACCES", "EPERM"], () => readdirSync(folder)) ?? [];
 
 export class AgentHome {
   /** For all projects. */

@@ -25,7 +25,9 @@ const timeOf = (path: string): number => lstatSync(path, { throwIfNoEntry: false
 function readOwn(path: string): Table | undefined {
   if (!lstatSync(path, { throwIfNoEntry: false })) return {};
   const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
-  const fd = unless(["ENOENT", "ELOOP", "EACCES", "ENXIO"], () => openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
+  const fd = unless(["ENOENT", "ELOOP", "EACCES", "EPERM", "ENXIO"], () =>
+    openSync(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK),
+  );
   if (fd === undefined) return undefined;
   try {
     const stats = fstatSync(fd);

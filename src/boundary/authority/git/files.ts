@@ -34,7 +34,10 @@ export function pinned<Result>(path: string, action: (pinnedPath: string) => Res
 export function readText(path: string): string | undefined {
   const open = (at: string): number | "absent" =>
     unless(["ENOENT"], () => openSync(at, O_RDONLY | O_NOFOLLOW | O_NONBLOCK)) ?? "absent";
-  const fd = unless(["ELOOP", "EACCES", "ENXIO"], () => unless(["ENOENT"], () => pinned(path, open)) ?? "absent");
+  const fd = unless(
+    ["ELOOP", "EACCES", "EPERM", "ENXIO"],
+    () => unless(["ENOENT"], () => pinned(path, open)) ?? "absent",
+  );
   if (typeof fd !== "number") return fd && "";
   try {
     const stats = fstatSync(fd);
