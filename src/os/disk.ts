@@ -158,6 +158,17 @@ export class DiskSnapshot implements Disk {
     return stats ? { kind: kindOf(stats), identity: identityOf(stats) } : { kind: "absent" };
   }
 
+  /** For a path whose folder is real already, and which is no symlink. */
+  #spelledAsOnDisk(path: string): string {
+    // On Windows, GIT~1 is another name for .git.
+    if (process.platform === "win32" && basename(path).includes("~") && this.stats(path))
+      return realpathSync.native(path);
+    if (process.platform !== "darwin" || !this.stats(path)) return path;
+    // macOS ignores case, and how accents are composed.
+    const spelled = unless(UNREACHABLE, () => realpathSync.native(path));
+    return spelled !== undefined && dirname(spelled) === dirname(path) ? spelled : path;
+  }
+
   #walk(path: string, links: Link[]): string {
     let current = parse(path).root;
     const pending = path.slice(current.length).split(sep).toReversed();
@@ -167,9 +178,7 @@ export class DiskSnapshot implements Disk {
       const follows = links.length < MAX_LINKS && this.stats(next)?.isSymbolicLink();
       const target = follows ? unless(UNREACHABLE, () => readlinkSync(this.#locate(next) ?? next)) : undefined;
       if (target === undefined) {
-        // On Windows, GIT~1 is another name for .git.
-        current =
-          process.platform === "win32" && name.includes("~") && this.stats(next) ? realpathSync.native(next) : next;
+        current = this.#spelledAsOnDisk(next);
         continue;
       }
       links.push({ path: next, target });
@@ -191,7 +200,7 @@ export class DiskSnapshot implements Disk {
       !UNNORMAL.test(path) &&
       this.realPath(parent) === parent &&
       !this.stats(path)?.isSymbolicLink();
-    const real = isPlain ? path : this.#walk(path, []);
+    const real = isPlain ? this.#spelledAsOnDisk(path) : this.#walk(path, []);
     this.#realPaths.set(path, real);
     return real;
   }

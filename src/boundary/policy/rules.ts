@@ -84,7 +84,8 @@ export class RuleSet {
 
   /** Every rule, each after those above it. */
   sorted(): readonly PathRule[] {
-    return (this.#sorted ??= [...this.#rules.values()].toSorted((a, b) => (a.path < b.path ? -1 : 1)));
+    // By key, since one spelling of a folder may sort after another spelling of what it holds.
+    return (this.#sorted ??= [...this.#rules].toSorted(([a], [b]) => (a < b ? -1 : 1)).map(([, rule]) => rule));
   }
 }
 
