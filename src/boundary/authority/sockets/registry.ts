@@ -5,7 +5,7 @@ import { closeSync, openSync, readdirSync } from "node:fs";
 import { connect, type Socket } from "node:net";
 import { basename, dirname, join } from "node:path";
 import * as z from "zod";
-import { errnoOf } from "../../../base/errors.ts";
+import { errnoOf, PaddockError } from "../../../base/errors.ts";
 import { parseJson } from "../../../base/json.ts";
 import { readSmallFile } from "../../../os/disk.ts";
 import { ensureRuntimeFolder, shortHash, type Locations } from "../../../os/locations.ts";
@@ -74,6 +74,9 @@ export class Registry {
     if (process.platform === "win32") return use(pipeNameOf(record, socket));
     const path = this.fileOf(record.id, socket);
     if (Buffer.byteLength(path) <= MAX_SOCKET_PATH) return use(path);
+    if (process.platform !== "linux") {
+      throw new PaddockError("io_error", `${path} is too long for a socket.`, "Give PADDOCK_HOME a shorter path.");
+    }
     const folder = openSync(dirname(path), "r");
     try {
       return await use(`/proc/self/fd/${folder}/${basename(path)}`);
