@@ -70,6 +70,17 @@ const APP_DATA: Record<string, string[]> = {
     "~/snap/firefox", "~/snap/chromium", "~/.var/app", "~/Library/Application Support/Google/Chrome",
     "~/Library/Application Support/Firefox", "~/Library/Safari", "~/Library/Cookies",
   ],
+  macOS: [
+    ...inFolders(["~/Library"], [
+      "Mail", "Messages", "Thunderbird", "HTTPStorages", "Containers/com.apple.Safari", "Caches/Google/Chrome", "Caches/Firefox",
+      "Group Containers/2BUA8C4S2C.com.1password", "Containers/com.bitwarden.desktop",
+    ]),
+    ...inFolders(["~/Library/Application Support"], [
+      "sops", "doctl", "glab-cli", "com.vercel.cli", "pypoetry/auth.toml", "Code/User/globalStorage", "1Password", "Bitwarden",
+      "Bitwarden CLI", "Chromium", "BraveSoftware", "Microsoft Edge", "Vivaldi", "com.operasoftware.Opera", "Arc",
+    ]),
+    ...inFolders(["~/Library/Preferences"], [".wrangler", "netlify", "helm/registry", "pypoetry/auth.toml"]),
+  ],
   Windows: inFolders(["~/AppData"], [
     "Roaming/GitHub CLI", "Roaming/gcloud", "Roaming/Claude", "Roaming/Mozilla", "Roaming/Microsoft/Credentials",
     "Local/Google/Chrome", "Local/Microsoft/Edge",
@@ -85,8 +96,9 @@ const APP_DATA: Record<string, string[]> = {
 // prettier-ignore
 const SETTINGS_FILES: [Format, string[]][] = [
   ["git", ["~/.gitconfig", "$CONFIG/git/config", "$GIT_CONFIG_GLOBAL"]],
-  ["npm", ["~/.npmrc", "$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig", "~/.yarnrc", "$CONFIG/pnpm/rc", "$CONFIG/pnpm/auth.ini"]],
-  ["pip", ["$CONFIG/pip/pip.conf", "~/.pip/pip.conf", "$PIP_CONFIG_FILE"]],
+  ["npm", ["~/.npmrc", "$NPM_CONFIG_USERCONFIG", "$npm_config_userconfig", "~/.yarnrc", "$CONFIG/pnpm/rc", "$CONFIG/pnpm/auth.ini",
+    "~/Library/Preferences/pnpm/rc", "~/Library/Preferences/pnpm/auth.ini"]],
+  ["pip", ["$CONFIG/pip/pip.conf", "~/.pip/pip.conf", "~/Library/Application Support/pip/pip.conf", "$PIP_CONFIG_FILE"]],
   ["yarn", ["~/.yarnrc.yml"]],
   ["conda", ["~/.condarc", "~/.mambarc", "~/.conda/.condarc", "$CONFIG/conda/.condarc", "$CONDARC"]],
   ["bundler", ["~/.bundle/config"]],
