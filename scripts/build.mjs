@@ -17,6 +17,7 @@ const PROGRAMS = {
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   "credential-proxy": "src/boundary/egress/credentials/main.ts",
   init: "src/confined/init/main.ts",
+  "terminal-start": "src/confined/init/terminal-main.ts",
   "job-control": "src/confined/job-control/main.ts",
   "job-start": "src/confined/job-control/start-main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",

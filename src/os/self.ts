@@ -58,10 +58,15 @@ export function restoreSignals(): void {
   for (const number of [SIGINT, SIGQUIT, SIGPIPE, SIGXFSZ]) signal(number, SIG_DFL);
 }
 
+/** For a session's leader. The standard input becomes the controlling terminal. */
+export function takeTerminal(): void {
+  ioctl(0, TIOCSCTTY, "long", 0);
+}
+
 /** With `terminal`, the standard input becomes the new session's controlling terminal. */
 export function startSession(terminal: boolean): void {
   setsid();
-  if (terminal) ioctl(0, TIOCSCTTY, "long", 0);
+  if (terminal) takeTerminal();
 }
 
 /** So that Ctrl-C reaches this process, and not the launchers that share its terminal. */

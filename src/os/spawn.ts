@@ -34,7 +34,7 @@ export interface Executable {
   file: string;
   argv: readonly string[];
   env: Record<string, string>;
-  /** Each stream is a descriptor, or a path to open. A terminal that is opened so becomes the controlling one. */
+  /** Each stream is a descriptor, or a path to open. On Linux a terminal that is opened so becomes the controlling one. */
   stdio: readonly (number | string)[];
   /** It inherits these under their own numbers. */
   descriptors?: readonly number[];

@@ -2,8 +2,9 @@
 //
 // On Linux every orphan becomes the init's child, and carries the tag of its command through setsid and any number of
 // forks. So a command lives for as long as one of the init's children is its own. macOS has neither, and there a
-// command is its process group.
+// command is its session.
 import { STOP_GRACE_MS } from "../../base/limits.ts";
+import { groupsInSession } from "../../os/darwin.ts";
 import { processTable, sendSignal, tagOf, withDescendants, type ProcessRow } from "../../os/processes.ts";
 import { collect } from "../../os/spawn.ts";
 import type { InitReport, SignalTarget } from "../../protocol/init.ts";
@@ -12,7 +13,7 @@ const KILL_EVERY_MS = 10;
 const POLL_GROUPS_MS = 500;
 
 interface Job {
-  /** The program, which also leads the process group. Strays have none. */
+  /** The program, which also leads the session and its first process group. Strays have none. */
   pid?: number;
   hasExited: boolean;
   /** Set once it is being stopped. */
@@ -51,7 +52,9 @@ export class JobTable {
       const children = hasChildren ? this.#children(processTable()) : [];
       return new Set(children.map((child) => this.#ownerOf(child)));
     }
-    const live = [...this.#jobs].filter(([, { pid, hasExited }]) => !hasExited || (pid && sendSignal(-pid, 0)));
+    const live = [...this.#jobs].filter(
+      ([, { pid, hasExited }]) => !hasExited || (pid && groupsInSession(pid).some((group) => sendSignal(-group, 0))),
+    );
     if (live.some(([, job]) => job.hasExited)) this.#poll = setTimeout(() => this.reap(), POLL_GROUPS_MS);
     return new Set(live.map(([id]) => id));
   }
@@ -91,7 +94,7 @@ export class JobTable {
 
   #signalAll(id: number, { pid }: Job, signal: NodeJS.Signals): void {
     if (process.platform !== "linux") {
-      if (pid) sendSignal(-pid, signal);
+      for (const group of pid ? groupsInSession(pid) : []) sendSignal(-group, signal);
       return;
     }
     const table = processTable();

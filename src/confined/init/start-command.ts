@@ -2,14 +2,22 @@
 import { errnoOf, messageOf, PaddockError, unless } from "../../base/errors.ts";
 import { DiskSnapshot } from "../../os/disk.ts";
 import { cannotRun, checkFolder, findProgram, OWN_VIEW } from "../../os/find-program.ts";
+import { entryPoint } from "../../os/locations.ts";
 import { setTag } from "../../os/processes.ts";
-import { nameOfTerminal } from "../../os/pty.ts";
 import { spawnProgram, type Executable } from "../../os/spawn.ts";
 import type { SpawnOrder } from "../../protocol/init.ts";
+import { SAVED_VARIABLES } from "../../protocol/job-control.ts";
 
-/** Only opening a terminal makes it the controlling one. */
-function pathToReopen(terminal: number): string {
-  return process.platform === "linux" ? `/proc/self/fd/${terminal}` : nameOfTerminal(terminal);
+/** What starts a program with its input as the controlling terminal. On Linux, opening a terminal does that. */
+function onTerminal({ file, argv, env, stdio }: Executable): Executable {
+  if (process.platform === "linux") return { file, argv, env, stdio: stdio.with(0, `/proc/self/fd/${stdio[0]}`) };
+  return {
+    file: process.execPath,
+    argv: [process.execPath, entryPoint("terminal-start"), file, ...argv],
+    // Some of the program's variables would change how Node runs.
+    env: { [SAVED_VARIABLES]: JSON.stringify(env) },
+    stdio,
+  };
 }
 
 function enter(cwd: string): void {
@@ -39,12 +47,11 @@ export function startCommand({ id, argv, cwd, env, hasInput, terminal }: SpawnOr
   const folder = checkFolder(new DiskSnapshot(), cwd);
   const variables = { PWD: folder, ...env };
   const file = findProgram(OWN_VIEW, argv[0] ?? "", folder, variables);
-  const stdio: (number | string)[] = hasInput ? [...fds] : ["/dev/null", ...fds];
-  if (terminal) stdio[0] = pathToReopen(fds[0] ?? -1);
+  const program = { file, argv, env: variables, stdio: hasInput ? fds : ["/dev/null", ...fds] };
   if (process.platform === "linux") setTag(id);
   enter(folder);
   try {
-    return run({ file, argv, env: variables, stdio });
+    return run(terminal ? onTerminal(program) : program);
   } finally {
     process.chdir("/");
   }

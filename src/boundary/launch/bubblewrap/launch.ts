@@ -47,7 +47,8 @@ function innerCommand({ find, scopesSockets }: LaunchSite, command: Command, des
   const isScoped = scopesSockets && command.network === "open";
   if (!isScoped && !terminal) return command;
   const setsid = isScoped ? undefined : find("setsid");
-  if (setsid) return { ...command, argv: [setsid, "--ctty", "--", ...argv] };
+  // BusyBox knows only the short form of --ctty.
+  if (setsid) return { ...command, argv: [setsid, "-c", "--", ...argv] };
   const landlock: LandlockPlan | undefined = isScoped ? { scopes: ["abstract_sockets"] } : undefined;
   const order: LaunchOrder = { ...orderFor(command), inSession: !terminal, landlock };
   const orderFile = descriptors.pass(memoryFile(`${JSON.stringify(order)}\n`));

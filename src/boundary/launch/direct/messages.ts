@@ -17,6 +17,8 @@ export interface LaunchOrder {
   seccomp?: string;
   /** The filter hands socket() to the supervisor, which binds each socket to the loopback, less these ports. */
   brokered?: { closedPorts: number[] };
+  /** What the supervisor knows the processes of a Seatbelt sandbox by. */
+  marker?: string;
 }
 
 /** The order for a command, with no confinement yet. */
@@ -26,6 +28,7 @@ export function orderFor({ argv, file, cwd, env, terminal = false }: Program & {
 
 export type ToSupervisor =
   | { type: "broker"; closedPorts: number[] }
+  | { type: "marker"; marker: string }
   | { type: "signal"; signal: NodeJS.Signals; whom: SignalTarget }
   | { type: "stop" };
 
@@ -37,5 +40,5 @@ export interface LaunchFailure {
   cause: string;
 }
 
-/** The session's line to the supervisor; its line to the launcher; and the two ends of a line between those. */
-export const [CONTROL_FD, ORDER_FD, BROKER_FD, BROKERED_FD] = [3, 4, 5, 6];
+/** The session's lines to the supervisor and the launcher; the program's input; the ends of a line between those two. */
+export const [CONTROL_FD, ORDER_FD, INPUT_FD, BROKER_FD, BROKERED_FD] = [3, 4, 5, 6, 7];

@@ -1,7 +1,7 @@
 // Runs a command with no namespace around it: a launcher that becomes the program, under a supervisor that ends its
 // tree. A shell starts the two side by side, so their start-up times do not add up, and then becomes the supervisor.
 import { spawn } from "node:child_process";
-import { closeSync } from "node:fs";
+import { closeSync, openSync } from "node:fs";
 import type { Duplex } from "node:stream";
 import { deferred } from "../../../base/async.ts";
 import { readMessages, trusted, writeMessage } from "../../../base/channel.ts";
@@ -16,6 +16,7 @@ import {
   BROKER_FD,
   BROKERED_FD,
   CONTROL_FD,
+  INPUT_FD,
   ORDER_FD,
   type FromSupervisor,
   type LaunchFailure,
@@ -27,10 +28,9 @@ import {
 // is nobody's, so none can open.
 const NO_INSPECTOR = "--inspect-port=192.0.2.1:9229";
 
-// A shell gives a background program /dev/null as its input, unless that is redirected from another descriptor.
-const SCRIPT = `exec 9<&0
-"$0" ${NO_INSPECTOR} "$1" ${ORDER_FD} answer <&9 9<&- ${CONTROL_FD}<&- ${BROKER_FD}<&- &
-exec "$0" ${NO_INSPECTOR} "$2" $! 9<&- ${ORDER_FD}<&- ${BROKERED_FD}<&- </dev/null >/dev/null 2>&1`;
+// The program's input is not the shell's own. If it were a terminal, bash would make it its controlling one.
+const SCRIPT = `"$0" ${NO_INSPECTOR} "$1" ${ORDER_FD} answer <&${INPUT_FD} ${INPUT_FD}<&- ${CONTROL_FD}<&- ${BROKER_FD}<&- &
+exec "$0" ${NO_INSPECTOR} "$2" $! ${INPUT_FD}<&- ${ORDER_FD}<&- ${BROKERED_FD}<&- >/dev/null 2>&1`;
 
 function explanationOf({ stage, cause }: LaunchFailure, file: string): PaddockError {
   return stage === "exec"
@@ -42,15 +42,17 @@ function explanationOf({ stage, cause }: LaunchFailure, file: string): PaddockEr
       );
 }
 
-export function spawnSupervised(order: LaunchOrder, stdio: Command["stdio"]): ProcessTree {
+export function spawnSupervised(order: LaunchOrder, [input, ...outputs]: Command["stdio"]): ProcessTree {
   sealDescriptors();
   const brokerLine = order.brokered ? openSocketPair() : [];
+  const inputFd = input === "ignore" ? openSync("/dev/null", "r") : input;
   const child = spawn("/bin/sh", ["-c", SCRIPT, process.execPath, entryPoint("launcher"), entryPoint("supervisor")], {
     cwd: "/",
     env: LAUNCHER_ENVIRONMENT,
-    stdio: [...stdio, "pipe", "pipe", ...brokerLine],
+    stdio: ["ignore", ...outputs, "pipe", "pipe", inputFd, ...brokerLine],
     detached: true,
   });
+  if (input === "ignore") closeSync(inputFd);
   for (const fd of brokerLine) closeSync(fd);
   const [control, launcher] = [child.stdio[CONTROL_FD], child.stdio[ORDER_FD]] as [Duplex, Duplex];
   const send = (message: ToSupervisor): void => writeMessage(control, message);
@@ -79,6 +81,7 @@ export function spawnSupervised(order: LaunchOrder, stdio: Command["stdio"]): Pr
     gone.resolve();
   });
   if (order.brokered) send({ type: "broker", ...order.brokered });
+  if (order.marker) send({ type: "marker", marker: order.marker });
 
   return {
     exited: exited.promise,

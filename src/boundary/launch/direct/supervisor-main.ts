@@ -6,42 +6,60 @@ import { STOP_GRACE_MS } from "../../../base/limits.ts";
 import { processTable, sendSignal, withDescendants } from "../../../os/processes.ts";
 import { adoptOrphans } from "../../../os/self.ts";
 import { collect } from "../../../os/spawn.ts";
+import { hasMarker } from "../seatbelt/marker.ts";
 import { BROKER_FD, CONTROL_FD, type FromSupervisor, type ToSupervisor } from "./messages.ts";
+
+const POLL_MS = 500;
+const KILL_EVERY_MS = 10;
 
 const program = Number(process.argv[2]);
 const control = new Socket({ fd: CONTROL_FD });
 let programEnded = false;
+let marker: string | undefined;
+let poll: NodeJS.Timeout | undefined;
 
 const report = (message: FromSupervisor): void => writeMessage(control, message);
 
-/** The processes below this one, and those of the program's process group with all below them. */
+/** The processes below this one, and those of the program's process group or sandbox with all below them. */
 function treeOfProgram(): number[] {
   const table = processTable();
-  const group = table.filter((row) => row.group === program).map(({ pid }) => pid);
-  return withDescendants([process.pid, ...group], table).filter((pid) => pid !== process.pid);
-}
-
-function send(pids: number[], signal: NodeJS.Signals): void {
-  for (const pid of pids) sendSignal(pid, signal);
+  // ps could not run, as when a job has used up all processes. The tree does not count as ended for that.
+  if (table.length === 0) return [-program];
+  const own = table.filter(({ pid, group }) => group === program || (marker !== undefined && hasMarker(pid, marker)));
+  return withDescendants([process.pid, ...own.map(({ pid }) => pid)], table).filter((pid) => pid !== process.pid);
 }
 
 function reap(): void {
   let code: number | undefined;
   let ended = collect(-1);
   for (; typeof ended === "object"; ended = collect(-1)) if (ended.pid === program) code = ended.code;
+  // The end of each `ps` comes here too, and must not start another.
+  if (code === undefined && process.platform !== "linux") return;
   programEnded ||= code !== undefined;
-  const lingers = ended === "running" || (process.platform !== "linux" && treeOfProgram().length > 0);
+  const lingers = process.platform === "linux" ? ended === "running" : treeOfProgram().length > 0;
   if (code !== undefined) report({ type: "exited", code, lingers });
-  if (!lingers) control.end(() => process.exit());
+  if (!lingers) finish();
   // Only Linux hands orphans to this process, and so tells it of their end.
-  else if (ended === "no_child") setTimeout(reap, 500);
+  else if (process.platform !== "linux") poll = setInterval(() => signalTree(0), POLL_MS);
+}
+
+function finish(): void {
+  clearInterval(poll);
+  poll = undefined;
+  control.end(() => process.exit());
+}
+
+function signalTree(signal: NodeJS.Signals | 0): void {
+  const pids = treeOfProgram();
+  for (const pid of pids) sendSignal(pid, signal);
+  if (poll && pids.length === 0) finish();
 }
 
 function stop(graceMs: number): void {
-  send(treeOfProgram(), "SIGTERM");
-  send(treeOfProgram(), "SIGCONT");
+  signalTree("SIGTERM");
+  signalTree("SIGCONT");
   // Again and again, since a process may fork between the listing and the signal.
-  setTimeout(() => setInterval(() => send(treeOfProgram(), "SIGKILL"), 10), graceMs);
+  setTimeout(() => setInterval(() => signalTree("SIGKILL"), KILL_EVERY_MS), graceMs);
 }
 
 adoptOrphans();
@@ -53,9 +71,10 @@ readMessages(control, trusted<ToSupervisor>(), (message) => {
     void import("../../../os/socket-broker.ts").then(({ brokerSockets }) =>
       brokerSockets(BROKER_FD, message.closedPorts),
     );
+  else if (message.type === "marker") marker = message.marker;
   else if (message.type === "stop") stop(STOP_GRACE_MS);
-  else if (message.whom === "all") send(treeOfProgram(), message.signal);
-  else if (!programEnded) send([message.whom === "group" ? -program : program], message.signal);
+  else if (message.whom === "all") signalTree(message.signal);
+  else if (!programEnded) sendSignal(message.whom === "group" ? -program : program, message.signal);
 });
 report({ type: "ready" });
 reap();
