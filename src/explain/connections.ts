@@ -1,5 +1,6 @@
 // Connections that did not go through the proxy: to the host's own servers, and to names that have no DNS here.
 import { type HostRules, isAddress, normalizeHost, verdictFor } from "../boundary/policy/hosts.ts";
+import { NO_LOCAL_SERVERS } from "../boundary/policy/gaps.ts";
 import { listeningPorts } from "../os/loopback.ts";
 import type { Denial } from "../protocol/grants.ts";
 import { hostDenial, isBlockedSocket, socketDenial } from "./denials.ts";
@@ -12,12 +13,15 @@ const LOOK_UP_FAILED = /name resolution|name or service not known|EAI_AGAIN|netw
 const PROXY_LOOK_UP = /could not be resolved \(.*/g;
 
 const NOT_CONNECTED =
-  /connection ?refused|CONN(ECTION)?_?REFUSED|refused\.|(couldn't|could not|can't|cannot|failed to|unable to) (connect|reach)|connect call failed|connect EACCES|connection to .{1,200} failed| - no response/i;
+  /connection ?refused|CONN(ECTION)?_?REFUSED|refused\.|(couldn't|could not|can't|cannot|failed to|unable to) (connect|reach)|connect call failed|connect (EACCES|EPERM)|connection to .{1,200} failed| - no response/i;
 /** Python's words for a socket that is hidden, and for a port that Landlock closes. */
 const NO_SOCKET = /FileNotFoundError|PermissionError/;
 /** `localhost:5432`, `('127.0.0.1', 5432)`, `"localhost" (::1), port 5432` and `host='localhost', port=5432`. */
 const LOOPBACK_PORT = /(?:localhost|127\.0\.0\.1|0\.0\.0\.0|::1)\W{1,4}(?:port\W{1,3})?(\d{2,5})(?!\.?\d)/gi;
 const PORT_OPTION = /(?:port\W{1,3}|\s-p ?)(\d{2,5})\b/gi;
+/** The words of Node, Go, Python, the JVM and Rust for a port that cannot be opened. */
+const CANNOT_LISTEN =
+  /listen (EPERM|EACCES)|\b(bind|listen)\b[^]{0,300}(not permitted|permission denied)|(not permitted|permission denied).{0,80}\b(bind|listen)\b/i;
 /** The statuses with which curl -s, wget -q and nc -z say that they could not connect. */
 const SILENT_CLIENTS: [RegExp, number][] = [
   [/\bcurl\b/, 7],
@@ -53,7 +57,11 @@ export function socketDenials(output: string, exitCode: number | undefined, scen
     .map((path) => socketDenial(path, scene));
 }
 
-/** A port is blamed only when a program of the host listens on it. */
+export function listenExplanation(output: string, { hasLocalServers }: Scene): Explanation {
+  return { denied: [], hint: !hasLocalServers && CANNOT_LISTEN.test(output) ? NO_LOCAL_SERVERS : undefined };
+}
+
+/** A port is blamed only when a program of the host listens on it, or when the sandbox closes it in any case. */
 export function portExplanation(
   output: string,
   exitCode: number | undefined,
@@ -70,7 +78,9 @@ export function portExplanation(
     const hint = "The sandbox has a loopback of its own. If that server is the host's, ask for its port in host_ports.";
     return { denied: [], hint };
   }
-  const onHost = new Set(listeningPorts().filter((port) => ports.includes(port) && !isReachable(port)));
+  // macOS does not tell which ports are in use.
+  const candidates = process.platform === "darwin" && !scene.hasLocalServers ? ports : listeningPorts();
+  const onHost = new Set(candidates.filter((port) => ports.includes(port) && !isReachable(port)));
   return { denied: [...onHost].map(hostPortDenial) };
 }
 

@@ -4,12 +4,19 @@ import { stripVTControlCharacters } from "node:util";
 import { unless } from "../base/errors.ts";
 import type { Sandbox } from "../boundary/launch/sandbox.ts";
 import { isRemoved } from "../boundary/policy/environment.ts";
+import { NO_LOCAL_SERVERS } from "../boundary/policy/gaps.ts";
 import { whyNeverGranted } from "../boundary/policy/grantable.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
 import type { DiskSnapshot } from "../os/disk.ts";
 import { ancestorsOf } from "../os/paths.ts";
 import type { Denial } from "../protocol/grants.ts";
-import { lookUpExplanation, type NetworkView, portExplanation, socketDenials } from "./connections.ts";
+import {
+  listenExplanation,
+  lookUpExplanation,
+  type NetworkView,
+  portExplanation,
+  socketDenials,
+} from "./connections.ts";
 import { databaseExplanation } from "./databases.ts";
 import { fileExplanations, readOnlyHint } from "./denials.ts";
 import { keyExplanation } from "./git/keys.ts";
@@ -53,6 +60,7 @@ function sceneOf(sandbox: Sandbox, settings: Settings, { cwd, script }: Outcome)
     inherited: sandbox.inherited,
     rules: policy.rules,
     usesMounts: sandbox.backend?.layout.hasMounts ?? true,
+    hasLocalServers: !sandbox.backend?.notes.includes(NO_LOCAL_SERVERS),
     hostAllows: (action, path) => hostAllows(disk, action, path),
     isGrantable: (path) =>
       whyNeverGranted({ kind: "write", target: path }, settings, sandbox.host, policy) === undefined,
@@ -107,6 +115,7 @@ export function explain(sandbox: Sandbox, settings: Settings, outcome: Outcome, 
   ];
   if (!settings.network.enabled) {
     explainers.push(
+      () => listenExplanation(output, scene),
       () => portExplanation(output, exitCode, scene, network),
       () => lookUpExplanation(output, network),
     );

@@ -25,6 +25,8 @@ export interface Scene extends Origin {
   hostAllows(action: "read" | "write", path: string): boolean;
   /** Whether the person could grant it. */
   isGrantable(path: string): boolean;
+  /** Whether a program may listen on the loopback. */
+  hasLocalServers: boolean;
   /** The command as it was given. */
   script: string;
   /** Whether a blocked write fails as "Read-only file system". Elsewhere it is "Permission denied". */

@@ -46,15 +46,15 @@ export class ScratchFolder {
     this.#lock = lock;
   }
 
-  static create(parent: string, warn: (text: string) => void): ScratchFolder {
+  static create(parent: string, warn: (text: string) => void, prefix: string = PREFIX): ScratchFolder {
     const folder = ensurePrivateFolder(parent);
-    for (const name of readdirSync(folder).filter((entry) => entry.startsWith(PREFIX))) {
+    for (const name of readdirSync(folder).filter((entry) => entry.startsWith(prefix))) {
       const lock = lockFolder(join(folder, name));
       if (lock !== undefined) new ScratchFolder(join(folder, name), lock).remove(warn);
     }
     for (;;) {
       // Another process's sweep may take a new folder before it is locked.
-      const path = mkdtempSync(join(folder, PREFIX));
+      const path = mkdtempSync(join(folder, prefix));
       const lock = lockFolder(path);
       if (lock !== undefined) return new ScratchFolder(path, lock);
     }

@@ -20,6 +20,7 @@ for (const [path, access, reason, kind = "directory"] of [
   ["/Users/a/.ssh", "deny", "secret"],
   ["/private/tmp", "deny", "host"],
   ["/private/tmp/p/own", "read_write", "private"],
+  ["/private/tmp/p/own/deep/shown", "read_only", "private"],
 ])
   rules.set({ path, access, reason, kind });
 
@@ -29,6 +30,7 @@ describe("Seatbelt", () => {
       network: [],
       unixSockets: "own",
       sharesLoopback: false,
+      sharesMemory: false,
       closedPorts: [],
       terminal: undefined,
       ...options,
@@ -58,7 +60,7 @@ describe("Seatbelt", () => {
   });
 
   test("allows Go's certificate check, Chromium's Mach service and a REPL's raw mode, but not the keychain", () => {
-    const { profile } = plan({ network: [3128], terminal: "/dev/ttys004" });
+    const { profile } = plan({ network: [3128], hasAllowedHost: true, terminal: "/dev/ttys004" });
     for (const needed of [
       /mach-lookup .*com\.apple\.trustd\.agent/,
       /mach-register .*org\\\.chromium/,
@@ -68,9 +70,22 @@ describe("Seatbelt", () => {
       expect(profile).toMatch(needed);
     expect(profile).not.toMatch(/SecurityServer|localhost:\*/);
     expect(plan().profile).not.toMatch(/trustd|remote ip/);
+    expect(plan({ network: [3128] }).profile).not.toMatch(/trustd/);
     expect(plan({ sharesLoopback: true, closedPorts: [8765] }).profile).toMatch(
       /allow network-outbound \(remote ip "localhost:\*".*deny network-outbound \(remote ip "localhost:8765"/s,
     );
+  });
+
+  test("allows what file watchers and Python ask the system", () => {
+    expect(plan().profile).toMatch(/com\.apple\.FSEvents[^]*"kern\.sysv\."/);
+  });
+
+  test("a private folder stays in place, and only a writable one takes sockets", () => {
+    const [bind, connect] = ["allow network-bind", "allow network-outbound"];
+    const files = ["allow file-read*", "allow file-write*", "deny file-write-unlink"];
+    expect(rulesOn("/private/tmp/p/own")).toEqual([bind, connect, ...files]);
+    expect(rulesOn("/private/tmp/p/own/deep")).toEqual(["deny file-write-unlink"]);
+    expect(rulesOn("/private/tmp/p/own/deep/shown")).toEqual(["allow file-read*", "deny file-write*"]);
   });
 
   test("a nested sandbox is a named error", () => {
@@ -87,7 +102,7 @@ test("an MXC request lists each path by its access, and denies the network", () 
   ).toMatchObject({
     filesystem: {
       readwritePaths: [ODD, "/private/tmp/p/own"],
-      readonlyPaths: ["/usr", `${ODD}/deep/.git`],
+      readonlyPaths: ["/usr", `${ODD}/deep/.git`, "/private/tmp/p/own/deep/shown"],
       deniedPaths: ["/Users/a/.ssh", "/private/tmp"],
     },
     network: { egress: { default: "deny" } },

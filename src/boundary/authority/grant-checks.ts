@@ -56,7 +56,7 @@ function whyRefused(grant: Grant, { settings, locations, sandbox, credentials }:
 
 function exposesTerminalsOrMemory(path: string): boolean {
   if (path === "/dev" || isWithin(path, "/dev/pts") || isWithin(path, "/dev/shm")) return true;
-  return /^\/dev\/(tty\d*|console|vcs.*)$/.test(path);
+  return /^\/dev\/(tty\d*|[pt]ty[p-w][\da-f]+|console|vcs.*)$/.test(path);
 }
 
 /** A socket or a device must be asked for as one, so that the person sees what it is. */

@@ -83,6 +83,10 @@ export class SessionNetwork implements Egress {
     return this.#gateway.sshProxyCommand();
   }
 
+  hasAllowedHost(): boolean {
+    return this.#gateway.hasAllowedHost();
+  }
+
   ports(): number[] {
     const granted = this.#granted("host_port").map(({ target }) => Number(target));
     return [...this.#gateway.ports(), ...this.#services.map(({ port }) => port), ...granted];

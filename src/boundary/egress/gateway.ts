@@ -58,6 +58,10 @@ export class Gateway {
     return this.#listener ? [this.#listener.port] : [];
   }
 
+  hasAllowedHost(): boolean {
+    return this.#options.rules().allow.length > 0;
+  }
+
   isMirrored(port: number): boolean {
     return this.#mirrors.has(port);
   }

@@ -42,6 +42,10 @@ export class HostPorts implements Egress {
     return this.#gateway.sshProxyCommand();
   }
 
+  hasAllowedHost(): boolean {
+    return this.#gateway.hasAllowedHost();
+  }
+
   ports(): number[] {
     return [...this.#gateway.ports(), ...this.#ports];
   }

@@ -5,6 +5,7 @@ import type { Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import type { Grant } from "../../protocol/grants.ts";
 import type { SignalTarget } from "../../protocol/init.ts";
+import type { Variables } from "../policy/environment.ts";
 import type { GapName } from "../policy/gaps.ts";
 import type { Policy } from "../policy/resolve.ts";
 import type { BackendName, Settings } from "../policy/settings.ts";
@@ -27,6 +28,8 @@ export interface Needs {
   unixSockets: "own" | "none";
   /** The host's whole network, or the ports of the host's loopback where a backend has no loopback of its own. */
   network: "open" | readonly number[];
+  /** Whether the proxy lets any host through. */
+  hasAllowedHost?: boolean;
   /** A terminal that it must be able to open by name, where the sandbox has no terminals of its own. */
   terminalDevice?: string;
 }
@@ -128,6 +131,8 @@ export interface BackendContext {
   oneShot: boolean;
   hasWritableRoot: boolean;
   acceptedGaps: readonly GapName[];
+  inherited: Variables;
+  warn: (text: string) => void;
 }
 
 export type OpenBackend = (context: BackendContext) => Promise<Backend>;

@@ -47,6 +47,7 @@ export interface Egress {
   sshProxyCommand(): string | undefined;
   /** The loopback ports that programs must be able to reach. */
   ports(): number[];
+  hasAllowedHost(): boolean;
 }
 
 export interface SandboxOptions {
@@ -195,6 +196,8 @@ export class Sandbox {
         trust: this.#trust,
         hasWritableRoot: !oneShot || this.writableRoots().length > 0,
         acceptedGaps: this.#acceptedGaps,
+        inherited: this.#options.inherited,
+        warn: this.#options.warn,
       };
       const { backend, passedOver } = await chooseBackend(context, firstFailure, (next) => this.#try(next, context));
       this.#backend = backend;
@@ -292,6 +295,7 @@ export class Sandbox {
     return {
       unixSockets: settings.unixSockets,
       network: settings.network.enabled ? "open" : (egress?.ports() ?? []),
+      hasAllowedHost: egress?.hasAllowedHost(),
       terminalDevice: isHostsTerminal ? nameOfTerminal(input) : undefined,
     };
   }

@@ -187,6 +187,8 @@ export class Storage {
     };
     for (const name of ["TMP", "TEMP"])
       if (this.#options.inherited[name] || process.platform === "win32") layout.variables[name] = path;
+    // zsh keeps here-documents under this name, by default in /tmp.
+    if (mounts === "none") layout.variables.TMPPREFIX = join(path, "zsh");
     // The JVM ignores TMPDIR. The person's own options come later, and win.
     if (layout.hidden.length > 0)
       layout.variables.JAVA_TOOL_OPTIONS =

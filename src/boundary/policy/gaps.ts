@@ -6,7 +6,7 @@ export const GAPS = {
   file_metadata: "modes and times can be changed outside the roots, and the names in hidden folders can be listed",
   proxy_port: "the proxy's port number is open to any address",
   shared_loopback: "the host's loopback services can be reached",
-  shared_memory: "the host's shared memory, in /dev/shm and System V, can be read and written",
+  shared_memory: "the host's shared memory, POSIX and System V, can be read and written",
   signals: "signals can be sent to the person's other processes",
   abstract_sockets: "with the network enabled, the host's abstract Unix sockets can be reached",
   host_sockets: "the host's Unix sockets and named pipes may be reachable",
@@ -33,6 +33,10 @@ export class GapsError extends PaddockError {
     this.gaps = gaps;
   }
 }
+
+/** For the person and the agent alike, on a backend that has no loopback of its own. */
+export const NO_LOCAL_SERVERS =
+  "Local servers are off, since they would share this machine's loopback and its services. To allow that, start Paddock with -c 'sandbox.accept_gaps=[shared_loopback]', or add shared_loopback to sandbox.accept_gaps in the configuration.";
 
 /** How a backend's note begins when hiding a path closes the folders above it. */
 export const NO_NEW_NAMES = "No new name can be made";

@@ -6,7 +6,7 @@ import { OWN_LOOPBACK } from "../../../os/loopback.ts";
 import { isWithin } from "../../../os/paths.ts";
 import { compileFilter } from "../../../os/seccomp.ts";
 import type { Grant } from "../../../protocol/grants.ts";
-import { NO_NEW_NAMES, type GapName } from "../../policy/gaps.ts";
+import { NO_LOCAL_SERVERS, NO_NEW_NAMES, type GapName } from "../../policy/gaps.ts";
 import { formatGlob } from "../../policy/globs.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import type { Backend, BackendContext, Command, Needs, ProcessTree, SharedSandbox } from "../backend.ts";
@@ -73,8 +73,7 @@ function notesFor({ settings, workspace }: BackendContext, network: NetworkMode)
   const denies = [...settings.filesystem.deny, ...[...settings.denyGlobs, ...settings.masks].map(formatGlob)];
   const denied = denies.find((path) => isWithin(path, workspace));
   const notes = ["On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable."];
-  if (network === "none" || network === "ports")
-    notes.push("Local servers are off: they need the gap shared_loopback.");
+  if (network === "none" || network === "ports") notes.push(NO_LOCAL_SERVERS);
   if (denied) notes.push(`${NO_NEW_NAMES} in the folders above ${denied}, since Landlock could not hide it otherwise.`);
   return notes;
 }

@@ -1,9 +1,9 @@
 // A policy becomes a Seatbelt profile, by a pure function. Paths go in as parameters, never as profile text.
 //
 // Among rules for one operation the last match decides, so each path comes after those above it, and the denies that
-// nothing may undo come last.
+// nothing may undo come last. A rule for one operation beats a rule for a wildcard, wherever it stands.
 import { ancestorsOf } from "../../../os/paths.ts";
-import { hides, type PathRule, type RuleSet, writesHost } from "../../policy/rules.ts";
+import { hides, type PathRule, type RuleSet } from "../../policy/rules.ts";
 import type { Command } from "../backend.ts";
 
 const names = (...services: string[]): string => services.map((name) => `(global-name "com.apple.${name}")`).join(" ");
@@ -16,19 +16,25 @@ const BASE = [
   "(allow file-read*)",
   // Shells.
   "(allow process-exec process-fork)",
-  "(allow signal process-info* (target same-sandbox))",
-  `(allow mach-lookup ${names("system.opendirectoryd.libinfo", "system.notification_center", "system.logger", "logd", "bsd.dirhelper", "PowerManagement.control")})`,
-  '(allow sysctl-read (sysctl-name-prefix "hw." "kern.os" "machdep.cpu." "net.routetable." "kern.proc.pid." "kern.proc.pgrp."))',
-  '(allow sysctl-read (sysctl-name "kern.argmax" "kern.hostname" "kern.version" "kern.boottime" "kern.maxfilesperproc" "kern.maxproc" "kern.ngroups" "kern.usrstack64" "kern.secure_kernel" "sysctl.proc_cputype" "sysctl.proc_translated" "vm.loadavg"))',
+  // The default does not cover this family, which would show the variables of Paddock and of every other program.
+  "(deny process-info*)",
+  "(allow signal process-info* (target self) (target same-sandbox))",
+  // The init finds a job's processes by their numbers.
+  "(allow process-info-listpids)",
+  `(allow mach-lookup ${names("system.opendirectoryd.libinfo", "system.opendirectoryd.membership", "system.notification_center", "system.logger", "logd", "bsd.dirhelper", "PowerManagement.control")})`,
+  '(allow sysctl-read (sysctl-name-prefix "hw." "kern.os" "machdep.cpu." "net.routetable." "kern.proc.pid." "kern.proc.pgrp." "sysctl."))',
+  '(allow sysctl-read (sysctl-name "kern.argmax" "kern.hostname" "kern.version" "kern.boottime" "kern.maxfiles" "kern.maxfilesperproc" "kern.maxproc" "kern.ngroups" "kern.usrstack64" "kern.secure_kernel" "vm.loadavg"))',
   "(allow user-preference-read)",
   '(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (literal "/dev/stdout") (literal "/dev/stderr") (subpath "/dev/fd"))',
-  // Terminals: its own, and those that it makes. The person's screen is on another.
-  "(allow pseudo-tty)",
-  '(deny file-read* (regex #"^/dev/ttys[0-9]+$"))',
-  '(allow file-read* file-write* file-ioctl (literal "/dev/tty") (literal "/dev/ptmx"))',
-  '(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))',
-  // Python's multiprocessing, and Java.
-  "(allow ipc-posix-sem ipc-posix-shm)",
+  // File watchers.
+  `(allow mach-lookup ${names("FSEvents")})`,
+  // Python's multiprocessing asks how many semaphores there can be.
+  "(allow ipc-posix-sem)",
+  '(allow sysctl-read (sysctl-name-prefix "kern.sysv."))',
+  // Shared memory has one set of names for the whole machine. These are Python's, PyTorch's and OpenMP's.
+  '(allow ipc-posix-shm* (ipc-posix-name-prefix "/psm_" "/torch_" "/__KMP_REGISTERED_LIB_"))',
+  '(allow ipc-posix-shm-read* (ipc-posix-name "apple.shm.notification_center"))',
+  // Java.
   '(allow sysctl-write (sysctl-name "kern.grade_cputype"))',
   // Chromium's processes find each other through a service that it registers, and it asks about power at its start.
   `(allow mach-register mach-lookup ${CHROMIUM})`,
@@ -36,13 +42,26 @@ const BASE = [
   "(allow iokit-get-properties)",
 ];
 
-// Go and the system's TLS verify certificates through these. SecurityServer stays closed: it opens the keychain.
-const TLS = `(allow mach-lookup ${names("trustd", "trustd.agent", "ocspd", "networkd", "SystemConfiguration.configd", "SystemConfiguration.DNSConfiguration")})`;
+// Its own terminal, and those that it makes. The person's screen is on another, which no path rule may open.
+const TERMINALS = [
+  "(allow pseudo-tty)",
+  '(deny file-read* file-write* (regex #"^/dev/ttys[0-9]+$"))',
+  '(allow file-read* file-write* file-ioctl (literal "/dev/tty") (literal "/dev/ptmx"))',
+  '(allow file-read* file-write* file-ioctl (require-all (regex #"^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))',
+];
+
+const ALL_SHARED_MEMORY = "(allow ipc-posix-shm* ipc-sysv*)";
+// Rust's HTTP clients do not start without the system's proxy settings.
+const NETWORK_SETTINGS = `(allow mach-lookup ${names("SystemConfiguration.configd", "SystemConfiguration.DNSConfiguration")})`;
+// Go and the system's TLS verify certificates through these. They fetch the URLs in a certificate from outside the
+// sandbox, so they wait until a host is allowed. SecurityServer stays closed: it opens the keychain.
+const TLS = `(allow mach-lookup ${names("trustd", "trustd.agent", "ocspd", "networkd")})`;
 // F_MAKECOMPRESSED and F_TRANSFEREXTENTS change a file through a descriptor that is open for reading.
 const LAST = "(deny system-fcntl (fcntl-command 80 110))";
 
-export interface SeatbeltOptions extends Pick<Command, "network" | "unixSockets"> {
+export interface SeatbeltOptions extends Pick<Command, "network" | "hasAllowedHost" | "unixSockets"> {
   sharesLoopback: boolean;
+  sharesMemory: boolean;
   /** Ports of Paddock's own consoles. */
   closedPorts: readonly number[];
   /** The device of the command's own terminal. */
@@ -58,7 +77,7 @@ export interface SeatbeltPlan {
 const spellings = (path: string): string[] =>
   /^\/private\/(tmp|var|etc)(\/|$)/.test(path) ? [path, path.slice("/private".length)] : [path];
 
-function networkRules({ network, sharesLoopback, closedPorts }: SeatbeltOptions): string[] {
+function networkRules({ network, hasAllowedHost, sharesLoopback, closedPorts }: SeatbeltOptions): string[] {
   const closed = closedPorts.map((port) => `(deny network-outbound (remote ip "localhost:${port}"))`);
   if (network === "open") {
     const resolver = '(allow network-outbound (remote unix-socket (literal "/private/var/run/mDNSResponder")))';
@@ -67,6 +86,7 @@ function networkRules({ network, sharesLoopback, closedPorts }: SeatbeltOptions)
       '(allow network-outbound (remote ip "*:*"))',
       "(allow system-socket)",
       resolver,
+      NETWORK_SETTINGS,
       TLS,
       ...closed,
     ];
@@ -74,58 +94,78 @@ function networkRules({ network, sharesLoopback, closedPorts }: SeatbeltOptions)
   return [
     ...(sharesLoopback ? ['(allow network-bind network-inbound (local ip "localhost:*"))'] : []),
     ...(sharesLoopback ? ["*"] : network).map((port) => `(allow network-outbound (remote ip "localhost:${port}"))`),
-    ...(network.length > 0 ? [TLS] : []),
+    ...(network.length > 0 ? [NETWORK_SETTINGS] : []),
+    ...(hasAllowedHost ? [TLS] : []),
     ...closed,
+  ];
+}
+
+/** Gives the filters of these kinds for a path. */
+type Filters = (path: string, ...kinds: ("literal" | "subpath")[]) => string[];
+
+const isWritable = (rule: PathRule): boolean => rule.access === "read_write";
+const isOwnFolder = (rule: PathRule): boolean => rule.reason === "private" && isWritable(rule);
+const above = (rules: readonly PathRule[]): string[] => [...new Set(rules.flatMap(({ path }) => ancestorsOf(path)))];
+
+function fileRules(rules: RuleSet, all: readonly PathRule[], filters: Filters): string[] {
+  const tree = ({ path }: PathRule): string => filters(path, "literal", "subpath").join(" ");
+  const onEach = (rule: string, paths: string[]): string[] =>
+    paths.map((path) => `(${rule} ${filters(path, "literal").join(" ")})`);
+  const writableAbove = (which: readonly PathRule[]): string[] =>
+    above(which).filter((folder) => isWritable(rules.ruleFor(folder)));
+
+  const hiddenOnTheWay = above(all.filter((rule) => !hides(rule))).filter((folder) => hides(rules.ruleFor(folder)));
+  // Renaming a folder would move what is below it out from under its rule.
+  const pinned = writableAbove(all.filter((rule) => !isWritable(rule)));
+  // The session writes into private folders, and would follow a symlink in the place of one.
+  const ownFolders = all.filter(isOwnFolder).map(({ path }) => path);
+  // A folder that is renamed into place would bring a read-only name with it.
+  const unmade = writableAbove(all.filter(({ kind, access }) => kind === "absent" && access === "read_only"));
+  return [
+    ...all.flatMap((rule) => [
+      `(${hides(rule) ? "deny" : "allow"} file-read* ${tree(rule)})`,
+      `(${isWritable(rule) ? "allow" : "deny"} file-write* ${tree(rule)})`,
+    ]),
+    ...onEach("allow file-read-metadata", hiddenOnTheWay),
+    ...onEach("deny file-write-unlink", [...new Set([...pinned, ...ownFolders])]),
+    ...onEach("deny file-write-create", unmade),
+  ];
+}
+
+function socketRules(all: readonly PathRule[], filters: Filters): string[] {
+  const own = all.filter(isOwnFolder).flatMap(({ path }) => filters(path, "subpath"));
+  const granted = all.filter((rule) => rule.kind === "socket" && !hides(rule) && rule.reason !== "protected");
+  const reachable = [...own, ...granted.flatMap(({ path }) => filters(path, "literal"))];
+  return [
+    ...(reachable.length > 0 ? ["(allow system-socket (socket-domain AF_UNIX))"] : []),
+    ...own.map((filter) => `(allow network-bind network-inbound (local unix-socket ${filter}))`),
+    ...reachable.map((filter) => `(allow network-outbound (remote unix-socket ${filter}))`),
   ];
 }
 
 export function planSeatbelt(rules: RuleSet, options: SeatbeltOptions): SeatbeltPlan {
   const parameters = new Map<string, string>();
-  function filters(path: string, ...kinds: string[]): string[] {
-    return spellings(path).flatMap((spelling) => {
+  const filters: Filters = (path, ...kinds) =>
+    spellings(path).flatMap((spelling) => {
       if (!parameters.has(spelling)) parameters.set(spelling, `PATH_${parameters.size}`);
       return kinds.map((kind) => `(${kind} (param "${parameters.get(spelling)}"))`);
     });
-  }
-  const tree = ({ path }: PathRule): string[] => filters(path, "literal", "subpath");
 
   // An absent protected name with no placeholder may be created, as by `git init`.
   const all = rules
     .sorted()
-    .filter((rule) => rule.path !== "/" || rule.access === "read_write")
+    .filter((rule) => rule.path !== "/" || isWritable(rule))
     .filter((rule) => rule.kind !== "absent" || hides(rule) || rule.placeholder);
-
-  const files = all.flatMap((rule) => [
-    `(${hides(rule) ? "deny" : "allow"} file-read* ${tree(rule).join(" ")})`,
-    `(${rule.access === "read_write" ? "allow" : "deny"} file-write* ${tree(rule).join(" ")})`,
-  ]);
-  const above = (which: readonly PathRule[]): string[] => [...new Set(which.flatMap(({ path }) => ancestorsOf(path)))];
-  const hiddenOnTheWay = above(all.filter((rule) => !hides(rule))).filter((folder) => hides(rules.ruleFor(folder)));
-  // Renaming a folder would move what is below it out from under its rule.
-  const pinned = above(all.filter((rule) => rule.access !== "read_write")).filter((folder) =>
-    writesHost(rules.ruleFor(folder)),
-  );
-  const sockets =
-    options.unixSockets === "none"
-      ? []
-      : all.filter((rule) => rule.reason === "private" || (rule.kind === "socket" && !hides(rule)));
+  const ownTerminal = options.terminal ? filters(options.terminal, "literal") : [];
 
   const profile = [
     ...BASE,
-    ...(options.terminal
-      ? [`(allow file-read* file-write* file-ioctl ${filters(options.terminal, "literal").join(" ")})`]
-      : []),
+    ...(options.sharesMemory ? [ALL_SHARED_MEMORY] : []),
     ...networkRules(options),
-    ...(sockets.length > 0 ? ["(allow system-socket (socket-domain AF_UNIX))"] : []),
-    ...sockets
-      .flatMap(tree)
-      .flatMap((filter) => [
-        `(allow network-bind network-inbound (local unix-socket ${filter}))`,
-        `(allow network-outbound (remote unix-socket ${filter}))`,
-      ]),
-    ...files,
-    ...hiddenOnTheWay.map((folder) => `(allow file-read-metadata ${filters(folder, "literal").join(" ")})`),
-    ...pinned.map((folder) => `(deny file-write-unlink ${filters(folder, "literal").join(" ")})`),
+    ...(options.unixSockets === "none" ? [] : socketRules(all, filters)),
+    ...fileRules(rules, all, filters),
+    ...TERMINALS,
+    ...ownTerminal.map((filter) => `(allow file-read* file-write* file-ioctl ${filter})`),
     LAST,
   ];
   return {
