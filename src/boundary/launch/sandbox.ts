@@ -220,7 +220,7 @@ export class Sandbox {
     if (!oneShot) onPolicy?.(this.policy(), source.newRepositories);
     if (backend.loopback && !settings.network.enabled) await egress?.open(backend.loopback);
     if (backend.needsCanary) {
-      const { requireCanary } = await import("./canary.ts");
+      const { requireCanary } = await import("./canary/index.ts");
       await requireCanary(backend, this.policy(), storage.ownFolder("canary"), workspace);
     }
     this.#commands = undefined;

@@ -1,7 +1,7 @@
 import { failureOf } from "../../base/errors.ts";
 import { visible, visibleJson } from "../../base/text.ts";
 import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
-import { runCanary, type CanaryResult } from "../../boundary/launch/canary.ts";
+import { runCanary, type CanaryResult } from "../../boundary/launch/canary/index.ts";
 import { GAPS, type GapName } from "../../boundary/policy/gaps.ts";
 import { describeOpenings } from "../../explain/openings.ts";
 import { realPath } from "../../os/disk.ts";

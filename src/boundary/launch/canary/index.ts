@@ -1,14 +1,14 @@
 // Proves that a sandbox holds, by trying what it must block, on a folder and a listener made for the purpose.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { settles } from "../../base/async.ts";
-import { PaddockError } from "../../base/errors.ts";
-import { parseJson } from "../../base/json.ts";
-import { DiskSnapshot } from "../../os/disk.ts";
-import { OWN_LOOPBACK, portOf } from "../../os/loopback.ts";
-import { closeChildEnds, readEnd, tailOf } from "../../os/pipes.ts";
-import type { Policy } from "../policy/resolve.ts";
-import { LAUNCH_TIMEOUT_MS, probeFailure, type Backend, type Command } from "./backend.ts";
+import { settles } from "../../../base/async.ts";
+import { PaddockError } from "../../../base/errors.ts";
+import { parseJson } from "../../../base/json.ts";
+import { DiskSnapshot } from "../../../os/disk.ts";
+import { OWN_LOOPBACK, portOf } from "../../../os/loopback.ts";
+import { closeChildEnds, readEnd, tailOf } from "../../../os/pipes.ts";
+import type { Policy } from "../../policy/resolve.ts";
+import { LAUNCH_TIMEOUT_MS, probeFailure, type Backend, type Command } from "../backend.ts";
 
 const CHECKS = ["write_inside", "write_outside", "secret", "connection"] as const;
 /** Which attempts succeeded. */
