@@ -31,9 +31,12 @@ function linuxProcessTable(): ProcessRow[] {
 export function processTable(): ProcessRow[] {
   if (process.platform === "linux") return linuxProcessTable();
   const { spawnSync } = createRequire(import.meta.url)("node:child_process") as typeof import("node:child_process");
-  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid="], { encoding: "utf8" });
+  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,state="], { encoding: "utf8" });
   if (listing.status !== 0) return [];
-  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+)/g), (match) => match.slice(1).map(Number));
+  // A zombie has ended, however slow its new parent is to collect it.
+  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+) +[^Z\s]/g), (match) =>
+    match.slice(1).map(Number),
+  );
   return rows.flatMap(([pid = 0, parent = 0, group = 0]) => (pid === listing.pid ? [] : [{ pid, parent, group }]));
 }
 

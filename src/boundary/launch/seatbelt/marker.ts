@@ -10,5 +10,6 @@ export const markerRule = (marker: string): string => `(allow mach-lookup (globa
 
 /** A process outside every sandbox may look up both names, and one in another sandbox both or neither. */
 export function hasMarker(pid: number, marker: string): boolean {
-  return mayLookUp(pid, marker) === true && mayLookUp(pid, `${marker}.denied`) === false;
+  // One that has ended is denied every name. In this order, none can match by ending between the two questions.
+  return mayLookUp(pid, `${marker}.denied`) === false && mayLookUp(pid, marker) === true;
 }
