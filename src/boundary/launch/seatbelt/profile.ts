@@ -6,7 +6,8 @@ import { ancestorsOf } from "../../../os/paths.ts";
 import { hides, type PathRule, type RuleSet } from "../../policy/rules.ts";
 import type { Command } from "../backend.ts";
 
-const names = (...services: string[]): string => services.map((name) => `(global-name "com.apple.${name}")`).join(" ");
+const each = (filter: string, ...values: string[]): string => values.map((value) => `(${filter} "${value}")`).join(" ");
+const names = (...services: string[]): string => each("global-name", ...services.map((name) => `com.apple.${name}`));
 const CHROMIUM = String.raw`(global-name-regex #"^(org\.chromium\.|com\.google\.chrome\.for\.testing\.|com\.google\.Chrome\.MachPortRendezvousServer\.)")`;
 
 // prettier-ignore
@@ -22,8 +23,8 @@ const BASE = [
   // The init finds a job's processes by their numbers.
   "(allow process-info-listpids)",
   `(allow mach-lookup ${names("system.opendirectoryd.libinfo", "system.opendirectoryd.membership", "system.notification_center", "system.logger", "logd", "bsd.dirhelper", "PowerManagement.control")})`,
-  '(allow sysctl-read (sysctl-name-prefix "hw." "kern.os" "machdep.cpu." "net.routetable." "kern.proc.pid." "kern.proc.pgrp." "sysctl."))',
-  '(allow sysctl-read (sysctl-name "kern.argmax" "kern.hostname" "kern.version" "kern.boottime" "kern.maxfiles" "kern.maxfilesperproc" "kern.maxproc" "kern.ngroups" "kern.usrstack64" "kern.secure_kernel" "vm.loadavg"))',
+  `(allow sysctl-read ${each("sysctl-name-prefix", "hw.", "kern.os", "machdep.cpu.", "net.routetable.", "kern.proc.pid.", "kern.proc.pgrp.", "sysctl.")})`,
+  `(allow sysctl-read ${each("sysctl-name", "kern.argmax", "kern.hostname", "kern.version", "kern.boottime", "kern.maxfiles", "kern.maxfilesperproc", "kern.maxproc", "kern.ngroups", "kern.usrstack64", "kern.secure_kernel", "vm.loadavg")})`,
   "(allow user-preference-read)",
   '(allow file-write* (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper") (literal "/dev/stdout") (literal "/dev/stderr") (subpath "/dev/fd"))',
   // File watchers.
@@ -32,7 +33,7 @@ const BASE = [
   "(allow ipc-posix-sem)",
   '(allow sysctl-read (sysctl-name-prefix "kern.sysv."))',
   // Shared memory has one set of names for the whole machine. These are Python's, PyTorch's and OpenMP's.
-  '(allow ipc-posix-shm* (ipc-posix-name-prefix "/psm_" "/torch_" "/__KMP_REGISTERED_LIB_"))',
+  `(allow ipc-posix-shm* ${each("ipc-posix-name-prefix", "/psm_", "/torch_", "/__KMP_REGISTERED_LIB_")})`,
   '(allow ipc-posix-shm-read* (ipc-posix-name "apple.shm.notification_center"))',
   // Java.
   '(allow sysctl-write (sysctl-name "kern.grade_cputype"))',
