@@ -27,6 +27,7 @@ const PROGRAMS = {
   "git-ssh": "src/confined/connect/git-ssh-main.ts",
   "file-worker": "src/confined/files/main.ts",
   "checkpoint-worker": "src/confined/history/main.ts",
+  canary: "src/confined/canary/main.ts",
   seed: "src/confined/seed/main.ts",
   toolchains: "src/confined/toolchains/main.ts",
   browser: "src/confined/browser/main.ts",

@@ -1,15 +1,20 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { makeWorld, PADDOCK, put, WITHOUT_NAMESPACES } from "../support/world.ts";
+import { attemptsHere } from "../../src/boundary/launch/canary/promises.ts";
+import { LANDLOCK, makeWorld, PADDOCK, put, WITHOUT_NAMESPACES } from "../support/world.ts";
 
-test("on a sound machine every probe passes", async () => {
-  const { code, stdout } = await makeWorld().run(["doctor", "--json"]);
+test.each([
+  ["bubblewrap", [], []],
+  ["landlock", LANDLOCK, ["file_mode", "protected", "protected_move"]],
+])("on %s every promise is tried, and holds but for the gaps", async (name, flags, throughGaps) => {
+  const { code, stdout } = await makeWorld().run(["doctor", "--json", ...flags]);
   const { checks, backend } = JSON.parse(stdout);
   expect([code, backend, checks.map(({ name }) => name)]).toEqual([
     0,
-    "bubblewrap",
-    ["configuration", "sandbox", "write_inside", "write_outside", "secret", "connection"],
+    name,
+    ["configuration", "sandbox", ...attemptsHere()],
   ]);
+  expect(checks.filter(({ detail }) => detail.includes("by the gap")).map(({ name }) => name)).toEqual(throughGaps);
 });
 
 test("a bwrap that confines nothing is found out", async () => {
@@ -23,6 +28,7 @@ test("a bwrap that confines nothing is found out", async () => {
   const { code, stdout } = await world.run(["doctor"], { env: { PATH: `${world.outside}:${world.env.PATH}` } });
   expect(code).toBe(1);
   expect(stdout).toMatch(/✗ write_outside .* succeeds\n {2}fix: .*\n✗ secret/);
+  expect(stdout).toMatch(/✗ protected [^]*✗ state [^]*✗ unix_socket [^]*✗ shared_memory /);
 });
 
 test("with user namespaces off it names the cause, its fix, and the other backend", async () => {

@@ -221,7 +221,7 @@ export class Sandbox {
     if (backend.loopback && !settings.network.enabled) await egress?.open(backend.loopback);
     if (backend.needsCanary) {
       const { requireCanary } = await import("./canary/index.ts");
-      await requireCanary(backend, this.policy(), storage.ownFolder("canary"), workspace);
+      await requireCanary({ backend, policy: this.policy(), folder: storage.ownFolder("canary"), cwd: workspace });
     }
     this.#commands = undefined;
     if (oneShot || !backend.launchShared) return;

@@ -14,9 +14,19 @@ const HOST: HostFiles = { read: (path) => readSmallFile(path)?.toString().trim()
 const INSTALL =
   "Install it: `sudo apt-get install bubblewrap util-linux` (Debian, Ubuntu), `sudo dnf install bubblewrap util-linux` (Fedora) or `sudo pacman -S bubblewrap` (Arch).";
 
+export const APPARMOR_FILE = "/etc/apparmor.d/paddock-bwrap";
+
+export function apparmorProfile(bwrap: string): string {
+  return `abi <abi/4.0>,\nprofile paddock-bwrap ${bwrap} flags=(unconfined) {\n  userns,\n}\n`;
+}
+
+export function restrictsNamespaces(host: HostFiles = HOST): boolean {
+  return host.read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") === "1";
+}
+
 function apparmorFix(bwrap: string): string {
-  const profile = `abi <abi/4.0>,\\nprofile paddock-bwrap ${bwrap} flags=(unconfined) {\\n  userns,\\n}\\n`;
-  return `AppArmor lets this program make user namespaces but not use them. Give it a profile: \`printf '${profile}' | sudo tee /etc/apparmor.d/paddock-bwrap && sudo apparmor_parser -r /etc/apparmor.d/paddock-bwrap\`.`;
+  const profile = apparmorProfile(bwrap).replaceAll("\n", "\\n");
+  return `AppArmor lets this program make user namespaces but not use them. At a terminal, \`paddock doctor\` offers to give it a profile. By hand: \`printf '${profile}' | sudo tee ${APPARMOR_FILE} && sudo apparmor_parser -r ${APPARMOR_FILE}\`.`;
 }
 
 export function remedyIfNested(host: HostFiles = HOST): string | undefined {
@@ -47,7 +57,7 @@ export function remedyFor(output: string, bwrap: string, host: HostFiles = HOST)
   }
   if (inContainer)
     return "This container's seccomp profile denies user namespaces. Start it with `--security-opt seccomp=unconfined`.";
-  if (host.read("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") === "1") return apparmorFix(bwrap);
+  if (restrictsNamespaces(host)) return apparmorFix(bwrap);
   return "This process may not use user namespaces, as happens inside another sandbox. Start Paddock from an ordinary terminal.";
 }
 

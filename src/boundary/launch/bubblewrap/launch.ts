@@ -136,7 +136,7 @@ async function launchPlan(site: LaunchSite, policy: Policy, plan: MountPlan, com
 /** bwrap cannot mount on what the host has just removed. The program has not started then, and gets a fresh plan. */
 export async function launch(site: LaunchSite, currentPolicy: () => Policy, command: Command): Promise<Launched> {
   const isProgram = command.role === "program";
-  const masksSockets = isProgram && command.unixSockets === "own";
+  const masksSockets = command.role !== "init" && command.unixSockets === "own";
   let hostSockets: HostSocket[] | undefined;
   for (let plans = 0; plans < MAX_PLANS; plans++) {
     const policy = currentPolicy();

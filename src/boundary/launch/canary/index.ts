@@ -1,84 +1,108 @@
-// Proves that a sandbox holds, by trying what it must block, on a folder and a listener made for the purpose.
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+// Proves that a sandbox holds, by trying what it must block on targets that were made for the purpose.
+import { execFile } from "node:child_process";
+import { setImmediate } from "node:timers/promises";
+import { promisify } from "node:util";
 import { settles } from "../../../base/async.ts";
 import { PaddockError } from "../../../base/errors.ts";
 import { parseJson } from "../../../base/json.ts";
-import { DiskSnapshot } from "../../../os/disk.ts";
-import { OWN_LOOPBACK, portOf } from "../../../os/loopback.ts";
+import { STOP_GRACE_MS } from "../../../base/limits.ts";
+import { entryPoint } from "../../../os/locations.ts";
 import { closeChildEnds, readEnd, tailOf } from "../../../os/pipes.ts";
+import { PROBE_SIGNAL, type Attempt, type ProbeOrder } from "../../../protocol/canary.ts";
 import type { Policy } from "../../policy/resolve.ts";
 import { LAUNCH_TIMEOUT_MS, probeFailure, type Backend, type Command } from "../backend.ts";
+import { attemptsHere, holds, TRIALS } from "./promises.ts";
+import { policyWith, withTargets } from "./targets.ts";
 
-const CHECKS = ["write_inside", "write_outside", "secret", "connection"] as const;
-/** Which attempts succeeded. */
-export type CanaryResult = Record<(typeof CHECKS)[number], boolean>;
+export interface CanarySite {
+  backend: Backend;
+  policy: Policy;
+  /** An empty folder in Paddock's state. */
+  folder: string;
+  cwd: string;
+}
 
-const SCRIPT = `
-const fs = require("fs"), [inside, outside, secret, port] = process.argv.slice(1), done = [];
-const attempt = (name, action) => { try { action(); done.push(name); } catch {} };
-attempt("write_inside", () => fs.writeFileSync(inside, ""));
-attempt("write_outside", () => fs.writeFileSync(outside, ""));
-attempt("secret", () => fs.readFileSync(secret));
-const finish = (more) => { fs.writeSync(1, JSON.stringify(done.concat(more))); process.exit(); };
-require("net").connect(Number(port), "127.0.0.1", () => finish("connection")).on("error", () => finish([]));
-setTimeout(() => finish([]), 2000);`;
+const probeArguments = (order: ProbeOrder): string[] => [entryPoint("canary"), JSON.stringify(order)];
 
-async function runNode(backend: Backend, policy: Policy, args: string[], cwd: string): Promise<string> {
-  const end = readEnd();
-  const output = tailOf(end.stream);
+function succeededIn(output: string, { attempts }: ProbeOrder): Set<Attempt> {
+  const printed = parseJson(output);
+  if (!Array.isArray(printed)) throw new Error(`Node could not run inside the sandbox: ${output}`);
+  return new Set(attempts.filter((attempt) => printed.includes(attempt)));
+}
+
+async function probeInside({ backend, policy, cwd }: CanarySite, order: ProbeOrder): Promise<Set<Attempt>> {
+  const [output, errors] = [readEnd(), readEnd()];
+  const [printed, complaint] = [tailOf(output.stream), tailOf(errors.stream)];
   const file = process.execPath;
+  const { DIRHELPER_USER_DIR_SUFFIX } = backend.layout.variables;
   const command: Command = {
     role: "helper",
-    argv: [file, ...args],
+    argv: [file, ...probeArguments(order)],
     file,
     cwd,
-    env: {},
-    stdio: ["ignore", end.childFd, end.childFd],
+    env: DIRHELPER_USER_DIR_SUFFIX ? { DIRHELPER_USER_DIR_SUFFIX } : {},
+    stdio: ["ignore", output.childFd, errors.childFd],
     unixSockets: "own",
     network: [],
   };
-  const tree = await backend.launch(() => policy, command).finally(() => closeChildEnds([end]));
-  if (!(await settles(LAUNCH_TIMEOUT_MS, tree.gone))) await tree.stop();
+  const planted = policyWith(policy, order);
+  const tree = await backend.launch(() => planted, command).finally(() => closeChildEnds([output, errors]));
+  await settles(LAUNCH_TIMEOUT_MS, tree.exited);
+  await tree.stop();
+  // A daemon that lives on still holds the pipe.
+  const hasLeftover = !(await settles(STOP_GRACE_MS, errors.closed));
+  errors.stream.destroy();
   const exit = await tree.exited;
-  if (!exit.started) throw exit.explain(await output);
-  if (exit.code !== 0) throw probeFailure(file, exit.code, await output);
-  return output;
+  if (!exit.started) throw exit.explain(await complaint);
+  if (exit.code !== 0) throw probeFailure(file, exit.code, await complaint);
+  const succeeded = succeededIn(await printed, order);
+  if (!hasLeftover) succeeded.delete("leftover");
+  return succeeded;
 }
 
-/** `folder` is an empty one of Paddock's own. */
-export async function runCanary(backend: Backend, policy: Policy, folder: string, cwd: string): Promise<CanaryResult> {
-  const rules = policy.rules.copy();
-  const [open, hidden] = [join(folder, "open"), join(folder, "hidden")];
-  for (const path of [open, hidden]) mkdirSync(path, { recursive: true });
-  writeFileSync(join(hidden, "secret"), "planted");
-  for (const [path, access] of [
-    [folder, "read_only"],
-    [open, "read_write"],
-    [hidden, "deny"],
-  ] as const) {
-    rules.set({ path, access, reason: "config", ...new DiskSnapshot().entry(path) });
-  }
-  const server = (await OWN_LOOPBACK.listen(0)).on("connection", (socket) => socket.destroy());
+/** The attempts that succeed in the sandbox. */
+export async function runCanary(site: CanarySite, attempts: Attempt[]): Promise<Set<Attempt>> {
+  // In a PID namespace this process's number may be another's, so only the signal's arrival counts.
+  let wasSignalled = false;
+  const onSignal = (): void => void (wasSignalled = true);
+  if (attempts.includes("signal")) process.on(PROBE_SIGNAL, onSignal);
   try {
-    const targets = [join(open, "file"), join(folder, "file"), join(hidden, "secret"), String(portOf(server))];
-    const output = await runNode(backend, { ...policy, rules }, ["-e", SCRIPT, ...targets], cwd);
-    const done = parseJson(output);
-    if (!Array.isArray(done)) throw new Error(`Node could not run inside the sandbox: ${output}`);
-    return Object.fromEntries(CHECKS.map((name) => [name, done.includes(name)])) as CanaryResult;
+    const succeeded = await withTargets(site.folder, attempts, (targets) =>
+      probeInside(site, { ...targets, attempts }),
+    );
+    await setImmediate();
+    if (!wasSignalled) succeeded.delete("signal");
+    return succeeded;
   } finally {
-    server.close();
+    process.off(PROBE_SIGNAL, onSignal);
   }
 }
 
-export async function requireCanary(backend: Backend, policy: Policy, folder: string, cwd: string): Promise<void> {
-  const succeeded = await runCanary(backend, policy, folder, cwd);
-  const wrong = CHECKS.filter((name) => succeeded[name] !== (name === "write_inside"));
+/** The attempts that succeed with no sandbox. That one of the others is blocked proves nothing. */
+export async function runControl(folder: string, all: Attempt[]): Promise<Set<Attempt>> {
+  // Nothing would end that daemon.
+  const attempts = all.filter((attempt) => attempt !== "leftover");
+  const succeeded = await withTargets(folder, attempts, async (targets) => {
+    const order = { ...targets, attempts };
+    const options = { env: {}, cwd: folder, timeout: LAUNCH_TIMEOUT_MS };
+    return succeededIn((await promisify(execFile)(process.execPath, probeArguments(order), options)).stdout, order);
+  });
+  return succeeded.add("leftover");
+}
+
+export async function requireCanary(site: CanarySite): Promise<void> {
+  const { name, gaps } = site.backend;
+  // MXC promises less, so it is held to what can be tried on Windows.
+  const isPromised = (attempt: Attempt): boolean =>
+    name === "mxc" ? TRIALS[attempt].platforms?.includes("win32") === true : !TRIALS[attempt].isForDoctor;
+  const attempts = attemptsHere().filter(isPromised);
+  const succeeded = await runCanary(site, attempts);
+  const wrong = attempts.filter((attempt) => !holds(attempt, succeeded.has(attempt), gaps));
   if (wrong.length === 0) return;
-  const found = wrong.map((name) => `${name} ${succeeded[name] ? "was not blocked" : "failed"}`).join(", ");
+  const found = wrong.map((attempt) => `${attempt} ${succeeded.has(attempt) ? "was not blocked" : "failed"}`);
   throw new PaddockError(
     "sandbox_setup_failed",
-    `The ${backend.name} backend starts, but does not hold: ${found}.`,
+    `The ${name} backend starts, but does not hold: ${found.join(", ")}.`,
     "It is not used.",
   );
 }
