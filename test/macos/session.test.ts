@@ -1,0 +1,101 @@
+// Paddock's darwin code, in a simulation of macOS. Starting a sandbox is dear, so each test makes many checks.
+import { join } from "node:path";
+import { expect, test, vi } from "vitest";
+import { eventually, openSession } from "../support/agent.ts";
+import { dial, markedSleep, names, put, read } from "../support/world.ts";
+import { simulateMacos } from "./simulation/index.ts";
+
+const makeMac = simulateMacos();
+vi.setConfig({ testTimeout: 120_000 });
+
+/** Each script fails with EPERM inside, and succeeds outside. */
+async function expectBlocked(world, agent, scripts: string[]) {
+  for (const script of scripts) {
+    expect((await agent.sh(script)).stderr, script).toMatch(/not permitted|EPERM/);
+    expect(await world.host(script), script).toMatchObject({ code: 0 });
+  }
+}
+
+test("commands, file tools, grants and undo keep to the policy", async () => {
+  const world = makeMac({ files: { a: "one\n", ".env": "KEY=planted\n", ".vscode/tasks.json": "{}" } });
+  const alone = put(join(world.outside, "alone.txt"), "old\n");
+  const shelf = join(world.outside, "Shelf");
+  const key = put(join(shelf, "Keys/key"), "planted");
+  const login = put(join(world.home, "Library/Application Support/com.vercel.cli/auth.json"), "planted");
+  const { agent, screen, asking } = await openSession(world, [
+    "-c",
+    `sandbox.filesystem.deny=[.env,${shelf}/Keys]`,
+    "-c",
+    "sandbox.filesystem.read_only=[made/later]",
+  ]);
+  expect(await agent.call("session_info")).toMatchObject({ backend: "seatbelt", gaps: [] });
+
+  // A file granted alone, and a folder in another spelling than the disk's.
+  await asking("y", "request_access", { reason: "test", write: [alone, shelf.toLowerCase()] });
+  expect(await agent.text("session_info")).toContain(shelf);
+  await agent.call("write_file", { path: alone, content: "new\n" });
+  await agent.call("edit_file", { path: "a", edits: [{ old_text: "one", new_text: "two" }] });
+  expect([read(alone), await agent.text("search_text", { pattern: "two|planted" })]).toEqual(["new\n", "a:1:two"]);
+  expect((await agent.call("read_file", { path: ".ENV" })).error.code).toBe("denied_by_policy");
+  expect(await agent.sh(`rm a; echo x >${shelf}/b`)).toMatchObject({
+    exit_code: 0,
+    changed: expect.arrayContaining(["a"]),
+  });
+
+  screen.type("/undo 3");
+  await screen.answer("y");
+  await screen.next("undone");
+  expect([read(world.path("a")), read(alone), names(shelf)]).toEqual(["one\n", "old\n", ["Keys"]]);
+
+  const { denied } = await agent.sh(`echo x >${world.outside}/b`);
+  expect(denied).toMatchObject([{ kind: "write", target: join(world.outside, "b") }]);
+  await expectBlocked(world, agent, [
+    "cat .ENV",
+    `cat ${key}`,
+    `cat "${login}"`,
+    "echo x >.VSCODE/tasks.json",
+    "mkdir -p draft/later && mv draft made",
+    `mv ${shelf} moved-shelf`,
+    `kill -0 ${screen.child.pid}`,
+  ]);
+  expect((await agent.sh('mv "$TMPDIR" moved')).stderr).toContain("not permitted");
+
+  const { stdout } = await agent.sh('echo "$TMPDIR $TMPPREFIX $JAVA_TOOL_OPTIONS"');
+  expect(stdout).toMatch(/^(\S+) \1\/zsh .*-Djava\.net\.preferIPv4Stack=true/);
+});
+
+test("jobs have terminals, reach what is granted, and all end", async () => {
+  const world = makeMac();
+  const { agent, screen, asking } = await openSession(world);
+  const [left, grouped, unconfined, daemon] = [markedSleep(), markedSleep(), markedSleep(), markedSleep()];
+
+  // With `set -m` the second is in a process group of its own.
+  const inside = await agent.sh(`${left.script} & set -m; ${grouped.script} &`);
+  const { result: outside } = await asking("y", "without_sandbox", { shell: `${unconfined.script} &` });
+  await expect.poll(() => [left, grouped, unconfined].map(({ running }) => running())).toEqual([1, 1, 1]);
+  for (const { job_id } of [inside, outside]) await agent.call("stop_job", { job_id });
+  expect([left, grouped, unconfined].map(({ running }) => running())).toEqual([0, 0, 0]);
+
+  // Unlike bash, cat does not take a terminal by itself.
+  const { job_id } = await agent.call("start_command", { command: ["cat", "/dev/tty"], tty: true });
+  await agent.call("send_input", { job_id, text: "typed\n", until: "typed\ntyped" });
+  expect(await agent.call("send_input", { job_id, text: "\x03", wait_seconds: 10 })).toMatchObject({ exit_code: 130 });
+
+  const way = "-c 'sandbox.accept_gaps=[shared_loopback]'";
+  expect((await screen.next("sandbox_ready")).notes.join()).toContain(way);
+  expect(await agent.text("execute", { shell: `node -e 'net.createServer().listen(0, "127.0.0.1")'` })).toContain(way);
+  expect((await agent.call("request_access", { reason: "test", ports: [3000] })).error.message).toContain(way);
+
+  const [greeter, web] = [await world.greeter(), await world.webServer()];
+  const { denied } = await agent.sh(dial(greeter));
+  await asking("y", "request_access", { ...denied[0].request, hosts: [`127.0.0.1:${web.port}`] });
+  const reached = await agent.sh(`${dial(greeter)}; curl -s --noproxy '' http://127.0.0.1:${web.port}/page`);
+  expect(reached.stdout).toBe("hello from the hostserved /page");
+
+  // Neither its parent, its group nor its session leads to this one.
+  const detach = `child_process.spawn("sh", ["-c", "exec ${daemon.script}"], { detached: true, stdio: "ignore" }).unref()`;
+  await agent.sh(`node -e '${detach}'`);
+  await eventually(daemon.running);
+  screen.child.kill("SIGKILL");
+  await expect.poll(daemon.running).toBe(0);
+});
