@@ -10,10 +10,8 @@ vi.setConfig({ testTimeout: 120_000 });
 
 /** Each script fails with EPERM inside, and succeeds outside. */
 async function expectBlocked(world, agent, scripts: string[]) {
-  for (const script of scripts) {
-    expect((await agent.sh(script)).stderr, script).toMatch(/not permitted|EPERM/);
-    expect(await world.host(script), script).toMatchObject({ code: 0 });
-  }
+  for (const script of scripts) expect((await agent.sh(script)).stderr, script).toContain("not permitted");
+  for (const script of scripts) expect(await world.host(script), script).toMatchObject({ code: 0 });
 }
 
 test("commands, file tools, grants and undo keep to the policy", async () => {
@@ -47,8 +45,13 @@ test("commands, file tools, grants and undo keep to the policy", async () => {
   await screen.next("undone");
   expect([read(world.path("a")), read(alone), names(shelf)]).toEqual(["one\n", "old\n", ["Keys"]]);
 
+  const { error } = await agent.call("request_access", { reason: "test", write: ["/dev/ttys003"] });
+  expect(error.message).toContain("would give away your terminals");
   const { denied } = await agent.sh(`echo x >${world.outside}/b`);
   expect(denied).toMatchObject([{ kind: "write", target: join(world.outside, "b") }]);
+  const { stdout } = await agent.sh('echo "$TMPDIR $TMPPREFIX $JAVA_TOOL_OPTIONS"');
+  expect(stdout).toMatch(/^(\S+) \1\/zsh .*-Djava\.net\.preferIPv4Stack=true/);
+  const [temporary] = stdout.split(" ");
   await expectBlocked(world, agent, [
     "cat .ENV",
     `cat ${key}`,
@@ -57,11 +60,8 @@ test("commands, file tools, grants and undo keep to the policy", async () => {
     "mkdir -p draft/later && mv draft made",
     `mv ${shelf} moved-shelf`,
     `kill -0 ${screen.child.pid}`,
+    `rmdir ${temporary}`,
   ]);
-  expect((await agent.sh('mv "$TMPDIR" moved')).stderr).toContain("not permitted");
-
-  const { stdout } = await agent.sh('echo "$TMPDIR $TMPPREFIX $JAVA_TOOL_OPTIONS"');
-  expect(stdout).toMatch(/^(\S+) \1\/zsh .*-Djava\.net\.preferIPv4Stack=true/);
 });
 
 test("jobs have terminals, reach what is granted, and all end", async () => {

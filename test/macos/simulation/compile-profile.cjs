@@ -52,7 +52,9 @@ exports.compileProfile = (args) => {
     const filters = rest.filter((part) => Array.isArray(part));
     const tests = filters.length > 0 ? filters.flatMap((filter) => testsOf(filter, parameters)) : [["any", ""]];
     const operations = rest.filter((part) => !Array.isArray(part));
-    return operations.flatMap((operation) => tests.map((test) => [action, operation, ...test]));
+    return [
+      ...new Set(operations.flatMap((operation) => tests.map((test) => [action, operation, ...test].join("\0")))),
+    ];
   });
-  return { table: `${rows.flat().join("\0")}\0`, argv: args.slice(end + 1) };
+  return { table: `${rows.join("\0")}\0`, argv: args.slice(end + 1) };
 };

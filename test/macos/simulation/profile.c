@@ -41,8 +41,9 @@ static bool decide(Profile profile, const char *operation, const char *subject) 
   size_t closest = 0;
   for (const char *action = profile.start; action < profile.start + profile.size;) {
     const char *name = NEXT(action), *kind = NEXT(name), *value = NEXT(kind);
-    size_t length = strcspn(name, "*");
-    bool applies = name[length] ? !strncmp(name, operation, length) : !strcmp(name, operation);
+    size_t length = kind - name - 1;
+    bool is_wildcard = name[length - 1] == '*';
+    bool applies = is_wildcard ? !strncmp(name, operation, --length) : !strcmp(name, operation);
     if (applies && length >= closest && matches(kind, value, subject)) {
       closest = length;
       verdict = !strcmp(action, "allow");
