@@ -116,14 +116,19 @@ describe.each(backendsHere())("$name", (backend) => {
 
   test("has working file tools and checkpoints", async () => {
     const world = makeWorld({ files: { a: "one\n" } });
-    const { agent, run, screen } = await open(world);
+    const alone = put(join(world.outside, "alone"), "old");
+    const { agent, run, screen, asking } = await open(world);
+    await asking("y", "request_access", { reason: "test", write: [alone] });
+    await agent.call("write_file", { path: alone, content: "new" });
+    expect(read(alone)).toBe("new");
     await agent.call("edit_file", { path: "a", edits: [{ old_text: "one", new_text: "two" }] });
     expect(await agent.text("search_text", { pattern: "two" })).toBe("a:1:two");
     await run(nodeScript('fs.rmSync("a")'));
-    screen.type("/undo 2");
+    screen.type("/undo 3");
     await screen.answer("y");
     await screen.next("undone");
     expect(await agent.text("read_file", { path: "a" })).toBe("one\n");
+    expect(read(alone)).toBe("old");
   });
 
   test.runIf(process.platform !== "win32")("gives a job a terminal, with Ctrl-C", async () => {
