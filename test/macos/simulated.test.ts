@@ -1,11 +1,14 @@
 // Paddock's darwin code, in a simulation of macOS. Starting a sandbox is dear, so each test makes many checks.
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { eventually, openSession } from "../support/agent.ts";
-import { dial, markedSleep, names, put, read } from "../support/world.ts";
+import { TRIALS } from "../../src/boundary/launch/canary/promises.ts";
+import { openSession } from "../support/agent.ts";
+import { inTerminal } from "../support/terminal.ts";
+import { dial, markedSleep, names, PADDOCK, put, read } from "../support/world.ts";
 import { simulateMacos } from "./simulation/index.ts";
 
 const makeMac = simulateMacos();
+const [CTRL_C, CTRL_Z] = ["\x03", "\x1a"];
 vi.setConfig({ testTimeout: 120_000 });
 
 /** Each script fails with EPERM inside, and succeeds outside. */
@@ -95,7 +98,62 @@ test("jobs have terminals, reach what is granted, and all end", async () => {
   // Neither its parent, its group nor its session leads to this one.
   const detach = `child_process.spawn("sh", ["-c", "exec ${daemon.script}"], { detached: true, stdio: "ignore" }).unref()`;
   await agent.sh(`node -e '${detach}'`);
-  await eventually(daemon.running);
+  await expect.poll(daemon.running).toBe(1);
   screen.child.kill("SIGKILL");
   await expect.poll(daemon.running).toBe(0);
+});
+
+test("under paddock run a program serves on the shared loopback, and Ctrl-Z, fg and Ctrl-C work", async () => {
+  const sleep = markedSleep();
+  const script = `
+    ${sleep.script} &
+    trap 'exit 3' INT
+    node -e 'const server = net.createServer().listen(0, "127.0.0.1", () => { console.log("serving"); server.close(); })'
+    while read line; do echo "$line" >note; echo "got $line"; done`;
+  const world = makeMac({ files: { "agent.sh": script } });
+  const line = `node ${PADDOCK} run -c 'sandbox.accept_gaps=[shared_loopback]' -- bash agent.sh`;
+  const rc = put(join(world.home, "rc"), `PS1='outer> '; agent() { ${line}; }`);
+  const terminal = inTerminal(world, [], { under: ["sh", "-c", `exec bash --noprofile --rcfile ${rc} -i`], cols: 300 });
+  world.cleanups.push(() => terminal.hangUp());
+  async function type(keys: string, wanted: RegExp) {
+    const start = terminal.raw().length;
+    terminal.press(keys);
+    await expect.poll(() => terminal.raw().slice(start), { timeout: 20_000 }).toMatch(wanted);
+  }
+
+  // With no init, the launcher itself takes the terminal, and bash as /bin/sh must not have taken it first.
+  await type(`node ${PADDOCK} sandbox -- sh -c 'echo up$? >/dev/tty'\r`, /up0[^]*outer> /);
+  await type("agent\r", /serving/);
+  await type("one\r", /got one/);
+  await type(CTRL_Z, /Stopped[^]*outer> /);
+  await type("fg\r", /agent\.sh/);
+  await type("two\r", /got two/);
+  expect(sleep.running()).toBe(1);
+  await type(CTRL_C, /note[^]*outer> /);
+  await type("echo status $?\r", /status 3/);
+  expect([sleep.running(), read(world.path("note"))]).toEqual([0, "two\n"]);
+});
+
+test("doctor tries every promise, and leaves the user's folders as they were", async () => {
+  const world = makeMac();
+  const { code, stdout } = await world.run(["doctor", "--json"]);
+  const { backend, checks } = JSON.parse(stdout);
+  expect([code, backend]).toEqual([0, "seatbelt"]);
+  expect(checks.map(({ name }) => name)).toEqual(["configuration", "sandbox", ...Object.keys(TRIALS)]);
+  expect(["T", "C"].flatMap((folder) => names(join(world.root, "machine", folder)))).toEqual([]);
+});
+
+test("a Mac that is more open than the profile says runs nothing", async () => {
+  const world = makeMac();
+  const rules = '(allow process-info* signal ipc-posix-shm* mach-lookup) (allow file-read* (regex #"^/dev/ttys"))';
+  put(join(world.root, "machine/added.sb"), rules);
+  const { code, stdout, stderr } = await world.sandbox(["--", "echo", "ran"]);
+  expect([code, stdout]).toEqual([125, ""]);
+  expect(stderr.match(/\w+(?= was not blocked)/g)).toEqual([
+    "signal",
+    "variables",
+    "terminal",
+    "shared_memory",
+    "services",
+  ]);
 });

@@ -37,6 +37,7 @@ static void respell(char *path) {
 void resolve(int folder, const char *path, bool follows, char *real) {
   char pending[2 * PATH_MAX], target[2 * PATH_MAX];
   int links = 0;
+  bool is_absent = false;
   *real = 0;
   if (*path != '/') {
     snprintf(target, PATH_MAX, folder == AT_FDCWD ? "/proc/self/cwd" : "/proc/self/fd/%d", folder);
@@ -51,10 +52,12 @@ void resolve(int folder, const char *path, bool follows, char *real) {
       continue;
     }
     snprintf(real + length, PATH_MAX - length, "/%s", name);
+    if (is_absent) continue;
     long linked = read_link(real, target);
     if (linked < 0 && errno == ENOENT) {
       respell(real);
       linked = read_link(real, target);
+      is_absent = linked < 0 && errno == ENOENT;
     }
     if (linked < 0 || (!rest && !follows) || ++links > MAX_LINKS) continue;
     if (rest) snprintf(target + linked, PATH_MAX, "/%s", rest);
@@ -74,6 +77,7 @@ static bool admit(int folder, const char **path, bool follows, const char *opera
     return !strcmp(given, "/proc/self/exe") || !strcmp(program_invocation_short_name, "ps");
   }
   int before = errno;
+  if (!*profile_path && *given == '/' && exists(given)) return true;
   resolve(folder, given, follows, real);
   *path = real;
   char terminal[32];
