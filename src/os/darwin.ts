@@ -27,16 +27,20 @@ export function userFolder(kind: keyof typeof USER_FOLDERS): string {
   return path.toString("utf8", 0, length - 1);
 }
 
-/** The process groups in a session, its leader's among them. It needs no `ps`, which a sandbox cannot run. */
-export function groupsInSession(session: number): number[] {
+/** Every process that can be seen. It needs no `ps`, which a sandbox cannot run, and knows no parents. */
+export function processGroups(): { pid: number; group: number; session: number }[] {
   const pids = new Int32Array(MAX_PIDS);
   const count = listAllPids(pids, pids.byteLength);
-  const groups = new Set([session]);
   // To getsid, the kernel's number 0 would mean this process.
-  for (const pid of pids.subarray(0, count).filter((number) => number > 0)) {
-    unless(["ESRCH", "EPERM"], () => getsid(pid) === session && groups.add(getpgid(pid)));
-  }
-  return [...groups];
+  return [...pids.subarray(0, count)]
+    .filter((pid) => pid > 0)
+    .flatMap((pid) => unless(["ESRCH", "EPERM"], () => ({ pid, group: getpgid(pid), session: getsid(pid) })) ?? []);
+}
+
+/** The process groups in a session, its leader's among them. */
+export function groupsInSession(leader: number): number[] {
+  const members = processGroups().filter(({ session }) => session === leader);
+  return [...new Set([leader, ...members.map(({ group }) => group)])];
 }
 
 /** Whether a process's sandbox lets it look up a Mach service. This asks the kernel, and contacts no service. */

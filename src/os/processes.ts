@@ -1,6 +1,7 @@
 // Who descends from whom, and a mark on a process that all its descendants inherit.
 import { createRequire } from "node:module";
 import { unless } from "../base/errors.ts";
+import { processGroups } from "./darwin.ts";
 import { listProcesses, readProcessFile } from "./linux.ts";
 import { native } from "./native.ts";
 
@@ -27,12 +28,12 @@ function linuxProcessTable(): ProcessRow[] {
   });
 }
 
-/** Empty when `ps` could not run. */
 export function processTable(): ProcessRow[] {
   if (process.platform === "linux") return linuxProcessTable();
   const { spawnSync } = createRequire(import.meta.url)("node:child_process") as typeof import("node:child_process");
   const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,state="], { encoding: "utf8" });
-  if (listing.status !== 0) return [];
+  // ps cannot start when a job has used up all processes, which is when the list matters most.
+  if (listing.status !== 0) return processGroups().map(({ pid, group }) => ({ pid, parent: 0, group }));
   // A zombie has ended, however slow its new parent is to collect it.
   const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+) +[^Z\s]/g), (match) =>
     match.slice(1).map(Number),

@@ -23,8 +23,6 @@ const report = (message: FromSupervisor): void => writeMessage(control, message)
 /** The processes below this one, and those of the program's process group or sandbox with all below them. */
 function treeOfProgram(): number[] {
   const table = processTable();
-  // ps could not run, as when a job has used up all processes. The tree does not count as ended for that.
-  if (table.length === 0) return [-program];
   const own = table.filter(({ pid, group }) => group === program || (marker !== undefined && hasMarker(pid, marker)));
   return withDescendants([process.pid, ...own.map(({ pid }) => pid)], table).filter((pid) => pid !== process.pid);
 }
@@ -40,7 +38,7 @@ function reap(): void {
   if (code !== undefined) report({ type: "exited", code, lingers });
   if (!lingers) finish();
   // Only Linux hands orphans to this process, and so tells it of their end.
-  else if (process.platform !== "linux") poll = setInterval(() => signalTree(0), POLL_MS);
+  else if (process.platform !== "linux") poll = setInterval(() => signalTree(), POLL_MS);
 }
 
 function finish(): void {
@@ -49,15 +47,15 @@ function finish(): void {
   control.end(() => process.exit());
 }
 
-function signalTree(signal: NodeJS.Signals | 0): void {
+/** With no signals, it only looks whether the tree has ended. */
+function signalTree(...signals: NodeJS.Signals[]): void {
   const pids = treeOfProgram();
-  for (const pid of pids) sendSignal(pid, signal);
+  for (const signal of signals) for (const pid of pids) sendSignal(pid, signal);
   if (poll && pids.length === 0) finish();
 }
 
 function stop(graceMs: number): void {
-  signalTree("SIGTERM");
-  signalTree("SIGCONT");
+  signalTree("SIGTERM", "SIGCONT");
   // Again and again, since a process may fork between the listing and the signal.
   setTimeout(() => setInterval(() => signalTree("SIGKILL"), KILL_EVERY_MS), graceMs);
 }
