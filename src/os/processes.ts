@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { unless } from "../base/errors.ts";
 import { KIB } from "../base/limits.ts";
+import { processGroups } from "./darwin.ts";
 import { listProcesses, readProcessFile } from "./linux.ts";
 import { native } from "./native.ts";
 
@@ -40,8 +41,12 @@ function linuxProcessTable(): ProcessRow[] {
 export function processTable(): ProcessRow[] {
   if (process.platform === "linux") return linuxProcessTable();
   const { spawnSync } = createRequire(import.meta.url)("node:child_process") as typeof import("node:child_process");
-  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,rss="], { encoding: "utf8" });
-  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+) +(\d+)/g), (match) =>
+  const listing = spawnSync("/bin/ps", ["-axo", "pid=,ppid=,pgid=,rss=,state="], { encoding: "utf8" });
+  // ps cannot start when a job has used up all processes, which is when the list matters most.
+  if (listing.status !== 0)
+    return processGroups().map(({ pid, group }) => ({ pid, parent: 0, group, residentBytes: 0 }));
+  // A zombie has ended, however slow its new parent is to collect it.
+  const rows = Array.from(listing.stdout.matchAll(/(\d+) +(\d+) +(\d+) +(\d+) +[^Z\s]/g), (match) =>
     match.slice(1).map(Number),
   );
   return rows.flatMap(([pid = 0, parent = 0, group = 0, kibibytes = 0]) =>

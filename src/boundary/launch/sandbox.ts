@@ -49,6 +49,7 @@ export interface Egress {
   sshProxyCommand(): string | undefined;
   /** The loopback ports that programs must be able to reach. */
   ports(): number[];
+  hasAllowedHost(): boolean;
 }
 
 export interface SandboxOptions {
@@ -203,6 +204,8 @@ export class Sandbox {
         trust: this.#trust,
         hasWritableRoot: !oneShot || this.writableRoots().length > 0,
         acceptedGaps: this.#acceptedGaps,
+        inherited: this.#options.inherited,
+        warn: this.#options.warn,
       };
       const { backend, passedOver } = await chooseBackend(context, firstFailure, (next) => this.#try(next, context));
       this.#backend = backend;
@@ -225,8 +228,8 @@ export class Sandbox {
     if (!oneShot) onPolicy?.(this.policy(), source.newRepositories);
     if (backend.loopback && !settings.network.enabled) await egress?.open(backend.loopback);
     if (backend.needsCanary) {
-      const { requireCanary } = await import("./canary.ts");
-      await requireCanary(backend, this.policy(), storage.ownFolder("canary"), workspace);
+      const { requireCanary } = await import("./canary/index.ts");
+      await requireCanary({ backend, policy: this.policy(), folder: storage.ownFolder("canary"), cwd: workspace });
     }
     this.#commands = undefined;
     await this.#openLimiter(backend);
@@ -312,6 +315,7 @@ export class Sandbox {
     return {
       unixSockets: settings.unixSockets,
       network: settings.network.enabled ? "open" : (egress?.ports() ?? []),
+      hasAllowedHost: egress?.hasAllowedHost(),
       terminalDevice: isHostsTerminal ? nameOfTerminal(input) : undefined,
     };
   }

@@ -48,7 +48,8 @@ function innerCommand({ find, scopesSockets }: LaunchSite, command: Command, des
   const isScoped = scopesSockets && command.network === "open";
   if (!isScoped && !terminal) return command;
   const setsid = isScoped ? undefined : find("setsid");
-  if (setsid) return { ...command, argv: [setsid, "--ctty", "--", ...argv] };
+  // BusyBox knows only the short form of --ctty.
+  if (setsid) return { ...command, argv: [setsid, "-c", "--", ...argv] };
   const landlock: LandlockPlan | undefined = isScoped ? { scopes: ["abstract_sockets"] } : undefined;
   const order: LaunchOrder = { ...orderFor(command), inSession: !terminal, landlock };
   const orderFile = descriptors.pass(memoryFile(`${JSON.stringify(order)}\n`));
@@ -132,7 +133,7 @@ async function launchPlan(site: LaunchSite, policy: Policy, plan: MountPlan, com
 /** bwrap cannot mount on what the host has just removed. The program has not started then, and gets a fresh plan. */
 export async function launch(site: LaunchSite, currentPolicy: () => Policy, command: Command): Promise<Launched> {
   const isProgram = command.role === "program";
-  const masksSockets = isProgram && command.unixSockets === "own";
+  const masksSockets = command.role !== "init" && command.unixSockets === "own";
   let hostSockets: HostSocket[] | undefined;
   for (let plans = 0; plans < MAX_PLANS; plans++) {
     const policy = currentPolicy();
