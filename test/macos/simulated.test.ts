@@ -157,3 +157,12 @@ test("a Mac that is more open than the profile says runs nothing", async () => {
     "services",
   ]);
 });
+
+test("the watcher ends a job that breaks a limit, and says that CPUs are not limited", async () => {
+  const { agent, screen } = await openSession(makeMac(), ["-c", "sandbox.limits={memory: 100M, cpus: 1}"], {
+    env: { XDG_RUNTIME_DIR: "/nonexistent" },
+  });
+  const hog = await agent.sh("perl -e 'vec($held, 200 * 2**20, 8) = 1; sleep 20'");
+  expect(hog).toMatchObject({ status: "stopped", note: expect.stringContaining("sandbox.limits.memory") });
+  await screen.next("notice", ({ text }) => text.includes("cpus is not enforced"));
+});

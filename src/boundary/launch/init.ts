@@ -6,6 +6,7 @@ import { readMessages, writeMessage } from "../../base/channel.ts";
 import { PaddockError } from "../../base/errors.ts";
 import { MIB, STOP_GRACE_MS } from "../../base/limits.ts";
 import { counter, Requests } from "../../base/requests.ts";
+import { groupsInSession } from "../../os/darwin.ts";
 import { openSocketPair, sendDescriptors } from "../../os/descriptors.ts";
 import { ProgramError } from "../../os/find-program.ts";
 import { statusField } from "../../os/linux.ts";
@@ -110,11 +111,12 @@ export class Init {
   }
 
   #membersOf(id: number, table: readonly ProcessRow[]): number[] {
-    // macOS hands an orphan to its own first process, so there a job is found by its group.
+    const isLinux = process.platform === "linux";
+    // macOS hands an orphan to its own first process, so there a job is found by its session.
+    const leader = this.#jobs.get(id)?.pid;
+    const groups = isLinux || leader === undefined ? [] : groupsInSession(leader);
     const isTop = (row: ProcessRow): boolean =>
-      process.platform === "linux"
-        ? row.parent === this.#pid && this.#ownerOf(row) === id
-        : row.group === this.#jobs.get(id)?.pid;
+      isLinux ? row.parent === this.#pid && this.#ownerOf(row) === id : groups.includes(row.group);
     return this.isAlive
       ? withDescendants(
           table.filter(isTop).map(({ pid }) => pid),
