@@ -1,23 +1,9 @@
-import { join } from "node:path";
 import { deferred } from "../base/async.ts";
-import { failureOf, sessionClosed, type Failure, type PaddockError } from "../base/errors.ts";
-import { Approvals } from "../boundary/authority/approvals.ts";
-import { GrantedRepositories } from "../boundary/authority/git/granted-repositories.ts";
-import { grantConfigured } from "../boundary/authority/configured-grants.ts";
-import { Credentials } from "../boundary/authority/credentials/credentials.ts";
-import { SessionNetwork } from "../boundary/authority/network.ts";
-import { Permissions } from "../boundary/authority/permissions.ts";
-import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
-import { Sandbox } from "../boundary/launch/sandbox.ts";
+import { failureOf, sessionClosed, type Failure } from "../base/errors.ts";
+import type { ProcessTree } from "../boundary/launch/backend.ts";
 import { SharedFiles } from "../boundary/launch/shared-files.ts";
-import type { Variables } from "../boundary/policy/environment.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
-import { PROFILES } from "../boundary/policy/profiles.ts";
-import type { PrivateArea } from "../boundary/policy/resolve.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
-import { describeReadableEnvFiles } from "../explain/readable-env-files.ts";
-import type { Locations } from "../os/locations.ts";
-import { OWN_LOOPBACK } from "../os/loopback.ts";
 import type { ConnectOperator } from "../protocol/messages.ts";
 import { openArchive } from "./archive.ts";
 import { audit } from "./audit.ts";
@@ -28,32 +14,16 @@ import { Foreground } from "./foreground.ts";
 import { Checkpoints } from "./history/checkpoints.ts";
 import { Review } from "./history/review.ts";
 import { jobServices } from "./job-services.ts";
-import { Jobs } from "./jobs/jobs.ts";
 import { adoptProcesses, type JobServices } from "./jobs/start.ts";
 import { notifyUrl } from "./notify-url.ts";
 import { notifyDesktop } from "./notify.ts";
 import { operatorOf } from "./operator.ts";
 import type { SessionParts } from "./parts.ts";
-import { Startup } from "./startup.ts";
 import { Timeline } from "./timeline.ts";
 import { toolContext, type ToolContext } from "./tool-context.ts";
+import { createParts, type SessionOptions } from "./wiring.ts";
 
-export interface SessionOptions {
-  id: string;
-  /** A real path. */
-  cwd: string;
-  settings: Settings;
-  locations: Locations;
-  inherited: Variables;
-  /** What was noticed before there was a timeline to say it on. */
-  warnings: readonly string[];
-  /** It is for `paddock run`, and will be asked for its foreground. */
-  hasForeground?: boolean;
-  /** Lasting folders in Paddock's state that its sandbox sees. */
-  areas?: readonly PrivateArea[];
-}
-
-/** Wires a session's parts together, and gives each side its own view: `tools` to the agent, `operator` to the person. */
+/** Owns a session's parts, and gives each side its own view: `tools` to the agent, `operator` to the person. */
 export class Session {
   readonly id: string;
   readonly cwd: string;
@@ -91,8 +61,19 @@ export class Session {
     for (const warning of warnings) timeline.warn(warning);
 
     this.#flags = new Flags(timeline, { cwd, home: locations.home });
-    if (options.hasForeground) this.#sharedFiles = new SharedFiles(locations, (text) => timeline.warn(text));
-    const parts = this.#createParts(options);
+    const openFiles = (): SharedFiles =>
+      (this.#sharedFiles ??= new SharedFiles(locations, (text) => timeline.warn(text)));
+    if (options.hasForeground) openFiles();
+    const parts = createParts(options, {
+      timeline,
+      flags: this.#flags,
+      browserDenials: this.#browserDenials,
+      connections: () => this.#connections,
+      checkpoints: () => this.#checkpoints,
+      files: openFiles,
+      sharedAreas: () => (this.#sharedFiles ? [this.#sharedFiles.area()] : []),
+      onStrays: (tree) => this.#adoptStrays(tree),
+    });
     this.#parts = parts;
     this.#connections = new Connections(parts, parts.permissions, options.hasForeground ?? false);
     this.#checkpoints = new Checkpoints(parts);
@@ -106,92 +87,6 @@ export class Session {
     });
   }
 
-  #createParts({ id, cwd, settings: configured, locations, inherited, areas = [] }: SessionOptions): SessionParts {
-    const { timeline } = this;
-    const warn = (text: string): void => timeline.warn(text);
-    const flags = this.#flags;
-    const approvals = new Approvals(timeline);
-    const credentials: Credentials = new Credentials({
-      settings: configured,
-      home: locations.home,
-      inherited,
-      approvals,
-      warn,
-      files: () => (this.#sharedFiles ??= new SharedFiles(locations, warn)),
-      grants: () => permissions.grants,
-      rules: () => network.rules(),
-      writableRoots: () => sandbox.writableRoots(),
-      used: (use, needsGrant = false) => this.#connections.onCredentialUsed(use, needsGrant),
-      refused: (endpoint, cause) => this.#connections.onProxyRefused(endpoint, cause),
-    });
-    const settings = credentials.sandboxSettings();
-    const facts = { id, cwd, home: locations.home, settings, locations, inherited, credentials };
-    const network: SessionNetwork = new SessionNetwork({
-      configured: settings.network,
-      grants: () => permissions.grants,
-      inherited,
-      locations,
-      warn,
-      loopback: async () => (await sandbox.ready()).loopback ?? OWN_LOOPBACK,
-      ask: (endpoint, client) => this.#connections.ask(endpoint, client),
-      onRefused: (endpoint, refusal) => {
-        this.#connections.onRefused(endpoint, refusal);
-        this.#browserDenials.onRefused(endpoint, refusal);
-      },
-      onConnected: (endpoint) => {
-        this.#connections.onConnected(endpoint);
-        this.#browserDenials.onConnected(endpoint);
-      },
-      gate: {
-        credentials,
-        askFor: (name, endpoint, client) => this.#connections.askForCredential(name, endpoint, client),
-        onWithout: (name, endpoint) => this.#connections.onWithoutCredential(name, endpoint),
-      },
-    });
-    const { hidesSecrets } = PROFILES[settings.profile];
-    const flag = (path: string, what: string): void => flags.flag(path, what);
-    const repositories = new GrantedRepositories({ ...facts, hidesSecrets, events: timeline, flag });
-    const sandbox: Sandbox = new Sandbox({
-      settings,
-      workspace: cwd,
-      locations,
-      inherited,
-      egress: network,
-      areas: () => [...areas, ...(this.#sharedFiles ? [this.#sharedFiles.area()] : [])],
-      warn,
-      onPolicy(policy, newRepositories) {
-        repositories.update({ rules: policy.rules, ...sandbox.repositories });
-        flags.compare(policy, newRepositories, sandbox.repositories.unvetted);
-      },
-      onGrants: () => this.#checkpoints.followGrants(),
-      onFlag: flag,
-      onStrays: (tree) => this.#adoptStrays(tree),
-      onReady: (backend, passedOver) => this.#announce(backend, passedOver),
-    });
-    const permissions = new Permissions({ ...facts, events: timeline, approvals, sandbox, network });
-    const startup = new Startup(sandbox, async () => {
-      await permissions.restore();
-      await grantConfigured(permissions, { ...facts, events: timeline, sandbox, network });
-      const envFiles = describeReadableEnvFiles(() => sandbox.policy().rules, facts);
-      if (envFiles !== undefined) warn(envFiles);
-      this.#checkpoints.start();
-    });
-    const jobs = new Jobs(join(locations.state, "scratch"), warn);
-    return {
-      ...facts,
-      timeline,
-      approvals,
-      permissions,
-      sandbox,
-      startup,
-      network,
-      jobs,
-      flags,
-      repositories,
-      screens: new Set(),
-    };
-  }
-
   /** Resolves when running jobs are held to the disk as it is now. */
   tightenSandbox(): Promise<void> {
     return this.#parts.sandbox.tighten();
@@ -200,11 +95,6 @@ export class Session {
   #adoptStrays(tree: ProcessTree): void {
     // The sandbox's own end takes care of those that are found while the session closes.
     if (!this.closing.aborted) adoptProcesses(tree, "(processes that left their job)", this.cwd, this.#services);
-  }
-
-  #announce({ name, gaps, notes }: Backend, passedOver: PaddockError | undefined): void {
-    const instead = passedOver ? [`${passedOver.message} ${passedOver.hint}`] : [];
-    this.timeline.emit({ type: "sandbox_ready", backend: name, gaps: [...gaps], notes: [...instead, ...notes] });
   }
 
   /** Aborts when the session begins to end. */

@@ -2,7 +2,8 @@
 import { deferred } from "../../base/async.ts";
 import { failureOf, PaddockError } from "../../base/errors.ts";
 import type { Lifetime } from "../../boundary/authority/sockets/registry.ts";
-import type { Session, SessionOptions } from "../../session/session.ts";
+import type { Session } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 import type { FromDetached, ToDetached } from "./detached.ts";
 import { exit, FAILURE_STATUS, refuseDebugger } from "./exit.ts";
 import { warningOf } from "./headless.ts";

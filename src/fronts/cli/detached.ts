@@ -5,7 +5,7 @@ import { type Failure, PaddockError } from "../../base/errors.ts";
 import type { Lifetime } from "../../boundary/authority/sockets/registry.ts";
 import { exitCodeOf, sealDescriptors } from "../../os/libc.ts";
 import { entryPoint } from "../../os/locations.ts";
-import type { SessionOptions } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 
 export interface Opened {
   pid: number;

@@ -1,4 +1,4 @@
-import type { SessionOptions } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 import type { TimelineEvent } from "../../protocol/events.ts";
 import { printNote } from "./exit.ts";
 import { type OpenSession, openSession } from "./open-session.ts";

@@ -1,6 +1,7 @@
 import { withWindowsDefaults } from "../../os/windows/paths.ts";
 import type { CallTool } from "../../protocol/messages.ts";
-import { Session, type SessionOptions } from "../../session/session.ts";
+import { Session } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 import { recordClients } from "../../session/archive.ts";
 import { noticeClients } from "../../session/clients.ts";
 import { type Peers, publish } from "../../session/publish.ts";

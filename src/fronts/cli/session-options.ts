@@ -4,7 +4,7 @@ import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { findLocations, type Locations } from "../../os/locations.ts";
 import { isWithin } from "../../os/paths.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
-import type { SessionOptions } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { randomSessionId } from "./random-id.ts";
 

@@ -6,7 +6,7 @@ import { deferred, settles } from "../../base/async.ts";
 import { type Failure, PaddockError } from "../../base/errors.ts";
 import { exitCodeOf } from "../../os/libc.ts";
 import { entryPoint } from "../../os/locations.ts";
-import type { SessionOptions } from "../../session/session.ts";
+import type { SessionOptions } from "../../session/wiring.ts";
 
 // A session that has not even begun to close by then is stuck.
 const CLOSING_MS = 5000;

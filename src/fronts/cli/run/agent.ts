@@ -8,7 +8,7 @@ import { formatSettings, overlay, textsIn } from "../../../boundary/policy/agent
 import { entryPoint } from "../../../os/locations.ts";
 import type { Seeds } from "../../../protocol/run.ts";
 import type { Foreground } from "../../../session/foreground.ts";
-import type { SessionOptions } from "../../../session/session.ts";
+import type { SessionOptions } from "../../../session/wiring.ts";
 
 const SYNC_LOGIN_MS = 1000;
 
