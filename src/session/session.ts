@@ -7,7 +7,7 @@ import { grantConfigured } from "../boundary/authority/configured-grants.ts";
 import { Credentials } from "../boundary/authority/credentials/credentials.ts";
 import { SessionNetwork } from "../boundary/authority/network.ts";
 import { Permissions } from "../boundary/authority/permissions.ts";
-import type { Backend, ProcessTree } from "../boundary/launch/backend.ts";
+import { requireSandbox, type Backend, type ProcessTree } from "../boundary/launch/backend.ts";
 import { Sandbox } from "../boundary/launch/sandbox.ts";
 import { SharedFiles } from "../boundary/launch/shared-files.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
@@ -221,7 +221,7 @@ export class Session {
 
   /** Resolves when the sandbox runs. */
   async openForeground(): Promise<Foreground> {
-    await this.#parts.startup.ready();
+    requireSandbox(await this.#parts.startup.ready());
     if (!this.#sharedFiles) throw sessionClosed();
     return new Foreground(this.#parts, this.#checkpoints, this.#services, this.#sharedFiles);
   }

@@ -2,10 +2,10 @@
 // settings decide everything.
 import type { Gateway } from "../boundary/egress/gateway.ts";
 import { hostDenial } from "../explain/denials.ts";
-import { PaddockError } from "../base/errors.ts";
 import type { Denial } from "../protocol/grants.ts";
 import { explain, type Explanation, type Outcome } from "../explain/outcome.ts";
 import type { HostPorts } from "../boundary/egress/host-ports.ts";
+import { requireSandbox } from "../boundary/launch/backend.ts";
 import { Sandbox, type SandboxOptions } from "../boundary/launch/sandbox.ts";
 
 export interface ConfinementOptions extends Omit<SandboxOptions, "egress"> {
@@ -51,9 +51,7 @@ export async function confine(options: ConfinementOptions): Promise<Confinement>
     await sandbox.close();
   };
   try {
-    const { name, notes } = await sandbox.ready();
-    if (name === "none")
-      throw new PaddockError("sandbox_setup_failed", "The backend is none, so nothing is run.", notes.join(" "));
+    requireSandbox(await sandbox.ready());
   } catch (error) {
     await close();
     throw error;

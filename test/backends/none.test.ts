@@ -28,9 +28,9 @@ test("with no sandbox it says so, asks for each command, and holds file tools to
   expect([names(world.outside), await agent.text("read_file", { path: "README.md" })]).toEqual([[], "# project\n"]);
 });
 
-test("paddock sandbox refuses to run on it", async () => {
+test.each(["sandbox", "run"])("paddock %s refuses to run on it", async (command) => {
   const world = makeWorld();
-  expect(await world.sandbox([...NONE, "--", ...nodeScript('fs.writeFileSync("ran", "")')])).toMatchObject({
+  expect(await world.run([command, ...NONE, "--", ...nodeScript('fs.writeFileSync("ran", "")')])).toMatchObject({
     code: 125,
     stderr: expect.stringContaining("no sandbox"),
   });

@@ -144,6 +144,12 @@ export function probeFailure(program: string, code: number, output: string): Pad
   );
 }
 
+/** For a program that nobody approves command by command, and that would otherwise have all the person's rights. */
+export function requireSandbox({ name, notes }: Backend): void {
+  if (name === "none")
+    throw new PaddockError("sandbox_setup_failed", "The backend is none, so nothing is run.", notes.join(" "));
+}
+
 export function keepsChanging(what: string): PaddockError {
   return new PaddockError(
     "sandbox_setup_failed",

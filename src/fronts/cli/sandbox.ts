@@ -83,9 +83,11 @@ export async function runSandboxed(argv: string[], flags: ConfigFlags, ports: st
     oneShot: true,
     hostPorts: ports.map(portNumber),
     warn: printNote,
-    onReady: ({ name, gaps }, passedOver) =>
-      passedOver &&
-      printNote(`${passedOver.message.replace(/\.?$/, ".")} Using ${name}, with the gaps ${gaps.join(", ")}.`),
+    onReady({ name, gaps }, passedOver) {
+      if (!passedOver) return;
+      const next = name === "none" ? passedOver.hint : `Using ${name}, with the gaps ${gaps.join(", ")}.`;
+      printNote(`${passedOver.message.replace(/\.?$/, ".")} ${next}`);
+    },
   };
   try {
     return await endAs(await runConfined(options, argv));
