@@ -5,6 +5,7 @@ import { pathKey } from "../../src/os/paths.ts";
 import { RuleSet } from "../../src/boundary/policy/rules.ts";
 import { anchorWindowsPath, windowsProgramCandidates, withWindowsDefaults } from "../../src/os/windows/paths.ts";
 import { planMxc } from "../../src/boundary/launch/mxc/request.ts";
+import { readWindowsHost } from "../../src/boundary/launch/mxc/windows-host.ts";
 import { probeFailure } from "../../src/boundary/launch/backend.ts";
 import { planSeatbelt } from "../../src/boundary/launch/seatbelt/profile.ts";
 import { quoteArgument, windowsCommand } from "../../src/os/windows/command-line.ts";
@@ -91,6 +92,48 @@ test("an MXC request lists each path by its access, and denies the network", () 
       deniedPaths: ["/Users/a/.ssh", "/private/tmp"],
     },
     network: { egress: { default: "deny" } },
+  });
+});
+
+describe("MXC on Windows", () => {
+  const PROGRAMS = "C:\\mxc\\bin\\x64";
+  const hostOf = ({ tier = "appcontainer-dacl", steps = [], denies = false, loopback = false }) => {
+    const warnings = steps.map(
+      (step) => `AppContainer + DACL tier selected. Run \`wxc-host-prep ${step}\` (elevated).`,
+    );
+    const probes = { baseContainerSupportsDenyPaths: denies, baseContainerSupportsIngressHostLoopbackAllow: loopback };
+    return readWindowsHost(JSON.stringify({ tier, warnings, probes }), PROGRAMS);
+  };
+  const requestOn = (windows) =>
+    planMxc(rules, { line: "x", cwd: ODD, env: {}, openNetwork: true, readable: [], windows });
+
+  test("PowerShell gets the window system, but no clipboard and no way to type elsewhere", () => {
+    expect(requestOn(hostOf({})).ui).toEqual({ disable: false, clipboard: "none", allowInputInjection: false });
+    expect(requestOn(undefined)).not.toHaveProperty("ui");
+  });
+
+  test("the host's loopback is asked for only where MXC accepts that", () => {
+    const newest = { tier: "base-container", denies: true, loopback: true };
+    for (const windows of [undefined, hostOf(newest)])
+      expect(requestOn(windows).network.ingress).toEqual({ default: "allow", hostLoopback: "allow" });
+    expect(hostOf(newest).notes).toEqual([]);
+    for (const lack of [{ tier: "appcontainer-dacl" }, { denies: false }, { loopback: false }]) {
+      const host = hostOf({ ...newest, ...lack });
+      expect(requestOn(host).network.ingress).toEqual({ default: "allow", hostLoopback: "deny" });
+      expect(host.notes).toEqual([expect.stringContaining("loopback closed")]);
+    }
+  });
+
+  test("a missing preparation is named with its command", () => {
+    const command = '"C:\\mxc\\bin\\x64\\wxc-host-prep.exe"';
+    expect(() => hostOf({ steps: ["prepare-system-drive"] })).toThrow(
+      expect.objectContaining({ hint: expect.stringContaining(`${command} prepare-system-drive`) }),
+    );
+    expect(hostOf({ steps: ["prepare-null-device"] }).notes[0]).toContain(`${command} prepare-null-device`);
+  });
+
+  test.each(["", "not JSON", '{"error":"no tier","warnings":[]}'])("a probe that prints %j is a failure", (output) => {
+    expect(() => readWindowsHost(output, PROGRAMS)).toThrow("could not examine");
   });
 });
 

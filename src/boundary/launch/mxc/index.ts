@@ -8,6 +8,7 @@ import { DiskSnapshot } from "../../../os/disk.ts";
 import { entryPoint, installFolder } from "../../../os/locations.ts";
 import { compileFilter } from "../../../os/seccomp.ts";
 import { windowsCommand } from "../../../os/windows/command-line.ts";
+import { withWindowsDefaults } from "../../../os/windows/paths.ts";
 import { isPathGrant } from "../../../protocol/grants.ts";
 import { definedVariables } from "../../policy/environment.ts";
 import type { Backend, BackendContext, Command } from "../backend.ts";
@@ -16,6 +17,7 @@ import { orderFor, type LaunchOrder } from "../direct/messages.ts";
 import { LAUNCHER_ENVIRONMENT } from "../launchers.ts";
 import { seccompRules } from "../seccomp.ts";
 import { planMxc, type MxcCommand } from "./request.ts";
+import { probeWindowsHost } from "./windows-host.ts";
 
 const SDK = "@microsoft/mxc-sdk";
 
@@ -54,7 +56,9 @@ function onLinux(command: Command): Pick<MxcCommand, "line" | "env" | "readable"
 }
 
 /** Opening a whole drive can mean rewriting its access lists, so only what programs need is listed. */
-function onWindows({ argv, file, env }: Command): Pick<MxcCommand, "line" | "env" | "readable"> {
+function onWindows({ argv, file, env: given }: Command): Pick<MxcCommand, "line" | "env" | "readable"> {
+  // The container inherits nothing, and Node does not start without SYSTEMROOT.
+  const env = withWindowsDefaults(given, process.env);
   const disk = new DiskSnapshot();
   const { program, line } = windowsCommand(file, argv, env);
   const folders = [...(env.PATH ?? "").split(delimiter), dirname(program), dirname(process.execPath), installFolder()];
@@ -65,10 +69,12 @@ function onWindows({ argv, file, env }: Command): Pick<MxcCommand, "line" | "env
   };
 }
 
-export function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Backend {
+export async function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Promise<Backend> {
   const sdk = findSdk();
-  trust(join(sdk, "../../.."));
+  const sdkFolder = join(sdk, "../../..");
+  trust(sdkFolder);
   const isWindows = process.platform === "win32";
+  const windows = isWindows ? await probeWindowsHost(join(sdkFolder, "bin", process.arch)) : undefined;
   let probed = false;
   return {
     name: "mxc",
@@ -78,6 +84,7 @@ export function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Ba
     ],
     notes: [
       "On MXC there is no proxy, commands do not share a loopback, and background processes end with their command.",
+      ...(windows?.notes ?? []),
     ],
     layout: storage.layout("none", ""),
     closed: false,
@@ -94,6 +101,7 @@ export function openMxc({ storage, hasWritableRoot, trust }: BackendContext): Ba
         ...(isWindows ? onWindows(command) : onLinux(command)),
         cwd,
         openNetwork: network === "open",
+        windows,
       });
       const requestFile = join(storage.ownFolder("requests"), randomUUID());
       writeFileSync(requestFile, JSON.stringify(request), { mode: 0o600 });

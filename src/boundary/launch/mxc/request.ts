@@ -1,5 +1,6 @@
 // A policy and a command become a request to Microsoft's MXC, by a pure function.
 import { hides, type PathRule, type RuleSet } from "../../policy/rules.ts";
+import type { WindowsHost } from "./windows-host.ts";
 
 /** The part of the SDK's `ContainerRequest` that Paddock uses. */
 export interface MxcRequest {
@@ -8,8 +9,12 @@ export interface MxcRequest {
   environment: Record<string, string>;
   inheritDefaultEnvironment: false;
   filesystem: { readwritePaths: string[]; readonlyPaths: string[]; deniedPaths: string[] };
-  network: { egress: { default: "allow" | "deny" }; ingress?: { default: "allow"; hostLoopback: "allow" } };
+  network: { egress: { default: "allow" | "deny" }; ingress?: { default: "allow"; hostLoopback: "allow" | "deny" } };
+  ui?: typeof WINDOWS_UI;
 }
+
+// Without `ui`, MXC blocks the window system's calls, and PowerShell makes some as it starts.
+const WINDOWS_UI = { disable: false, clipboard: "none", allowInputInjection: false } as const;
 
 export interface MxcCommand {
   line: string;
@@ -18,9 +23,11 @@ export interface MxcCommand {
   openNetwork: boolean;
   /** MXC shows only what is listed, so this stands for "all that the person can read". */
   readable: readonly string[];
+  /** Absent on Linux. */
+  windows?: Pick<WindowsHost, "allowsHostLoopback">;
 }
 
-export function planMxc(rules: RuleSet, { line, cwd, env, openNetwork, readable }: MxcCommand): MxcRequest {
+export function planMxc(rules: RuleSet, { line, cwd, env, openNetwork, readable, windows }: MxcCommand): MxcRequest {
   const present = rules
     .sorted()
     .filter((rule) => rule.kind !== "absent" && rule.kind !== "symlink" && rule.reason !== "default");
@@ -28,6 +35,7 @@ export function planMxc(rules: RuleSet, { line, cwd, env, openNetwork, readable 
   const having = (access: PathRule["access"]): string[] =>
     present.filter((rule) => accessOf(rule) === access).map(({ path }) => path);
   const unruled = readable.filter((path) => rules.ruleFor(path).reason === "default");
+  const hostLoopback = !windows || windows.allowsHostLoopback ? "allow" : "deny";
   return {
     command: line,
     workingDirectory: cwd,
@@ -39,7 +47,8 @@ export function planMxc(rules: RuleSet, { line, cwd, env, openNetwork, readable 
       deniedPaths: having("deny"),
     },
     network: openNetwork
-      ? { egress: { default: "allow" }, ingress: { default: "allow", hostLoopback: "allow" } }
+      ? { egress: { default: "allow" }, ingress: { default: "allow", hostLoopback } }
       : { egress: { default: "deny" } },
+    ...(windows && { ui: WINDOWS_UI }),
   };
 }
