@@ -21,6 +21,7 @@ const PROGRAMS = {
   "job-start": "src/confined/job-control/start-main.ts",
   launcher: "src/boundary/launch/direct/launcher-main.ts",
   supervisor: "src/boundary/launch/direct/supervisor-main.ts",
+  "windows-starter": "src/boundary/launch/direct/windows-starter-main.ts",
   "mxc-relay": "src/boundary/launch/mxc/relay-main.ts",
   connect: "src/confined/connect/main.ts",
   "git-ssh": "src/confined/connect/git-ssh-main.ts",

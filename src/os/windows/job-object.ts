@@ -19,7 +19,11 @@ export function openJob(): number {
   const [job, limits] = [createJob(null, null), Buffer.alloc(144)];
   limits.writeUInt32LE(KILL_ON_JOB_CLOSE, 16);
   if (job !== 0 && setJobInformation(job, EXTENDED_LIMITS, limits, limits.length) !== 0) return job;
-  throw new PaddockError(
+  throw jobRefused();
+}
+
+export function jobRefused(): PaddockError {
+  return new PaddockError(
     "sandbox_setup_failed",
     "Windows refused a job object, so a command's processes could not be stopped.",
     "Nothing was run.",
@@ -32,10 +36,10 @@ export function activeProcesses(job: number): number {
   return accounting.readUInt32LE(40);
 }
 
-/** Returns false when the process is there, and could not be put into the job. */
+/** Returns false when the process could not be put into the job. */
 export function addToJob(job: number, pid: number): boolean {
   const handle = openProcess(SET_QUOTA_AND_TERMINATE, 0, pid);
-  if (handle === 0) return true;
+  if (handle === 0) return false;
   const added = assignToJob(job, handle) !== 0;
   closeHandle(handle);
   return added;

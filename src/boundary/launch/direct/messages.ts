@@ -1,6 +1,9 @@
 import type { LandlockPlan } from "../../../os/landlock.ts";
 import type { SignalTarget } from "../../../protocol/init.ts";
-import type { Program } from "../backend.ts";
+import type { Command, Program } from "../backend.ts";
+
+/** A command with no sandbox around it. */
+export type DirectCommand = Program & Pick<Command, "file"> & Partial<Pick<Command, "role">>;
 
 /** What the launcher becomes, and how it confines itself first. */
 export interface LaunchOrder {
