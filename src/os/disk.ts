@@ -8,7 +8,6 @@ import {
   readdirSync,
   readFileSync,
   readlinkSync,
-  realpathSync,
   type Dirent,
   type Stats,
 } from "node:fs";
@@ -27,6 +26,7 @@ import {
   type Link,
 } from "./disk-view.ts";
 import { ancestorsOf } from "./paths.ts";
+import { storedSpelling } from "./windows/spelling.ts";
 
 const UNREACHABLE = [
   "ENOENT",
@@ -101,6 +101,7 @@ export class DiskSnapshot implements Disk {
   readonly #absent = new Set<string>();
   readonly #refused = new Set<string>();
   readonly #realPaths = new Map<string, string>();
+  readonly #spellings = new Map<string, string>();
   #mounts: HostMount[] | undefined;
 
   constructor({ locate = (path) => path }: DiskOptions = {}) {
@@ -158,6 +159,12 @@ export class DiskSnapshot implements Disk {
     return stats ? { kind: kindOf(stats), identity: identityOf(stats) } : { kind: "absent" };
   }
 
+  #spellingOnWindows(path: string): string {
+    const spelling = this.#spellings.get(path) ?? storedSpelling(path);
+    this.#spellings.set(path, spelling);
+    return spelling;
+  }
+
   #walk(path: string, links: Link[]): string {
     let current = parse(path).root;
     const pending = path.slice(current.length).split(sep).toReversed();
@@ -167,9 +174,7 @@ export class DiskSnapshot implements Disk {
       const follows = links.length < MAX_LINKS && this.stats(next)?.isSymbolicLink();
       const target = follows ? unless(UNREACHABLE, () => readlinkSync(this.#locate(next) ?? next)) : undefined;
       if (target === undefined) {
-        // On Windows, GIT~1 is another name for .git.
-        current =
-          process.platform === "win32" && name.includes("~") && this.stats(next) ? realpathSync.native(next) : next;
+        current = process.platform === "win32" && this.stats(next) ? this.#spellingOnWindows(next) : next;
         continue;
       }
       links.push({ path: next, target });
