@@ -72,12 +72,15 @@ export class ScratchFolder {
   }
 
   remove(warn: (text: string) => void): void {
+    // Windows cannot remove a folder while a file in it is open.
+    const closesFirst = process.platform === "win32";
+    if (closesFirst) closeSync(this.#lock);
     try {
       removeTree(this.path);
     } catch (error) {
       warn(`The temporary folder ${this.path} could not be removed (${errnoOf(error)}).`);
     } finally {
-      closeSync(this.#lock);
+      if (!closesFirst) closeSync(this.#lock);
     }
   }
 }
