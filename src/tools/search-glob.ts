@@ -1,7 +1,8 @@
 // Turns the ways in which models write a glob into one pattern for the names that a search shows.
+import { isAbsolute, sep } from "node:path";
 import { PaddockError } from "../base/errors.ts";
 import { clip } from "../base/text.ts";
-import { isWithin } from "../os/paths.ts";
+import { isWithin, pathKey } from "../os/paths.ts";
 
 interface Place {
   /** What is searched. */
@@ -9,6 +10,9 @@ interface Place {
   cwd: string;
   home: string;
 }
+
+/** On Windows a backslash separates names, and escapes nothing. */
+const withSlashes = (text: string): string => text.replaceAll(sep, "/");
 
 /** Splits at the commas that are in no brackets, and at spaces or bars if each part has a wildcard. */
 function splitList(glob: string): string[] {
@@ -27,9 +31,11 @@ function splitList(glob: string): string[] {
 
 /** An absolute glob becomes one that starts with `./`, so that it does not match at every depth. */
 function relativeGlob(glob: string, { folder, cwd, home }: Place): string {
-  const full = glob.replace(/^~(?=\/)/, () => home).replace(/\/$/, "/**");
-  if (!full.startsWith("/")) return full;
-  const base = [folder, cwd].map((path) => path.replace(/\/?$/, "/")).find((path) => full.startsWith(path));
+  const full = glob.replace(/^~(?=\/)/, () => withSlashes(home)).replace(/\/$/, "/**");
+  if (!isAbsolute(full)) return full;
+  const base = [folder, cwd]
+    .map((path) => withSlashes(path).replace(/\/?$/, "/"))
+    .find((path) => pathKey(full.slice(0, path.length)) === pathKey(path));
   if (base !== undefined) return `./${full.slice(base.length)}`;
   // Files outside the session's folder are shown, and so matched, by their whole paths.
   if (!isWithin(folder, cwd)) return full;
@@ -46,7 +52,8 @@ function alternativesOf(glob: string): string[] {
   return full.startsWith("**/") ? [full, full.slice("**/".length)] : [full];
 }
 
-export function searchGlob(glob: string, place: Place): string {
+export function searchGlob(given: string, place: Place): string {
+  const glob = withSlashes(given);
   const parts = splitList(glob);
   const [only = glob] = parts;
   if (parts.length <= 1)

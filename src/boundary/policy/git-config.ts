@@ -87,7 +87,9 @@ export function parseGitConfig(text: string): GitSetting[] {
 
 /** A path in a setting. It is undefined when there can be no such file. */
 export function settingPath(value: string, origin: Origin): string | undefined {
-  return value === "" || value.includes("\0") ? undefined : anchorPath(value, origin);
+  // `core.hooksPath = NUL` is how people turn hooks off on Windows.
+  const isNullDevice = process.platform === "win32" && value.toUpperCase() === "NUL";
+  return value === "" || value.includes("\0") || isNullDevice ? undefined : anchorPath(value, origin);
 }
 
 export interface GitConfig {

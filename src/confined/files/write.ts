@@ -33,6 +33,8 @@ export function inspectTarget(guard: Guard, name: string): Target {
   const disk = new DiskSnapshot();
   const path = disk.realPath(name);
   guard.check("write", path);
+  if (process.platform === "win32" && /["<>|?*]/.test(path))
+    throw new PaddockError("invalid_argument", `Windows allows no such name as ${path}.`, 'Leave out " < > | ? and *.');
   const stats = disk.stats(path);
   if (stats) requireFile(stats, path);
   return {

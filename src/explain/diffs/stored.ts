@@ -1,4 +1,5 @@
 // Shows recorded changes, from the stored copies. It never looks at the project itself.
+import { sep } from "node:path";
 import { fromBytes } from "../../base/bytes.ts";
 import { count, visible } from "../../base/text.ts";
 import { fold, hasContent, movesIn, nameIn, notable } from "../../history/changes.ts";
@@ -147,7 +148,7 @@ export class StoredDiff {
       if (isOnlyForReading) for (const line of lines) yield `#   ${line}`;
       if (lineCount === 0 || isOnlyForReading) continue;
       // A tab tells `patch` where a name with a space ends.
-      const header = name.includes(" ") ? `${name}\t` : name;
+      const header = name.replaceAll(sep, "/") + (name.includes(" ") ? "\t" : "");
       yield `--- ${before ? `a/${header}` : "/dev/null"}`;
       yield `+++ ${after ? `b/${header}` : "/dev/null"}`;
       yield* lines;
