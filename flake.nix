@@ -1,7 +1,8 @@
 {
   description = "Lets any MCP agent work inside a sandbox that the kernel enforces";
 
-  inputs.nixpkgs.url = "github:NixOS/nixpkgs/nixos-25.11";
+  # The branch nixos-25.11, on 2026-06-30.
+  inputs.nixpkgs.url = "github:NixOS/nixpkgs/b6018f87da91d19d0ab4cf979885689b469cdd41";
 
   outputs =
     { nixpkgs, ... }:
@@ -46,7 +47,10 @@
             runHook preInstall
             npm prune --omit=dev --ignore-scripts --offline
             mkdir -p $out/lib/paddock
-            cp -r package.json dist node_modules $out/lib/paddock/
+            # npm's own records name the tarballs in the store, which would keep those from being collected.
+            rm node_modules/.package-lock.json
+            cp -r dist node_modules $out/lib/paddock/
+            cp ${./package.json} $out/lib/paddock/package.json
             makeWrapper ${lib.getExe pkgs.nodejs_24} $out/bin/paddock \
               --add-flags $out/lib/paddock/dist/paddock.js \
               --suffix PATH : ${lib.makeBinPath (runtime pkgs)}
