@@ -11,12 +11,15 @@ class WaitFirst extends BaseSequencer {
   }
 }
 
+// Each process starts slowly on Windows, and more so under Wine.
+const timeout = process.env.PADDOCK_SUITE === "windows" ? 120_000 : 30_000;
+
 export default defineConfig({
   test: {
     // Another suite needs more than `npm test` installs, and has a script of its own.
     include: [`test/**/*.${process.env.PADDOCK_SUITE ?? "test"}.ts`],
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
+    testTimeout: timeout,
+    hookTimeout: timeout,
     maxWorkers: 3,
     sequence: { sequencer: WaitFirst },
     expect: { requireAssertions: true, poll: { timeout: 10_000, interval: 25 } },

@@ -30,6 +30,8 @@ const TEST_PROGRAMS = {
 // Only Debian packages it.
 if (existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-release", "utf8")))
   TEST_PROGRAMS["chromium-headless-shell"] = "chromium-headless-shell";
+// These are the names on Debian and Ubuntu.
+const WINE_PROGRAMS = { wine: "wine", "x86_64-w64-mingw32-ld": "binutils-mingw-w64-x86-64" };
 const INSTALLERS = [
   ["apt-get", "apt-get update -qq && apt-get install -y"],
   ["dnf", "dnf install -y"],
@@ -81,6 +83,8 @@ if (major < 20 || (major === 20 && minor < 19)) fail(`Node 20.19 or later is nee
 if (process.platform === "linux" && !process.argv.includes("--build-only")) {
   await installPrograms({ ...SANDBOX_PROGRAMS, ...(process.argv.includes("--tests") ? TEST_PROGRAMS : {}) });
 }
+
+if (process.platform === "linux" && process.argv.includes("--wine")) await installPrograms(WINE_PROGRAMS);
 
 // The flags undo what `npm install -g` passes down to `prepare`.
 if (

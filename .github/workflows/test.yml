@@ -34,6 +34,19 @@ jobs:
       - name: Windows, with no sandbox
         if: runner.os == 'Windows'
         run: npm test -- test/backends/none test/fuzz
+      - name: Windows, the checks that `npm run test:wine` runs under Wine
+        if: runner.os == 'Windows'
+        run: npm test
+        env:
+          PADDOCK_SUITE: windows
+      - name: Windows, prepared for MXC
+        if: runner.os == 'Windows' && matrix.node == 24
+        shell: bash
+        run: |
+          npm install --prefix node_modules/.mxc --no-save --no-audit --no-fund @microsoft/mxc-sdk@1
+          for step in prepare-system-drive prepare-null-device; do
+            node_modules/.mxc/node_modules/@microsoft/mxc-sdk/bin/x64/wxc-host-prep.exe "$step"
+          done
       - name: MXC
         if: runner.os != 'macOS' && matrix.node == 24
         run: npm run test:mxc

@@ -97,7 +97,7 @@ test("an MXC request lists each path by its access, and denies the network", () 
 
 describe("MXC on Windows", () => {
   const PROGRAMS = "C:\\mxc\\bin\\x64";
-  const hostOf = ({ tier = "appcontainer-dacl", steps = [], denies = false, loopback = false }) => {
+  const hostOf = ({ tier = "appcontainer-dacl", steps = [] as string[], denies = false, loopback = false }) => {
     const warnings = steps.map(
       (step) => `AppContainer + DACL tier selected. Run \`wxc-host-prep ${step}\` (elevated).`,
     );

@@ -39,7 +39,8 @@ export function makeWorld({
   under = process.platform === "win32" ? tmpdir() : "/var/tmp",
   files = { "README.md": "# project\n" },
 } = {}) {
-  const root = realpathSync(mkdtempSync(join(under, "paddock-test-")));
+  // Only the native one expands a short name of Windows, such as RUNNER~1.
+  const root = realpathSync.native(mkdtempSync(join(under, "paddock-test-")));
   const [home, project, outside] = ["home", "project", "outside"].map((name) => join(root, name));
   for (const folder of [home, project, outside]) mkdirSync(folder);
   for (const [name, content] of Object.entries(files)) put(join(project, name), content);
@@ -55,7 +56,9 @@ export function makeWorld({
   onTestFinished(async () => {
     for (const cleanup of cleanups.toReversed()) await cleanup();
     rmSync(findLocations({ HOME: home }).runtime, { recursive: true, force: true });
-    removeTree(root);
+    // On Windows a process that is still ending holds its folder.
+    if (process.platform === "win32") rmSync(root, { recursive: true, force: true, maxRetries: 10 });
+    else removeTree(root);
   });
 
   const world = {
