@@ -11,7 +11,9 @@ const ALONE = "bwrap --unshare-net --unshare-pid --die-with-parent --dev-bind / 
 function inPrefix(prefix, argv) {
   // Wine would otherwise offer to download Mono and Gecko, add to the desktop's menus, and wait in its debugger.
   const disabled = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe=";
-  return [...ALONE, "env", `WINEPREFIX=${prefix}`, "WINEDEBUG=-all", `WINEDLLOVERRIDES=${disabled}`, ...argv];
+  // Wine spells file names in the locale's encoding, and cannot make one that it has no letters for.
+  const variables = [`WINEPREFIX=${prefix}`, "WINEDEBUG=-all", `WINEDLLOVERRIDES=${disabled}`, "LC_ALL=C.UTF-8"];
+  return [...ALONE, "env", ...variables, ...argv];
 }
 
 export const wineCommand = (prefix, argv) => inPrefix(prefix, ["wine", ...argv]);
