@@ -21,6 +21,9 @@ const files = readdirSync(new URL("test", import.meta.url), { recursive: true })
 // Files share their workers, since a new one must load everything again. A file that mocks a module needs its own.
 const mocks = (file) => /\bvi\.(mock|doMock)\(/.test(readFileSync(new URL(file, import.meta.url), "utf8"));
 
+// Each process starts slowly on Windows, and more so under Wine.
+const timeout = process.env.PADDOCK_SUITE === "windows" ? 120_000 : 30_000;
+
 export default defineConfig({
   test: {
     projects: [
@@ -28,8 +31,8 @@ export default defineConfig({
       { extends: true, test: { name: "mocking", include: files.filter(mocks) } },
     ],
     globalSetup: "test/support/global-setup.ts",
-    testTimeout: 30_000,
-    hookTimeout: 30_000,
+    testTimeout: timeout,
+    hookTimeout: timeout,
     maxWorkers: 3,
     sequence: { sequencer: WaitFirst },
     expect: { requireAssertions: true, poll: { timeout: 10_000, interval: 25 } },

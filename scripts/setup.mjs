@@ -33,6 +33,8 @@ if (existsSync("/etc/os-release") && /^ID=debian$/m.test(readFileSync("/etc/os-r
 // What Chromium recommends includes a printing system and a notification daemon. The tests need only these.
 const RECOMMENDED = "ca-certificates fonts-liberation less libc6-dev patch procps";
 const APT_OPTIONS = process.argv.includes("--tests") ? ` --no-install-recommends ${RECOMMENDED}` : "";
+// These are the names on Debian and Ubuntu.
+const WINE_PROGRAMS = { wine: "wine", "x86_64-w64-mingw32-ld": "binutils-mingw-w64-x86-64" };
 const INSTALLERS = [
   ["apt-get", `apt-get update -qq && apt-get install -y${APT_OPTIONS}`],
   ["dnf", "dnf install -y"],
@@ -85,6 +87,8 @@ if (process.platform === "linux" && !process.argv.includes("--build-only")) {
   await installPrograms({ ...SANDBOX_PROGRAMS, ...(process.argv.includes("--tests") ? TEST_PROGRAMS : {}) });
 }
 if (process.argv.includes("--programs-only")) process.exit();
+
+if (process.platform === "linux" && process.argv.includes("--wine")) await installPrograms(WINE_PROGRAMS);
 
 // The flags undo what `npm install -g` passes down to `prepare`.
 if (

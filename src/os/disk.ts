@@ -27,6 +27,7 @@ import {
   type Link,
 } from "./disk-view.ts";
 import { ancestorsOf } from "./paths.ts";
+import { storedSpelling } from "./windows/spelling.ts";
 
 const UNREACHABLE = [
   "ENOENT",
@@ -101,6 +102,7 @@ export class DiskSnapshot implements Disk {
   readonly #absent = new Set<string>();
   readonly #refused = new Set<string>();
   readonly #realPaths = new Map<string, string>();
+  readonly #spellings = new Map<string, string>();
   #mounts: HostMount[] | undefined;
 
   constructor({ locate = (path) => path }: DiskOptions = {}) {
@@ -158,11 +160,16 @@ export class DiskSnapshot implements Disk {
     return stats ? { kind: kindOf(stats), identity: identityOf(stats) } : { kind: "absent" };
   }
 
+  #spellingOnWindows(path: string): string {
+    const spelling = this.#spellings.get(path) ?? storedSpelling(path);
+    this.#spellings.set(path, spelling);
+    return spelling;
+  }
+
   /** For a path whose folder is real already, and which is no symlink. */
   #spelledAsOnDisk(path: string): string {
     // On Windows, GIT~1 is another name for .git.
-    if (process.platform === "win32" && basename(path).includes("~") && this.stats(path))
-      return realpathSync.native(path);
+    if (process.platform === "win32" && this.stats(path)) return this.#spellingOnWindows(path);
     if (process.platform !== "darwin" || !this.stats(path)) return path;
     // macOS ignores case, and how accents are composed.
     const spelled = unless(UNREACHABLE, () => realpathSync.native(path));

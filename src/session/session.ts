@@ -1,6 +1,6 @@
 import { deferred } from "../base/async.ts";
 import { failureOf, sessionClosed, type Failure } from "../base/errors.ts";
-import type { ProcessTree } from "../boundary/launch/backend.ts";
+import { requireSandbox, type ProcessTree } from "../boundary/launch/backend.ts";
 import { SharedFiles } from "../boundary/launch/shared-files.ts";
 import { GAPS, GapsError } from "../boundary/policy/gaps.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
@@ -118,7 +118,7 @@ export class Session {
 
   /** Resolves when the sandbox runs. */
   async openForeground(): Promise<Foreground> {
-    await this.#parts.startup.ready();
+    requireSandbox(await this.#parts.startup.ready());
     if (!this.#sharedFiles) throw sessionClosed();
     return new Foreground(this.#parts, this.#checkpoints, this.#services, this.#sharedFiles);
   }
