@@ -14,8 +14,8 @@ const LIMITS = ["-c", "sandbox.limits={memory: 128M, processes: 40, cpus: 1}"];
 const hold = (megabytes, seconds) =>
   `perl -e '$| = 1; vec($held, ${megabytes} * 2**20, 8) = 1; print "holding\\n"; sleep ${seconds}'`;
 const flood = (sleep) => `for n in $(seq 100); do ${sleep} & done; echo flooded; wait`;
-// Ten processes that share 60 MB would count as 600 if each page were counted for each.
-const SHARING = `perl -e 'vec($held, 60 * 2**20, 8) = 1; for (1 .. 10) { fork or do { sleep 1; exit } } 1 while wait > 0; print "shared"'`;
+// Processes that share 80 MB, and keep coming and going, must count as 80.
+const SHARING = `perl -e 'vec($held, 80 * 2**20, 8) = 1; for (1 .. 25) { for (1 .. 4) { fork or do { select undef, undef, undef, 0.02; exit } } 1 while wait > 0 } print "shared"'`;
 
 describe.each([
   ["bubblewrap", []],

@@ -25,6 +25,13 @@ interface Sample {
 
 const sum = (sizes: readonly number[]): number => sizes.reduce((total, size) => total + size, 0);
 
+/** A process that ends meanwhile leaves its share to those that are read later, so only those that last are counted. */
+function sharesOf(rows: readonly ProcessRow[]): Map<number, number> {
+  const shares = new Map(rows.map(({ pid, residentBytes }) => [pid, proportionalMemory(pid) ?? residentBytes]));
+  const lasting = processTable().filter(({ pid }) => shares.has(pid));
+  return new Map(lasting.map(({ pid, residentBytes }) => [pid, Math.min(shares.get(pid) ?? 0, residentBytes)]));
+}
+
 export class Watcher implements Enforcer {
   readonly name = "watcher";
   readonly limitsCpus = false;
@@ -91,7 +98,9 @@ export class Watcher implements Enforcer {
     if (endIfOver("processes", processes, () => 1)) return;
     // Resident memory is cheap to read, but counts a shared page once for each process that has it.
     const resident = sum(samples.flatMap(({ rows }) => rows.map((row) => row.residentBytes)));
-    if (resident > memory) endIfOver("memory", memory, (row) => proportionalMemory(row.pid) ?? row.residentBytes);
+    if (resident <= memory) return;
+    const shares = sharesOf(samples.flatMap(({ rows }) => rows));
+    endIfOver("memory", memory, ({ pid }) => shares.get(pid) ?? 0);
   }
 
   #end({ job, rows }: Sample, reason: string): void {
