@@ -95,7 +95,13 @@ test("a program asks from inside, is granted from another terminal, and goes on"
   ];
   put(
     world.path("agent.sh"),
-    [write, `node ${PADDOCK} attach`, ...asks, `${write} && echo written`, "read line"].join("\n"),
+    [
+      write,
+      `node ${PADDOCK} attach`,
+      ...asks,
+      `${write} && echo written`,
+      "printf '\\033[?1049hfull screen'; read line",
+    ].join("\n"),
   );
   const terminal = inTerminal(world, ["run", "sh", "agent.sh"], { cols: 300 });
   await terminal.shows("That tool is not offered here");
@@ -108,14 +114,15 @@ test("a program asks from inside, is granted from another terminal, and goes on"
     .toContain("approval_requested");
   const screen = screenOf(world.paddock(["attach", "--json"]));
   await screen.answer("y");
-  await terminal.shows("written");
-  expect(terminal.text()).toContain("granted");
+  await terminal.shows("full screen");
+  expect(terminal.raw()).toMatch(/granted[^]*written/);
   expect(read(join(world.outside, "note"))).toBe("x\n");
   expect(terminal.raw()).not.toContain("Widen the sandbox");
 
   screen.type(`/permission revoke ${world.outside}`);
   await terminal.exited;
-  expect(terminal.text()).toContain(`stopped: its access to ${world.outside} was revoked`);
+  // The note is on the usual screen, below what was there before.
+  await expect.poll(terminal.text).toMatch(/written[^]*stopped: its access to \S+outside was revoked/);
 });
 
 test("a connection's request goes when its program gives up, and a port can be granted unasked", async () => {

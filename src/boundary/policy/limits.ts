@@ -26,5 +26,5 @@ export function hasLimits({ memory, processes, cpus }: Limits): boolean {
 /** Why a job was stopped. */
 export function limitReason(limit: "memory" | "processes", limits: Limits): string {
   const amount = limit === "memory" ? byteSize(limits.memory ?? 0) : limits.processes;
-  return `it used the most when the commands together reached sandbox.limits.${limit} (${amount})`;
+  return `the sandbox reached sandbox.limits.${limit} (${amount}), and this job took the most`;
 }

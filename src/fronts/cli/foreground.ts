@@ -6,6 +6,7 @@ import type { Command, ProcessTree } from "../../boundary/launch/backend.ts";
 import { ProgramError } from "../../os/find-program.ts";
 import { isForeground, Pty } from "../../os/pty.ts";
 import { FORWARDED_SIGNALS } from "../../protocol/job-control.ts";
+import { printNote } from "./exit.ts";
 import { COMPLAINT } from "./relay.ts";
 import { passStreams, type OpenTerminal } from "./streams.ts";
 
@@ -92,4 +93,14 @@ export async function endAs(ending: Ending): Promise<number> {
   await new Promise((resolve) => process.stderr.write("", resolve));
   process.removeAllListeners(ending).kill(process.pid, ending);
   return 128 + constants.signals[ending];
+}
+
+// Entering the alternate screen first makes leaving it harmless where the program never used it. The rest shows the
+// cursor, and ends reports of the mouse, the focus and pasting, and the kitty keyboard protocol.
+const PLAIN_SCREEN = "\x1b[?1049h\x1b[?1049l\x1b[0m\x1b[?25h\x1b[?1000;1002;1003;1004;1006;2004l\x1b[<u";
+
+/** Tells why Paddock ended a program, which then had no chance to tidy the screen. */
+export function tellOfEnd(reason: string): void {
+  if (isatty(1) && isatty(2)) process.stderr.write(PLAIN_SCREEN);
+  printNote(`The program was stopped: ${reason}.`);
 }

@@ -9,7 +9,7 @@ import type { Origin } from "../../os/paths.ts";
 import { confine, type Confinement, type ConfinementOptions } from "../../session/standalone.ts";
 import { describeDenial } from "./denial-flags.ts";
 import { printFailure, printNote } from "./exit.ts";
-import { endAs, runInForeground, type Ending } from "./foreground.ts";
+import { endAs, runInForeground, tellOfEnd, type Ending } from "./foreground.ts";
 import { outliveTerminal } from "./outlive-terminal.ts";
 
 async function run(
@@ -19,6 +19,7 @@ async function run(
   origin: Origin,
 ): Promise<Ending> {
   const explain = observe();
+  let stoppedFor: string | undefined;
   const { ending, code, tail } = await runInForeground({
     argv,
     environment: () => sandbox.environment(),
@@ -26,9 +27,10 @@ async function run(
       sandbox.spawn({
         ...program,
         cwd: origin.cwd,
-        onRevoked: (reason) => printNote(`The program is stopped: ${reason}.`),
+        onRevoked: (reason) => (stoppedFor ??= reason),
       }),
   });
+  if (stoppedFor !== undefined) tellOfEnd(stoppedFor);
   const { denied, hint } = explain({
     script: argv.join(" "),
     cwd: origin.cwd,

@@ -42,7 +42,7 @@ const webUrl = text.refine(
   (url) => /^https?:\/\/[^\s/]\S*$/i.test(url) && URL.canParse(url),
   "expected an http:// or https:// URL",
 );
-const NOT_A_SIZE = "takes a size of at least 16M, as in 512M or 4G";
+const NOT_A_SIZE = "takes a size of at least 16M, as in 512M or 4G, or null for no limit";
 const NOT_A_COUNT = "takes a whole number from 1 to 4000000";
 const NOT_CPUS = "takes a number from 0.01 to 10000, as in 2 or 0.5";
 const limits = section({

@@ -14,7 +14,7 @@ import { errorResult } from "../../../protocol/results.ts";
 import { INSIDE_TOOLS, isInsideTool, RUN_VARIABLE } from "../../../protocol/run.ts";
 import type { Foreground } from "../../../session/foreground.ts";
 import { printFailure, printNote } from "../exit.ts";
-import { endAs, type Ending, runInForeground } from "../foreground.ts";
+import { endAs, type Ending, runInForeground, tellOfEnd } from "../foreground.ts";
 import { type OpenSession, openSession } from "../open-session.ts";
 import { outliveTerminal } from "../outlive-terminal.ts";
 import { sessionOptions } from "../session-options.ts";
@@ -58,7 +58,7 @@ async function runProgram(
       spawn: (program) => site.spawn({ ...program, env: { ...env, ...program.env } }),
     });
   });
-  if (note !== undefined) printNote(`The program was stopped: ${note}.`);
+  if (note !== undefined) tellOfEnd(note);
   const { ending, code, tail } = result;
   const outcome = { script: argv.join(" "), cwd: session.cwd, stdout: "", stderr: tail, failed: true, exitCode: code };
   return {
