@@ -62,12 +62,16 @@ test("sandbox, run and the library have the limits too, and doctor says what enf
     const { sandbox } = await import(${JSON.stringify(PADDOCK.replace("paddock.js", "index.mjs"))});
     const box = await sandbox({ limits: { memory: "128M" } });
     console.log((await box.run(${JSON.stringify(hog)})).note, (await box.run(["echo", "next"])).stdout);
-    await box.close();`;
+    await box.close();
+    await sandbox({ limits: { memory: NaN } }).catch((error) => console.log(error.code));`;
   const named = expect.stringContaining("sandbox.limits.memory");
   for (const command of ["sandbox", "run"])
     expect(await world.run([command, ...LIMITS, "--", ...hog], { env })).toMatchObject({ code: 137, stderr: named });
   const library = await world.host('node --input-type=module -e "$PROGRAM"', { env: { ...env, PROGRAM: program } });
-  expect(library).toMatchObject({ code: 0, stdout: expect.stringMatching(/sandbox.limits.memory.* next\n/) });
+  expect(library).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/sandbox.limits.memory.* next\n\ninvalid_argument/),
+  });
   expect((await world.run(["doctor", ...LIMITS], { env })).stdout).toContain(`cpus 1, enforced by a ${ENFORCER}`);
 });
 

@@ -13,10 +13,16 @@ import { closeChildEnds, readEnd, writeEnd } from "../../os/pipes.ts";
 import { confine } from "../../session/standalone.ts";
 import type { OpenSandbox, Sandbox } from "./api.ts";
 
+/** JSON would make null of NaN, and null switches a limit off. */
+const spellNonFinite = (_: string, value: unknown): unknown =>
+  typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+
 export const sandbox: OpenSandbox = async ({ cwd: folder = ".", ...policy } = {}) => {
   const [locations, disk, source] = [findLocations(), new DiskSnapshot(), "the policy"];
   const workspace = checkFolder(disk, resolve(folder));
-  const values = mergeLayers([{ source, config: parseConfig(JSON.stringify(policy), source, ["sandbox"]) }]);
+  const values = mergeLayers([
+    { source, config: parseConfig(JSON.stringify(policy, spellNonFinite), source, ["sandbox"]) },
+  ]);
   const settings = toSettings(values, "sandbox", { cwd: workspace, home: locations.home }, disk);
   const warn = (warning: string): void => process.emitWarning(warning, "PaddockWarning");
   const confinement = await confine({ settings, workspace, locations, inherited: { ...process.env }, warn });
