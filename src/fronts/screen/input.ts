@@ -86,7 +86,7 @@ export function helpLines(): string[] {
     ["a", "allow a grant, and remember it for this project"],
     ...COMMANDS.map((command) => [usageOf(command), command.help]),
   ];
-  return rows.map(([usage = "", help]) => `${usage.padEnd(36)}${help}`);
+  return rows.map(([usage = "", help]) => `${usage.padEnd(29)} ${help}`);
 }
 
 export function normalizeCommand(line: string): string {
