@@ -74,7 +74,8 @@ test("at 80x24, neither a reason, spaces nor a reply push the script off the scr
     reason: `${"\n".repeat(40)}${"script   ls\nprogram  /bin/ls\n".repeat(20)}`,
   });
   terminal.press("/help\r");
-  await terminal.shows("/permission yolo");
+  // The reply and the request may reach the terminal in several pieces.
+  await expect.poll(terminal.text).toMatch(/\/permission yolo[^]*Allow\? \[y\/N\]$/);
   expect(terminal.screen()).toMatch(/^┏ Run once outside/m);
   expect(terminal.screen()).toContain("┃ script   : first \\\\r\n┃   ┆      : second⟨3000 spaces⟩; : third\n");
   expect(terminal.screen().match(/^┃ script/gm)).toHaveLength(1);
