@@ -11,10 +11,10 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        os: [ubuntu-latest, macos-latest, windows-latest]
+        os: [ubuntu-latest, ubuntu-24.04-arm, macos-latest, windows-latest]
         node: [20, 24]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 25
+    timeout-minutes: 40
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
@@ -37,9 +37,20 @@ jobs:
           RUNS=2 npm test -- history/model
           RUNS=120 npm test -- history/interrupted
           RUNS=25 npm test -- policy/kernel
+      - name: Linux, the limits under a cgroup
+        if: runner.os == 'Linux'
+        run: |
+          sudo loginctl enable-linger "$USER"
+          sudo systemctl start "user@$(id -u).service"
+          XDG_RUNTIME_DIR="/run/user/$(id -u)" PADDOCK_TEST_CGROUP=1 npm test -- test/sandbox/limits
+      - name: Linux, the real agents
+        if: matrix.os == 'ubuntu-latest' && matrix.node == 24
+        run: npm run test:agents
       - name: macOS, on Seatbelt
         if: runner.os == 'macOS'
-        run: npm test -- test/backends/behaviour test/backends/none test/fuzz
+        run: |
+          npm test -- test/backends/behaviour test/backends/none test/fuzz
+          node dist/paddock.js doctor
       - name: Windows, with no sandbox
         if: runner.os == 'Windows'
         run: npm test -- test/backends/none test/fuzz
