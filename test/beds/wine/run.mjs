@@ -25,8 +25,7 @@ const prefix = preparePrefix(bed);
 const logFile = join(bed, "last-run.log");
 const log = openSync(logFile, "w");
 
-// Every call of every process passes through Wine's one server, so more workers only make each check slower.
-const vitest = ["node.exe", "node_modules/vitest/vitest.mjs", "run", "--maxWorkers=1", ...process.argv.slice(2)];
+const vitest = ["node.exe", "node_modules/vitest/vitest.mjs", "run", ...process.argv.slice(2)];
 const [program, ...args] = wineCommand(prefix, vitest);
 const wine = spawn(program, args, {
   cwd: project,
