@@ -12,14 +12,14 @@ function mirror() {
   return address;
 }
 
-export function bootstrap(root, { suite, architecture, packages }) {
+export function bootstrap(root, { suite, architecture, packages, variant = "apt" }) {
   installPackages(["mmdebstrap", "debian-archive-keyring"]);
   // The mount namespace takes mmdebstrap's mounts with it, however it ends.
   run("unshare", [
     "--mount",
     "mmdebstrap",
     "--quiet",
-    "--variant=apt",
+    `--variant=${variant}`,
     `--architectures=${architecture}`,
     `--include=${packages.join(",")}`,
     "--dpkgopt=force-unsafe-io",

@@ -20,7 +20,7 @@ const FOR_SPEED = [
 
 /** Streams the check's output, and returns its exit status. */
 export async function boot({ architecture, system, disk, scratch, minutes }) {
-  const { qemuPackage, qemu, machine, cpu, console: serial } = ARCHITECTURES[architecture];
+  const { qemuPackage, qemu, machine, cpu, console: serial, qemuOptions = [] } = ARCHITECTURES[architecture];
   installPackages([qemuPackage]);
   const consoleFile = join(scratch, "console");
   const statusFile = join(scratch, "status");
@@ -34,6 +34,7 @@ export async function boot({ architecture, system, disk, scratch, minutes }) {
     ["-device", "virtio-rng-pci", "-device", "virtio-serial-pci"],
     ["-chardev", "stdio,id=output", "-device", "virtserialport,chardev=output,name=output"],
     ["-chardev", `file,id=status,path=${statusFile}`, "-device", "virtserialport,chardev=status,name=status"],
+    qemuOptions,
   ].flat();
 
   // The limit is kept by `timeout`, so it holds even if this process is killed.

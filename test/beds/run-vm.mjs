@@ -6,10 +6,12 @@
 //   script   bash, run with -euo pipefail in the built checkout, which belongs to tester
 //   prepare  optional: ({ inputs, architecture }) => fills the folder `inputs` on this machine. The VM has it at
 //            /bed/inputs, and has no network
+//   architectures  optional: where it can run; by default on amd64, the one system that has systemd and Docker
 import { readdirSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { ARCHITECTURES } from "./architectures.mjs";
 import { checkDisk } from "./check-disk.mjs";
+import { foreignSystem } from "./foreign-system.mjs";
 import { withScratch } from "./host.mjs";
 import { boot } from "./qemu.mjs";
 import { systemDisk } from "./system-disk.mjs";
@@ -24,15 +26,19 @@ const { values, positionals } = parseArgs({
   allowPositionals: true,
 });
 const architecture = values.arch;
-const known = readdirSync(new URL("vm", import.meta.url)).map((file) => file.replace(/\.mjs$/, ""));
+const known = [];
+for (const file of readdirSync(new URL("vm", import.meta.url))) {
+  const { architectures = ["amd64"] } = await import(`./vm/${file}`);
+  if (architectures.includes(architecture)) known.push(file.replace(/\.mjs$/, ""));
+}
 const names = positionals.length > 0 ? positionals : known;
 
-for (const name of names) if (!known.includes(name)) fail(`Expected a check among ${known.join(", ")}; got ${name}.`);
 if (!Object.hasOwn(ARCHITECTURES, architecture))
   fail(`Expected an architecture among ${Object.keys(ARCHITECTURES).join(", ")}; got ${architecture}.`);
+for (const name of names) if (!known.includes(name)) fail(`Expected a check among ${known.join(", ")}; got ${name}.`);
 if (process.getuid?.() !== 0) fail("The VM is built with apt and chroot, so this needs root on Debian.");
 
-const system = await systemDisk(architecture);
+const system = await (ARCHITECTURES[architecture].isForeign ? foreignSystem : systemDisk)(architecture);
 let failed = 0;
 for (const name of names) {
   const check = await import(`./vm/${name}.mjs`);
