@@ -3,12 +3,9 @@ import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { cached, CHECKOUT, run } from "./host.mjs";
 
+const QUIET = ["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"];
 const npm = (cpu, folder, args) =>
-  run("npm", [
-    ...args,
-    ...["--os=linux", `--cpu=${cpu}`, "--libc=glibc", `--prefix=${folder}`],
-    ...["--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error"],
-  ]);
+  run("npm", [...args, "--os=linux", `--cpu=${cpu}`, "--libc=glibc", `--prefix=${folder}`, ...QUIET]);
 
 /** The path of a binary of this Node's version. */
 export async function foreignNode(cpu) {

@@ -8,7 +8,7 @@ import { cached, installPackages, output, run } from "./host.mjs";
 const PACKAGES = [
   ["base-files", "bash", "dash", "coreutils", "findutils", "grep", "sed", "mawk", "util-linux", "mount", "procps"],
   ["busybox-static", "libc-bin", "libstdc++6", "ncurses-base", "bubblewrap", "curl", "git", "python3"],
-  ["gcc", "libc6-dev", "gdb-minimal"],
+  ["gcc", "libc6-dev"],
 ].flat();
 const DRIVERS = ["virtio_pci", "virtio_blk", "virtio_console", "virtio_rng", "crc32c_generic", "ext4"];
 
@@ -37,8 +37,8 @@ function writeInitrd(file, { root, release, folder }) {
   const modules = new Set(steps.match(/(?<=^insmod )\S+/gm));
   // The numbers keep each module after those that it needs.
   for (const [index, module] of [...modules].entries()) {
-    const bytes = Buffer.from(output("xzcat", [module], { encoding: "base64", maxBuffer: Infinity }), "base64");
-    writeFileSync(join(folder, "modules", `${100 + index}-${basename(module, ".xz")}`), bytes);
+    const target = join(folder, "modules", `${100 + index}-${basename(module, ".xz")}`);
+    run("sh", ["-c", 'xzcat "$0" >"$1"', module, target]);
   }
   copyFileSync(join(root, "usr/bin/busybox"), join(folder, "busybox"));
   writeFileSync(join(folder, "init"), FIRST_INIT, { mode: 0o755 });
