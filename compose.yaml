@@ -22,6 +22,8 @@ services:
       - serve
       - --root=/workspace
       - --host=0.0.0.0
+      # Landlock cannot give the sandbox a /tmp of its own, so it gets the container's.
+      - --writable-root=/tmp
       - -c
       - sandbox.accept_gaps=[protected_paths,file_metadata,shared_loopback,shared_memory,signals]
     ports:

@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { accessSync, constants, existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { homedir } from "node:os";
 import { dirname, isAbsolute, join, resolve, sep } from "node:path";
@@ -25,6 +25,21 @@ export function shortHash(text: string): string {
   return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }
 
+/**
+ * Landlock cannot open /tmp to new names while it hides a folder there, so the Docker image provides one in /run. No
+ * variable chooses it, since each Paddock of a user must hide the folder that the others use.
+ */
+function temporaryFolder(home: string): string {
+  if (process.platform === "win32") return join(home, "AppData/Local/Temp/paddock");
+  const name = `paddock-${process.getuid?.()}`;
+  try {
+    accessSync(`/run/${name}`, constants.W_OK);
+    return `/run/${name}`;
+  } catch {
+    return `/tmp/${name}`;
+  }
+}
+
 export function findLocations(variables: NodeJS.ProcessEnv = process.env): Locations {
   const home = resolve(variables.HOME || homedir());
   const xdg = (variable: string, usual: string): string => {
@@ -32,8 +47,7 @@ export function findLocations(variables: NodeJS.ProcessEnv = process.env): Locat
     return join(value && isAbsolute(value) ? value : join(home, usual), "paddock");
   };
   const usual = { config: xdg("XDG_CONFIG_HOME", ".config"), state: xdg("XDG_STATE_HOME", ".local/state") };
-  const temporary =
-    process.platform === "win32" ? join(home, "AppData/Local/Temp/paddock") : `/tmp/paddock-${process.getuid?.()}`;
+  const temporary = temporaryFolder(home);
   if (variables.PADDOCK_HOME) {
     const config = resolve(variables.PADDOCK_HOME);
     const runtime = join(config, "run");

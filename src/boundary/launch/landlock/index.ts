@@ -69,10 +69,15 @@ function whyNot({ kind }: Grant, network: NetworkMode): string | undefined {
     : undefined;
 }
 
-function notesFor({ settings, workspace }: BackendContext, network: NetworkMode): string[] {
+function notesFor({ settings, workspace, locations }: BackendContext, network: NetworkMode): string[] {
   const denies = [...settings.filesystem.deny, ...[...settings.denyGlobs, ...settings.masks].map(formatGlob)];
   const denied = denies.find((path) => isWithin(path, workspace));
-  const notes = ["On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable."];
+  const hasTmp = settings.filesystem.read_write.some((root) => isWithin("/tmp", root));
+  const notes = [
+    hasTmp && !isWithin(locations.temporary, "/tmp")
+      ? "On Landlock there are no Unix sockets."
+      : "On Landlock there are no Unix sockets and no /tmp; $TMPDIR is writable.",
+  ];
   if (network === "none" || network === "ports")
     notes.push("Local servers are off: they need the gap shared_loopback.");
   if (denied) notes.push(`${NO_NEW_NAMES} in the folders above ${denied}, since Landlock could not hide it otherwise.`);
