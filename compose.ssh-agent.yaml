@@ -1,4 +1,4 @@
-# Forwards your SSH agent. A command gets it only after an approval.
+# Forwards your SSH agent on Linux. A command gets it only after an approval.
 services:
   paddock:
     environment:
