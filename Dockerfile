@@ -2,9 +2,11 @@
 FROM node:24-bookworm-slim AS build
 WORKDIR /build
 COPY package.json package-lock.json LICENSE ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY tsconfig.json ./
 COPY scripts scripts
 COPY src src
-RUN node scripts/setup.mjs --build-only && npm prune --omit=dev --ignore-scripts
+RUN node scripts/setup.mjs --build-only && npm prune --omit=dev --ignore-scripts --no-audit --no-fund
 
 FROM node:24-bookworm-slim AS base
 COPY docker/setup.sh /usr/local/share/paddock/setup.sh
@@ -28,5 +30,7 @@ USER agent
 
 FROM base AS full
 RUN sh /usr/local/share/paddock/setup.sh full
+# pipx and LibreOffice do not start without a folder to write, and the sandbox cannot write the home folder.
+ENV PIPX_HOME=/tmp/pipx PIPX_BIN_DIR=/tmp/pipx/bin UserInstallation=file:///tmp/libreoffice
 COPY --from=paddock / /
 USER agent

@@ -15,6 +15,7 @@ ln -sfn "$PADDOCK_CREDENTIALS/ssh" "$HOME/.ssh"
 ln -sfn "$PADDOCK_CREDENTIALS/gnupg" "$HOME/.gnupg"
 ln -sfn "$PADDOCK_CREDENTIALS/gh" "$HOME/.config/gh"
 ln -sfn "$PADDOCK_CREDENTIALS/git/credentials" "$HOME/.git-credentials"
+ln -sfn "$PADDOCK_CREDENTIALS/netrc" "$HOME/.netrc"
 # Every git command reads this file, so it lives where the sandbox can see it. Tokens in it are hidden.
 touch /persist/home/gitconfig
 ln -sfn /persist/home/gitconfig "$HOME/.gitconfig"
