@@ -22,16 +22,14 @@ jobs:
       PADDOCK_TARGET: ${{ matrix.target }}
     steps:
       - uses: actions/checkout@v4
-      - name: Build, and try it on Landlock and on bubblewrap
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - run: npm ci --ignore-scripts
+      - name: Build the image, and follow docs/compose.md
         run: |
           sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
-          printf 'PADDOCK_AUTH_MODE=token\nPADDOCK_TOKEN=%s\n' "$(openssl rand -hex 24)" > .env
-          docker compose up --build --wait paddock
-          sh docker/smoke-test.sh landlock
-          docker compose -f compose.yaml -f compose.bubblewrap.yaml up --wait paddock
-          sh docker/smoke-test.sh bubblewrap
-      - if: failure()
-        run: docker compose logs
+          node --test-reporter=spec test/beds/compose/checks.mjs
       - name: Publish
         # IMAGE is a repository variable: the image's full name in GitHub's container registry, in lower case.
         if: github.event_name == 'push' && vars.IMAGE != ''
@@ -42,5 +40,6 @@ jobs:
         run: |
           image="$IMAGE:$TAG"
           echo "$TOKEN" | docker login "${image%%/*}" --username "$GITHUB_ACTOR" --password-stdin
-          docker tag paddock:local "$image"
+          # The checks changed their own image for an upgrade. This one comes from the same cached layers.
+          docker build --target "$PADDOCK_TARGET" --tag "$image" .
           docker push "$image"
