@@ -39,6 +39,8 @@ async function post(url: URL, inherited: Variables, own: (socket: Socket) => Soc
   if (isSecure) {
     if (upstream) await tunnelThrough(socket, upstream, endpoint);
     socket = own(tls.connect({ socket, host, servername: isAddress(host) ? undefined : host }));
+    // On Node 24, a request made before the handshake ends may take a tunnelled socket for a closed one.
+    await once(socket, "secureConnect");
   } else if (upstream) {
     path = url.origin + path;
     Object.assign(headers, loginHeaders(upstream));
