@@ -147,9 +147,11 @@ export function dial(address) {
   return `node -e 'require("net").connect(${target}).pipe(process.stdout)'`;
 }
 
-/** A `sleep` whose argument no other process has. */
+let sleepsMarked = 0;
+
+/** A `sleep` whose argument no other process has. The count parts two that are marked in one microsecond. */
 export function markedSleep() {
-  const seconds = `600.${process.pid}${Math.floor(performance.now() * 1000)}`;
+  const seconds = `600.${process.pid}${Math.floor(performance.now() * 1000)}${sleepsMarked++}`;
   return { script: `sleep ${seconds}`, running: () => processesWith(`sleep\0${seconds}\0`).length };
 }
 
