@@ -1,14 +1,11 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type Server } from "node:http";
-import type { Duplex } from "node:stream";
+import { createServer, type Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import { type WebSocket, WebSocketServer } from "ws";
 import type { Routes } from "../mcp/routing.ts";
 import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 import type { CallTool } from "../../protocol/messages.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { settles } from "../../base/async.ts";
-import { ignoreErrors } from "../../base/channel.ts";
 import { isConsolePort, reserveConsolePort } from "../../boundary/launch/console-ports.ts";
 import type { Locations } from "../../os/locations.ts";
 import { portOf } from "../../os/loopback.ts";
@@ -27,8 +24,9 @@ import { Signer } from "./oauth/signer.ts";
 import { baseUrlOf, bearerOf, callerOf, isOwnOrigin, type Site } from "./requests.ts";
 import type { OwnSession } from "./own-session.ts";
 import { OfferedSessions } from "./sessions.ts";
+import { acceptUpgrades, IncomingRequest } from "./upgrades.ts";
 import { Hub } from "./workers/hub.ts";
-import { CONNECT_PATH, MAX_FRAME_BYTES } from "./workers/wire.ts";
+import { CONNECT_PATH } from "./workers/wire.ts";
 
 const TIMEOUTS = {
   headersTimeout: 10_000,
@@ -57,7 +55,8 @@ export interface RunningServer {
 }
 
 async function listen({ host, port }: ServerOptions): Promise<Server> {
-  const server = Object.assign(createServer(TIMEOUTS), { maxConnections: MAX_CONNECTIONS });
+  const server = createServer({ ...TIMEOUTS, IncomingMessage: IncomingRequest });
+  server.maxConnections = MAX_CONNECTIONS;
   await once(server.listen(port, host), "listening").catch((error: unknown) => {
     throw new PaddockError(
       "io_error",
@@ -101,28 +100,6 @@ function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string):
   };
 }
 
-/** `admit` gives the function that takes a WebSocket, or the status that refuses it. */
-function acceptUpgrades(
-  server: Server,
-  warn: (text: string) => void,
-  admit: (request: IncomingMessage) => ((socket: WebSocket) => void) | string,
-): WebSocketServer {
-  const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
-  server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
-    let take: ReturnType<typeof admit>;
-    try {
-      take = admit(request);
-    } catch (error) {
-      warn(messageOf(error));
-      take = "500 Internal Server Error";
-    }
-    if (typeof take === "string")
-      ignoreErrors(socket).end(`HTTP/1.1 ${take}\r\nConnection: close\r\n\r\n`, () => socket.destroy());
-    else sockets.handleUpgrade(request, socket, head, (opened) => take(opened.on("error", () => opened.terminate())));
-  });
-  return sockets;
-}
-
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host, environment, locations, warn } = options;
   const server = await listen(options);
@@ -158,9 +135,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     environment.authMode === "oauth" ? [oauthRoutes(site, new Clients(signer, fetchDocument), signIns, gate)] : [];
   const routers = [...oauth, webConsole.routes(), hub.routes(site, (id) => sessions.isLocal(id))];
   const failure = (): Promise<string | undefined> => sessions.failure();
-  const handle = getRequestListener(createApp({ site, mcp, downloads, routers, failure, warn }).fetch, {
-    overrideGlobalObjects: false,
-  });
+  const handle = getRequestListener(createApp({ site, mcp, downloads, routers, failure, warn }).fetch);
   server.removeAllListeners("request").on("request", (request, response) => void handle(request, response));
   for (const request of early) void handle(...request);
 
