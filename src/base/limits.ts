@@ -14,6 +14,8 @@ export const MAX_MODEL_IMAGE_BYTES = 3_500_000;
 export const DEFAULT_WAIT_SECONDS = 30;
 /** Clients give up at 60 seconds, and the promise is 50: this leaves room to build the result. */
 export const MAX_WAIT_SECONDS = 49;
+/** By then a call to a session that has stopped answering gets an error. */
+export const SILENT_SESSION_MS = 48_000;
 export const APPROVAL_TIMEOUT_MS = 10 * 60_000;
 /** Input that follows a request's appearance this closely was not meant for it. */
 export const ANSWER_GUARD_MS = 300;

@@ -10,9 +10,20 @@ export class DeadlineError extends Error {
   }
 }
 
+const HEARTBEAT_MS = 1000;
+const MAX_MISSED_HEARTBEATS = 3;
+
+/** For the answering side: sends empty progress until `reply` settles, so that slow is told from stopped. */
+export function withHeartbeat<Reply>(reply: Promise<Reply>, progress: (message: string) => void): Promise<Reply> {
+  const timer = setInterval(() => progress(""), HEARTBEAT_MS);
+  return reply.finally(() => clearInterval(timer));
+}
+
 export interface RequestOptions<Id> {
   /** By default a request waits until it is answered, or the peer goes. */
   deadlineMs?: number;
+  /** The peer sends heartbeats. The request outlasts its deadline for as long as they come. */
+  hasHeartbeat?: boolean;
   onProgress?: (message: string) => void;
   /** When `signal` aborts, `transmit` tells the peer. The request still waits for its reply. */
   cancel?: { signal: AbortSignal; transmit: (id: Id) => void };
@@ -21,6 +32,29 @@ export interface RequestOptions<Id> {
 interface Pending<Reply, Id> extends RequestOptions<Id> {
   reply: Deferred<Reply>;
   transmit: (id: Id) => void;
+  missedHeartbeats: number;
+}
+
+/** Rejects a request that is overdue. Returns the function that stops watching. */
+function watchDeadline<Reply, Id>(pending: Pending<Reply, Id>): () => void {
+  const { deadlineMs, hasHeartbeat, reply } = pending;
+  if (deadlineMs === undefined) return () => {};
+  let isLate = false;
+  function check(): void {
+    const isSilent = !hasHeartbeat || pending.missedHeartbeats >= MAX_MISSED_HEARTBEATS;
+    if (isLate && isSilent) reply.reject(new DeadlineError(deadlineMs ?? 0));
+  }
+  function atDeadline(): void {
+    isLate = true;
+    check();
+  }
+  // Ticks are counted, not time, so a pause of this process is not held against the peer.
+  function tick(): void {
+    pending.missedHeartbeats++;
+    check();
+  }
+  const timers = [setTimeout(atDeadline, deadlineMs), hasHeartbeat ? setInterval(tick, HEARTBEAT_MS) : undefined];
+  return () => timers.forEach(clearTimeout);
 }
 
 /** Ids for a peer that lives no longer than its connection: 1, 2, 3 and so on. */
@@ -44,19 +78,19 @@ export class Requests<Reply, Id = number> {
     if (this.#closed) throw this.#closed.error;
     const id = this.#nextId();
     const reply = deferred<Reply>();
-    this.#pending.set(id, { ...options, reply, transmit });
+    const pending = { ...options, reply, transmit, missedHeartbeats: 0 };
+    this.#pending.set(id, pending);
 
-    const { deadlineMs, cancel } = options;
+    const { cancel } = options;
     const onAbort = (): void => cancel?.transmit(id);
-    let timer: NodeJS.Timeout | undefined;
-    if (deadlineMs !== undefined) timer = setTimeout(() => reply.reject(new DeadlineError(deadlineMs)), deadlineMs);
+    const stopWatching = watchDeadline(pending);
     try {
       transmit(id);
       if (cancel?.signal.aborted) onAbort();
       cancel?.signal.addEventListener("abort", onAbort);
       return await reply.promise;
     } finally {
-      clearTimeout(timer);
+      stopWatching();
       cancel?.signal.removeEventListener("abort", onAbort);
       this.#pending.delete(id);
     }
@@ -71,7 +105,10 @@ export class Requests<Reply, Id = number> {
   }
 
   progress(id: Id, message: string): void {
-    this.#pending.get(id)?.onProgress?.(message);
+    const pending = this.#pending.get(id);
+    if (!pending) return;
+    pending.missedHeartbeats = 0;
+    if (message !== "") pending.onProgress?.(message);
   }
 
   /** Writes every pending request again, under the same id, for a peer that has reconnected. */

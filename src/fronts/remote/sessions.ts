@@ -60,7 +60,8 @@ export class OfferedSessions {
         return await result;
       } finally {
         signal.removeEventListener("abort", leaveIfGone);
-        found.socket.destroy();
+        // A cancel may still be on its way out.
+        found.socket.destroySoon();
       }
     };
   }

@@ -1,8 +1,9 @@
 // Both ends of the tool socket, over which a front calls a session's tools.
 import type { Duplex } from "node:stream";
 import { readMessages, writeMessage } from "../../../base/channel.ts";
-import { sessionClosed } from "../../../base/errors.ts";
-import { counter, Requests } from "../../../base/requests.ts";
+import { PaddockError, sessionClosed } from "../../../base/errors.ts";
+import { SILENT_SESSION_MS } from "../../../base/limits.ts";
+import { counter, DeadlineError, Requests, withHeartbeat } from "../../../base/requests.ts";
 import { isSecret } from "../../../base/secrets.ts";
 import {
   CALLER_GONE,
@@ -32,7 +33,7 @@ export function serveTools(socket: Duplex, secret: string, callTool: CallTool, m
       signal: controller.signal,
       progress: (message) => reply({ type: "progress", id, message }),
     };
-    void callTool(request.tool, request.input, context).then((result) => {
+    void withHeartbeat(callTool(request.tool, request.input, context), context.progress).then((result) => {
       calls.delete(id);
       reply({ type: "result", id, result });
     });
@@ -51,11 +52,29 @@ export function callToolsOver(socket: Duplex, secret: string): CallTool {
   });
   socket.on("close", () => calls.close(sessionClosed()));
 
-  return (tool, input, { client, signal, progress }) => {
-    const sendCancel = (id: number): void => {
+  return async (tool, input, { client, signal, progress }) => {
+    let id = 0;
+    function transmit(given: number): void {
+      id = given;
+      send({ type: "call", id, tool, input, client });
+    }
+    function sendCancel(): void {
       if (signal.reason !== CALLER_GONE) send({ type: "cancel", id });
-    };
-    const options = { onProgress: progress, cancel: { signal, transmit: sendCancel } };
-    return calls.send((id) => send({ type: "call", id, tool, input, client }), options).catch(errorResult);
+    }
+    const cancel = { signal, transmit: sendCancel };
+    try {
+      return await calls.send(transmit, {
+        deadlineMs: SILENT_SESSION_MS,
+        hasHeartbeat: true,
+        onProgress: progress,
+        cancel,
+      });
+    } catch (error) {
+      if (!(error instanceof DeadlineError)) return errorResult(error);
+      send({ type: "cancel", id });
+      const hint =
+        "The person may have suspended it. The call is cancelled, but may take effect when the session goes on.";
+      return errorResult(new PaddockError("io_error", "The session does not answer.", hint));
+    }
   };
 }
