@@ -26,7 +26,7 @@ import type { OwnSession } from "./own-session.ts";
 import { OfferedSessions } from "./sessions.ts";
 import { acceptUpgrades, IncomingRequest } from "./upgrades.ts";
 import { Hub } from "./workers/hub.ts";
-import { CONNECT_PATH } from "./workers/wire.ts";
+import { CONNECT_PATH, RUN_HEADER } from "./workers/wire.ts";
 
 const TIMEOUTS = {
   headersTimeout: 10_000,
@@ -142,7 +142,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const sockets = acceptUpgrades(server, warn, (request) => {
     const [path, query] = (request.url ?? "").split("?");
     if (!baseUrlOf(request, environment, host) || !isOwnOrigin(request, environment)) return "403 Forbidden";
-    if (path === CONNECT_PATH) return hub.admit(bearerOf(request) ?? "") ?? "401 Unauthorized";
+    if (path === CONNECT_PATH)
+      return hub.admit(bearerOf(request) ?? "", request.headers[RUN_HEADER]?.toString()) ?? "401 Unauthorized";
     return path === "/console/live"
       ? (webConsole.admit(request, new URLSearchParams(query).get("session") ?? "") ?? "401 Unauthorized")
       : "404 Not Found";

@@ -42,11 +42,11 @@ export class Hub {
   }
 
   /** For a good token, the function that takes its connection. A token is its session's id, a colon and a secret. */
-  admit(token: string): ((socket: WebSocket) => void) | undefined {
+  admit(token: string, run: string | undefined): ((socket: WebSocket) => void) | undefined {
     const record = this.#records.get(token.replace(/:.*/s, ""));
     if (!record || !isSecret(digestOf(token), record.token_hash)) return undefined;
     this.#records.set(record.id, { ...record, expires: Date.now() + ABSENCE_MS });
-    return (socket) => this.find(record.id)?.attach(socket, () => this.revoke(record.id));
+    return (socket) => this.find(record.id)?.attach(socket, run, () => this.revoke(record.id));
   }
 
   routes(site: Site, isTaken: (id: string) => boolean): Hono<Web> {

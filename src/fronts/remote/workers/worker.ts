@@ -1,10 +1,13 @@
 // Offers a session to a hub. The session keeps its authority: the hub gets its tools, and a screen that only watches.
+import { randomUUID } from "node:crypto";
 import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
 import * as z from "zod";
 import { messageOf, PaddockError } from "../../../base/errors.ts";
-import type { CallTool, Instruction, OperatorLink } from "../../../protocol/messages.ts";
+import { parseJson } from "../../../base/json.ts";
+import { withHeartbeat } from "../../../base/requests.ts";
+import type { CallTool, Client, Instruction, OperatorLink } from "../../../protocol/messages.ts";
 import type { ToolResult } from "../../../protocol/results.ts";
 import { clip } from "../../../base/text.ts";
 import type { Session } from "../../../session/session.ts";
@@ -14,6 +17,7 @@ import {
   MAX_FRAME_BYTES,
   type Offer,
   readFrames,
+  RUN_HEADER,
   sendFrame,
   type ToHub,
   type ToWorker,
@@ -32,12 +36,23 @@ const WATCHING: Instruction["type"][] = [
   "diff_part",
   "watch_only",
 ];
+const STARTING_TOOLS = ["execute", "start_command", "without_sandbox", "request_access"];
+const RUN = randomUUID();
+
+const jobSchema = z.object({ job_id: z.string() });
+
+interface Call {
+  tool: string;
+  client: Client | undefined;
+  controller: AbortController;
+  result?: ToolResult;
+}
 
 export class Worker {
   readonly #session: Session;
   readonly #callTool: CallTool;
   readonly #hubMayDecide: boolean;
-  readonly #calls = new Map<string, { controller: AbortController; result?: ToolResult }>();
+  readonly #calls = new Map<string, Call>();
   readonly #screens = new Map<string, OperatorLink>();
   #socket: WebSocket | undefined;
 
@@ -55,14 +70,22 @@ export class Worker {
   async #call({ id, tool, input, client }: Extract<ToWorker, { type: "call" }>): Promise<void> {
     const known = this.#calls.get(id);
     if (known) return known.result && this.#send({ type: "result", id, result: known.result });
-    const call: { controller: AbortController; result?: ToolResult } = { controller: new AbortController() };
+    const call: Call = { tool, client, controller: new AbortController() };
     this.#calls.set(id, call);
-    call.result = await this.#callTool(tool, input, {
-      client,
-      signal: call.controller.signal,
-      progress: (message) => this.#send({ type: "progress", id, message }),
-    });
+    const progress = (message: string): void => this.#send({ type: "progress", id, message });
+    const context = { client, signal: call.controller.signal, progress };
+    call.result = await withHeartbeat(this.#callTool(tool, input, context), progress);
     this.#send({ type: "result", id, result: call.result });
+  }
+
+  /** A cancel can come after the call has returned. Its client never saw that result, so nobody knows of its job. */
+  #cancel({ tool, client, controller, result }: Call): void {
+    if (controller.signal.aborted) return;
+    controller.abort();
+    const [block] = result?.content ?? [];
+    if (!STARTING_TOOLS.includes(tool) || block?.type !== "text") return;
+    const job = jobSchema.safeParse(parseJson(block.text)).data;
+    if (job) void this.#callTool("stop_job", job, { client, signal: controller.signal, progress() {} });
   }
 
   #instruct(id: string, instruction: Instruction): void {
@@ -77,7 +100,8 @@ export class Worker {
     const { id } = frame;
     if (frame.type === "call") return void this.#call(frame);
     if (frame.type === "instruction") return this.#instruct(id, frame.instruction);
-    if (frame.type === "cancel") return this.#calls.get(id)?.controller.abort();
+    const call = this.#calls.get(id);
+    if (frame.type === "cancel") return call && this.#cancel(call);
     // The hub has its answer, and so will never send that id again.
     if (frame.type === "received") return void this.#calls.delete(id);
     this.#screens.get(id)?.close();
@@ -91,7 +115,7 @@ export class Worker {
   /** Resolves when the connection has ended, with how. */
   #connect(hub: URL, token: string): Promise<"revoked" | "lost" | "unreachable"> {
     const options = {
-      headers: { Authorization: `Bearer ${token}` },
+      headers: { Authorization: `Bearer ${token}`, [RUN_HEADER]: RUN },
       maxPayload: MAX_FRAME_BYTES,
       handshakeTimeout: 10_000,
     };
