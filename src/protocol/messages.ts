@@ -91,6 +91,9 @@ export const CALLER_GONE = "caller_gone";
 export const READ_FOR_DOWNLOAD = "read_for_download";
 export const chunkRequestSchema = z.object({ path: z.string(), offset: z.int().min(0), expires: z.string() });
 
+/** Another such call: its client has been revoked, so its jobs and requests end. */
+export const DISMISS_CLIENT = "dismiss_client";
+
 /** Who makes a call. `name` is the client's own claim, and `id` tells apart two clients of one name. */
 export interface Client {
   id: string;

@@ -1,6 +1,6 @@
 // Notices who calls a session, for its timeline and for `paddock sessions`.
 import { messageOf } from "../base/errors.ts";
-import { type CallTool, type Client, clientName, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
+import { type CallTool, type Client, clientName, DISMISS_CLIENT, READ_FOR_DOWNLOAD } from "../protocol/messages.ts";
 import type { Timeline } from "./timeline.ts";
 
 const MAX_NAMES = 20;
@@ -42,6 +42,7 @@ export function noticeClients(callTool: CallTool, timeline: Timeline, save: (nam
   }
 
   return (tool, input, context) => {
+    if (tool === DISMISS_CLIENT) return callTool(tool, input, context);
     if (!context.client && OWN_CALLS.includes(tool)) return callTool(tool, input, context);
     const client = context.client ?? UNKNOWN_CLIENT;
     if (!ids.has(client.id)) meet(client);

@@ -50,8 +50,14 @@ export interface ToolContext extends Readonly<Origin> {
   /** Asks the person whether a command may run outside the sandbox. */
   requestOutside(command: ToolInput<"without_sandbox">, client: Client | undefined): Promise<Job>;
   /** Asks the person for access. There is no job when the sandbox has that access already. */
-  requestAccess(wanted: readonly NamedAccess[], reason: string): Promise<{ job: Job } | { urls: string[] }>;
+  requestAccess(
+    wanted: readonly NamedAccess[],
+    reason: string,
+    client: Client | undefined,
+  ): Promise<{ job: Job } | { urls: string[] }>;
   job(id: string): Job;
+  /** Stops a client's jobs, which withdraws its requests. Resolves with how many there were. */
+  stopJobsOf(client: Client | undefined): Promise<number>;
   /** Brings `job.changes` up to date. */
   collectChanges(job: Job): Promise<void>;
   /** Call before a job gets input, so that what it then changes is a step of its own. */
@@ -133,11 +139,16 @@ export function toolContext(
       await startup.settled();
       return startCommandJob(requests.outside(command), client, services);
     },
-    async requestAccess(wanted, reason) {
+    async requestAccess(wanted, reason, client) {
       const { request, urls } = await requests.access(wanted, reason);
-      return request ? { job: startAccessJob(request, urls, jobs) } : { urls: urls() };
+      return request ? { job: startAccessJob(request, urls, client, jobs) } : { urls: urls() };
     },
     job: (jobId) => jobs.get(jobId),
+    async stopJobsOf(client) {
+      const own = jobs.live().filter((job) => client !== undefined && job.client?.id === client.id);
+      await Promise.all(own.map((job) => job.stop("stopped", "its client was revoked")));
+      return own.length;
+    },
     async collectChanges(job) {
       await updateRepositories(parts, job);
       await checkpoints.collect(job, false);

@@ -4,8 +4,8 @@ import { failureOf, PaddockError, sessionClosed, type Failure } from "../base/er
 import { namesEnvFile } from "../explain/env-files.ts";
 import { parseArguments } from "../protocol/arguments.ts";
 import { valuesOf } from "../protocol/arguments/aliases.ts";
-import { READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
-import { errorResult, withNote, type ToolResult } from "../protocol/results.ts";
+import { DISMISS_CLIENT, READ_FOR_DOWNLOAD, type CallContext, type CallTool } from "../protocol/messages.ts";
+import { errorResult, jsonResult, withNote, type ToolResult } from "../protocol/results.ts";
 import { isToolName, TOOL_NAMES, type ToolName } from "../protocol/tools.ts";
 import type { Report } from "../session/activity.ts";
 import type { ToolContext } from "../session/tool-context.ts";
@@ -96,6 +96,7 @@ export function toolsOf(context: ToolContext): CallTool {
     context.closing.addEventListener("abort", interrupt);
     try {
       if (tool === READ_FOR_DOWNLOAD) return await readForDownload(context, input);
+      if (tool === DISMISS_CLIENT) return jsonResult({ stopped: await context.stopJobsOf(call.client) });
       if (!isToolName(tool)) {
         const hint = `The tools are ${TOOL_NAMES.join(", ")}.`;
         throw new PaddockError("invalid_argument", `There is no tool ${tool}.`, hint);

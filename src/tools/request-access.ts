@@ -29,6 +29,6 @@ export const requestAccess: Handler<"request_access"> = async (context, input, c
     const fields = FIELDS.map(([field]) => field).join(", ");
     throw new PaddockError("invalid_argument", "Nothing was asked for.", `One of ${fields} is needed.`);
   }
-  const asked = await context.requestAccess(wanted, input.reason);
+  const asked = await context.requestAccess(wanted, input.reason, call.client);
   return "job" in asked ? resultBy(deadline, context, asked.job, call) : grantedResult(asked.urls);
 };

@@ -9,6 +9,7 @@ import {
 } from "@modelcontextprotocol/server";
 import * as z from "zod";
 import manifest from "../../../package.json" with { type: "json" };
+import { PaddockError } from "../../base/errors.ts";
 import { CALLER_GONE, type CallContext, type Client } from "../../protocol/messages.ts";
 import { errorResult } from "../../protocol/results.ts";
 import { isInsideTool } from "../../protocol/run.ts";
@@ -26,7 +27,10 @@ export interface Caller {
   identify(claimedName: string | undefined): Client;
   /** Whether an aborted call's client went away, as opposed to cancelling it. */
   isGone(): boolean;
-  /** For a transport that hears of cancellations by itself. Returns the function that forgets the call. */
+  /**
+   * For a transport that hears of cancellations by itself. Returns the function that forgets the call. A call that is
+   * aborted with a `PaddockError` gets that as its result.
+   */
   track?(id: string | number, controller: AbortController): () => void;
 }
 
@@ -89,7 +93,8 @@ export function createServer(routes: Routes, caller: Caller): Server {
       const callTool = await route(routes, session_id || session);
       if (signal.aborted) return { content: [] };
       const client = caller.identify(claimedName(server, context));
-      return await callTool(params.name, input, { client, signal, progress: progressOf(context) });
+      const result = await callTool(params.name, input, { client, signal, progress: progressOf(context) });
+      return signal.reason instanceof PaddockError ? errorResult(signal.reason) : result;
     } catch (error) {
       return errorResult(error);
     } finally {

@@ -25,6 +25,9 @@ export interface Download {
   path: string;
   size: number;
   expires: string;
+  /** The ids of the session that has the file, and of the client that asked. */
+  session: string;
+  client: string | undefined;
 }
 
 /** The bytes that a Range header asks for; null when it cannot be met. Undefined means the whole file. */
@@ -83,6 +86,8 @@ export class Downloads {
           `${chunk.path} changed while it was being copied.`,
           "Try again once it is complete.",
         );
+      if (!this.#links.has(link.id))
+        throw new PaddockError("denied_by_user", "The link was revoked.", "Nothing is served.");
       this.#checkRoom(Object.assign(link, { path: chunk.path, size: chunk.size }));
       await appendFile(join(this.#scratch.path, link.id), bytes, { mode: 0o600 });
       offset += bytes.length;
@@ -92,13 +97,15 @@ export class Downloads {
 
   async create(
     baseUrl: string,
+    session: string,
     callTool: CallTool,
     input: Record<string, unknown>,
     context: CallContext,
   ): Promise<ToolResult> {
     const { path, expires_seconds = DEFAULT_SECONDS } = parseArguments("create_download", input);
     const [token, lifetime] = [randomToken(), Math.min(expires_seconds, MAX_SECONDS) * 1000];
-    const link = { id: digestOf(token), path, size: 0, expires: new Date(Date.now() + lifetime).toISOString() };
+    const expires = new Date(Date.now() + lifetime).toISOString();
+    const link = { id: digestOf(token), path, size: 0, expires, session, client: context.client?.id };
     this.#links.set(link.id, link);
     let complete = false;
     try {
@@ -107,7 +114,7 @@ export class Downloads {
       return failure ?? jsonResult({ url: `${baseUrl}/downloads/${token}`, bytes: link.size, expires: link.expires });
     } finally {
       if (complete) setTimeout(() => this.revoke(link.id), lifetime).unref();
-      else this.revoke(link.id);
+      else this.#discard(link.id);
     }
   }
 
@@ -143,7 +150,16 @@ export class Downloads {
   }
 
   revoke(id: string): void {
-    if (this.#links.delete(id)) rmSync(join(this.#scratch.path, id), { force: true });
+    if (this.#links.has(id)) this.#discard(id);
+  }
+
+  revokeAll(matches: (link: Download) => boolean): void {
+    for (const { id } of this.list().filter(matches)) this.revoke(id);
+  }
+
+  #discard(id: string): void {
+    this.#links.delete(id);
+    rmSync(join(this.#scratch.path, id), { force: true });
   }
 
   close(): void {

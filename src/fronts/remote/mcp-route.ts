@@ -1,5 +1,6 @@
 import { createMcpHandler } from "@modelcontextprotocol/server";
 import * as z from "zod";
+import { PaddockError } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
 import { isSecret } from "../../base/secrets.ts";
@@ -9,6 +10,8 @@ import type { Routes } from "../mcp/routing.ts";
 import { createServer } from "../mcp/server.ts";
 import type { SignIns } from "./oauth/sign-ins.ts";
 import { bearerOf, type Site, type WebContext } from "./requests.ts";
+
+const REVOKED = new PaddockError("denied_by_user", "This client has been revoked.", "The person can sign it in again.");
 
 const cancellationSchema = z.object({
   method: z.literal("notifications/cancelled"),
@@ -28,7 +31,7 @@ async function principalOf(context: WebContext, site: Site, signIns: SignIns): P
 }
 
 /** Requests are stateless, so an older client's `initialize` is long forgotten when it calls. */
-function clientOf(principal: Principal, claimedName: string | undefined): Client {
+export function clientOf(principal: Principal, claimedName?: string): Client {
   const name = clientName(claimedName ?? principal.name);
   // Callers who share a token, or need none, differ only by their names.
   const isShared = principal.name === undefined;
@@ -69,6 +72,10 @@ export function mcpRoute(site: Site, signIns: SignIns, routes: Routes): McpRoute
       }),
     { maxRequestBodySize: MAX_REQUEST_BYTES },
   );
+
+  signIns.on("revoked", ({ id }) => {
+    for (const [controller, key] of calls) if (key.startsWith(`${id} `)) controller.abort(REVOKED);
+  });
 
   return {
     async authenticate(context, next) {

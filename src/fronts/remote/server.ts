@@ -15,7 +15,7 @@ import { WebConsole } from "./console/routes.ts";
 import { Downloads } from "./downloads.ts";
 import type { ServeEnvironment } from "./environment.ts";
 import { PinGate } from "./limits.ts";
-import { mcpRoute } from "./mcp-route.ts";
+import { clientOf, mcpRoute } from "./mcp-route.ts";
 import { Clients } from "./oauth/clients.ts";
 import { fetchDocument } from "./oauth/documents.ts";
 import { oauthRoutes } from "./oauth/routes.ts";
@@ -88,12 +88,12 @@ function keepPortReserved({ locations, warn }: ServerOptions, port: number): () 
 function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string): Routes {
   const { ownId } = sessions;
   const withDownloads =
-    (callTool: CallTool): CallTool =>
+    (id: string, callTool: CallTool): CallTool =>
     (tool, input, context) =>
-      tool === "create_download" ? downloads.create(url, callTool, input, context) : callTool(tool, input, context);
+      tool === "create_download" ? downloads.create(url, id, callTool, input, context) : callTool(tool, input, context);
   return {
     defaultId: ownId === undefined ? undefined : () => Promise.resolve(ownId),
-    find: (id) => sessions.tools(id).then((callTool) => callTool && withDownloads(callTool)),
+    find: (id) => sessions.tools(id).then((callTool) => callTool && withDownloads(id, callTool)),
     get features() {
       return sessions.hasBrowser() ? (["downloads", "browser"] as const) : (["downloads"] as const);
     },
@@ -128,6 +128,12 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const own = await options.openOwn?.();
   const sessions = new OfferedSessions(own?.id, options.localIds, registry, hub);
   hub.invites.announceServer(port, url);
+  hub.on("revoked", (id) => downloads.revokeAll((link) => link.session === id));
+  signIns.on("revoked", (signIn) => {
+    const client = clientOf(signIn);
+    downloads.revokeAll((link) => link.client === client.id);
+    sessions.dismiss(client);
+  });
 
   const mcp = mcpRoute(site, signIns, routesOf(sessions, downloads, url));
   const webConsole = new WebConsole({ site, gate, sessions, hub, downloads, signIns, home: locations.home });

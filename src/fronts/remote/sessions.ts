@@ -1,9 +1,15 @@
 // The sessions that a server offers: its own, the local ones that it was told of, and joined workers. No other.
 import * as z from "zod";
 import { within } from "../../base/async.ts";
-import { sessionClosed } from "../../base/errors.ts";
+import { PaddockError, sessionClosed } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
-import { CALLER_GONE, type CallTool, type ConnectOperator } from "../../protocol/messages.ts";
+import {
+  CALLER_GONE,
+  type CallTool,
+  type Client,
+  type ConnectOperator,
+  DISMISS_CLIENT,
+} from "../../protocol/messages.ts";
 import { errorResult, failureSchema } from "../../protocol/results.ts";
 import { operateOver } from "../../boundary/authority/sockets/operator-socket.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
@@ -21,6 +27,15 @@ export interface OfferedSession {
   machine?: string;
   online: boolean;
   browser: boolean;
+}
+
+function gone(id: string): CallTool {
+  const error = new PaddockError(
+    "unknown_session",
+    `There is no live session ${JSON.stringify(id)}: it has ended, or was revoked.`,
+    "Tell the person. Any other session here is another project.",
+  );
+  return () => Promise.resolve(errorResult(error));
 }
 
 export class OfferedSessions {
@@ -66,9 +81,21 @@ export class OfferedSessions {
     };
   }
 
+  /** A session that has gone is named as such, since an unknown id points the agent at the server's own project. */
   async tools(id: string): Promise<CallTool | undefined> {
-    if (!this.isLocal(id)) return this.#hub.find(id)?.callTool;
-    return id === this.ownId || (await this.#registry.isLive(id)) ? this.#localTools(id) : undefined;
+    if (!this.isLocal(id)) return this.#hub.find(id)?.callTool ?? (this.#hub.hasDeparted(id) ? gone(id) : undefined);
+    return id === this.ownId || (await this.#registry.isLive(id)) ? this.#localTools(id) : gone(id);
+  }
+
+  /** Ends a revoked client's jobs and requests in every session. A machine that is away is told when it is back. */
+  dismiss(client: Client): void {
+    const context = { client, signal: new AbortController().signal, progress() {} };
+    // A session that cannot be reached has no jobs.
+    for (const id of this.#localIds) this.#localTools(id)(DISMISS_CLIENT, {}, context).catch(() => {});
+    for (const { id } of this.#hub.list()) {
+      const worker = this.#hub.find(id);
+      void worker?.connected.then(() => worker.callTool(DISMISS_CLIENT, {}, context));
+    }
   }
 
   /** Undefined when the session cannot be reached now. */

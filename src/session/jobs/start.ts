@@ -53,8 +53,13 @@ export function startCommandJob(launch: Launch, client: Client | undefined, serv
 }
 
 /** A job that stands for a request for access until the person has answered. */
-export function startAccessJob(request: PendingRequest, urls: () => string[], jobs: Jobs): Job {
-  const job = jobs.create({ label: "request_access" });
+export function startAccessJob(
+  request: PendingRequest,
+  urls: () => string[],
+  client: Client | undefined,
+  jobs: Jobs,
+): Job {
+  const job = jobs.create({ label: "request_access", client });
   const work = async (): Promise<FinalState> =>
     (await awaitApproval(job, request)) ? { kind: "granted", urls: urls() } : { kind: "cancelled" };
   return finishWith(job, work());

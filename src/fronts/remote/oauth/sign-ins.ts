@@ -1,5 +1,6 @@
 // One sign-in for each consent. Its tokens name it, and are good only while its record stands.
 import { createHash, randomUUID } from "node:crypto";
+import { EventEmitter } from "node:events";
 import * as z from "zod";
 import { digestOf, isSecret, randomToken } from "../../../base/secrets.ts";
 import type { Locations } from "../../../os/locations.ts";
@@ -35,12 +36,13 @@ export interface Consent {
 
 const invalidGrant = (description: string): OAuthError => new OAuthError("invalid_grant", description);
 
-export class SignIns {
+export class SignIns extends EventEmitter<{ revoked: [SignIn] }> {
   readonly #signer: Signer;
   readonly #records: Records<SignIn>;
   readonly #codes = new Map<string, Consent & { id: string; used: boolean }>();
 
   constructor(signer: Signer, locations: Locations) {
+    super();
     this.#signer = signer;
     this.#records = new Records(locations, "sign-ins", signInSchema);
   }
@@ -126,7 +128,8 @@ export class SignIns {
   }
 
   revoke(id: string): void {
-    this.#records.delete(id);
+    const signIn = this.#records.get(id);
+    if (signIn && this.#records.delete(id)) this.emit("revoked", signIn);
   }
 
   list(): SignIn[] {

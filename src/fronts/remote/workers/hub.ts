@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { Hono } from "hono";
 import type { WebSocket } from "ws";
 import * as z from "zod";
@@ -11,18 +12,23 @@ import { RemoteSession } from "./remote-session.ts";
 import { offerSchema } from "./wire.ts";
 
 const ABSENCE_MS = 30 * 86_400_000;
+const DEPARTURE_MS = 7 * 86_400_000;
 
 const workerSchema = offerSchema.extend({ version: z.literal(1), token_hash: z.string(), expires: z.number() });
 export type WorkerRecord = z.output<typeof workerSchema>;
+const departureSchema = z.object({ version: z.literal(1), expires: z.number() });
 
 /** The sessions on other machines that have joined this server. */
-export class Hub {
+export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: string] }> {
   readonly invites: Invites;
   readonly #records: Records<WorkerRecord>;
+  readonly #departures: Records<z.output<typeof departureSchema>>;
   readonly #sessions = new Map<string, RemoteSession>();
 
   constructor(locations: Locations) {
+    super();
     this.invites = new Invites(locations);
+    this.#departures = new Records(locations, "departures", departureSchema);
     this.#records = new Records(locations, "workers", workerSchema);
   }
 
@@ -36,9 +42,19 @@ export class Hub {
   }
 
   revoke(id: string): void {
-    this.#records.delete(id);
+    const wasJoined = this.#records.delete(id);
     this.#sessions.get(id)?.close(true);
     this.#sessions.delete(id);
+    if (!wasJoined) return;
+    this.emit("revoked", id);
+    // Reading them all drops the expired ones.
+    this.#departures.all();
+    this.#departures.set(id, { version: 1, expires: Date.now() + DEPARTURE_MS });
+  }
+
+  /** Whether a session of that id was revoked, or left, not long ago. */
+  hasDeparted(id: string): boolean {
+    return this.#departures.get(id) !== undefined;
   }
 
   /** For a good token, the function that takes its connection. A token is its session's id, a colon and a secret. */
@@ -46,7 +62,10 @@ export class Hub {
     const record = this.#records.get(token.replace(/:.*/s, ""));
     if (!record || !isSecret(digestOf(token), record.token_hash)) return undefined;
     this.#records.set(record.id, { ...record, expires: Date.now() + ABSENCE_MS });
-    return (socket) => this.find(record.id)?.attach(socket, run, () => this.revoke(record.id));
+    return (socket) => {
+      this.find(record.id)?.attach(socket, run, () => this.revoke(record.id));
+      this.emit("connected", record.id);
+    };
   }
 
   routes(site: Site, isTaken: (id: string) => boolean): Hono<Web> {
