@@ -9,7 +9,7 @@ const MAX_DIFF_LINES = 400;
 const MAX_LINE_LENGTH = 400;
 const ESCAPED = "not UTF-8, so bytes beyond ASCII show as \\xNN";
 
-interface ContentDiff extends TextDiff {
+export interface ContentDiff extends TextDiff {
   isBinary: boolean;
   hidesValues: boolean;
   /** Set when the lines are not the file's own bytes. */

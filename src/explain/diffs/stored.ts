@@ -18,7 +18,7 @@ import {
 } from "../../protocol/history.ts";
 import { deniedIn, isDeniedChange, type IsDenied } from "../denied-paths.ts";
 import { isEnvFile } from "../env-files.ts";
-import { describeChange, diffContents } from "./describe-change.ts";
+import { type ContentDiff, describeChange, diffContents } from "./describe-change.ts";
 import { describeRef } from "./refs.ts";
 
 const MAX_NAMED_UNRECORDED = 20;
@@ -28,6 +28,15 @@ interface Contents {
   before: Buffer | undefined;
   after: Buffer | undefined;
   remarks: string[];
+}
+
+export interface ChangedPath {
+  /** Absolute. A change of git's refs has none. */
+  path?: string;
+  name: string;
+  notes: string[];
+  /** Absent where the notes say all that can be said. */
+  contents?: ContentDiff & Pick<FileChange, "action">;
 }
 
 /** Steps of version 1 have no mark on their entries. */
@@ -101,42 +110,46 @@ export class StoredDiff {
     return fold(all);
   }
 
-  /** A unified diff with paths that start at the project. All that `patch` cannot use is on lines that begin with `#`. */
-  *lines(deadline?: number): Generator<string> {
+  /** Each changed path that was asked for. `deadline` is that of `diffTexts`. */
+  *paths(deadline?: number): Generator<ChangedPath> {
     const { project } = this.#store;
-    const { stat, paths } = this.#options;
     const all = this.#changes();
     const moves = movesIn(all);
     const origins = new Map(moves.map(({ from, to }) => [to, from]));
     const left = new Set(moves.map(({ from }) => from));
-    const total = { paths: 0, added: 0, removed: 0 };
     for (const change of notable(all).filter(({ path }) => this.#isAskedFor(fromBytes(path)))) {
-      const { path } = change;
-      const name = nameIn(project, path).replace(/^\//, "");
-      const origin = origins.get(path);
+      const path = fromBytes(change.path);
+      const name = nameIn(project, change.path).replace(/^\//, "");
+      const origin = origins.get(change.path);
+      if (isDeniedChange(change, this.#isDenied)) yield { path, name, notes: ["denied now, so not shown"] };
+      else if (origin !== undefined) yield { path, name, notes: [`moved from ${nameIn(project, origin)}`] };
+      else if (left.has(change.path) && !change.after) yield { path, name, notes: ["moved away"] };
+      else yield this.#withContents(change, name, deadline);
+    }
+  }
+
+  #withContents(change: TreeChange, name: string, deadline: number | undefined): ChangedPath {
+    const path = fromBytes(change.path);
+    const { before, after, remarks } = contentsOf(this.#store, change, this.#options.paths?.includes(path) === true);
+    if ((change.before ?? change.after)?.kind === "ref") return { name: "git", notes: [remarks.join()] };
+    const diff = diffContents(holdsValues(change), before, after, deadline);
+    const notes = [...remarks, ...(diff.isBinary ? ["binary"] : []), ...(diff.hidesValues ? ["values hidden"] : [])];
+    if (diff.encodingRemark) notes.push(diff.encodingRemark);
+    const action = !before ? "created" : after ? "changed" : "deleted";
+    return { path, name, notes, contents: { action, ...diff } };
+  }
+
+  /** A unified diff with paths that start at the project. All that `patch` cannot use is on lines that begin with `#`. */
+  *lines(deadline?: number): Generator<string> {
+    const { stat } = this.#options;
+    const total = { paths: 0, added: 0, removed: 0 };
+    for (const { name, notes, contents } of this.paths(deadline)) {
       total.paths++;
-      if (isDeniedChange(change, this.#isDenied)) {
-        yield `# ${name}: denied now, so not shown`;
+      if (!contents) {
+        yield `# ${name}: ${notes.join()}`;
         continue;
       }
-      if (origin !== undefined || (left.has(path) && !change.after)) {
-        yield `# ${name}: ${origin === undefined ? "moved away" : `moved from ${nameIn(project, origin)}`}`;
-        continue;
-      }
-      const { before, after, remarks } = contentsOf(this.#store, change, paths?.includes(fromBytes(path)) === true);
-      if ((change.before ?? change.after)?.kind === "ref") {
-        yield `# git: ${remarks.join()}`;
-        continue;
-      }
-      const { added, removed, lineCount, lines, isBinary, hidesValues, encodingRemark } = diffContents(
-        holdsValues(change),
-        before,
-        after,
-        deadline,
-      );
-      const action = !before ? "created" : after ? "changed" : "deleted";
-      const notes = [...remarks, ...(isBinary ? ["binary"] : []), ...(hidesValues ? ["values hidden"] : [])];
-      if (encodingRemark) notes.push(encodingRemark);
+      const { action, added, removed, lineCount, lines, hidesValues, encodingRemark } = contents;
       total.added += added;
       total.removed += removed;
       if (stat) {
@@ -149,14 +162,14 @@ export class StoredDiff {
       if (lineCount === 0 || isOnlyForReading) continue;
       // A tab tells `patch` where a name with a space ends.
       const header = name.replaceAll(sep, "/") + (name.includes(" ") ? "\t" : "");
-      yield `--- ${before ? `a/${header}` : "/dev/null"}`;
-      yield `+++ ${after ? `b/${header}` : "/dev/null"}`;
+      yield `--- ${action === "created" ? "/dev/null" : `a/${header}`}`;
+      yield `+++ ${action === "deleted" ? "/dev/null" : `b/${header}`}`;
       yield* lines;
     }
     if (stat && total.paths > 0) yield `${count(total.paths, "path")}, +${total.added} -${total.removed}`;
   }
 
-  /** What the diff cannot show. Call after `lines`. */
+  /** What the diff cannot show. Call after `paths` or `lines`. */
   ending(): string[] {
     const { project, journal } = this.#store;
     const byAgent = this.#records.filter(({ author }) => author !== undefined);
