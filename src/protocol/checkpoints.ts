@@ -10,6 +10,7 @@ import {
   type Selection,
   type TrackedRoot,
 } from "./history.ts";
+import { changesSchema } from "./queries.ts";
 
 /** Who in the asking session may have made what a cut finds. */
 export interface Suspects {
@@ -31,6 +32,13 @@ export interface DiffOptions {
   only?: number;
   /** Absolute paths of files or folders. */
   paths?: string[];
+}
+
+export interface DiffRequest {
+  scope: Scope;
+  options: DiffOptions;
+  roots: TrackedRoot[];
+  maxLines: number;
 }
 
 export interface UndoRequest {
@@ -57,7 +65,8 @@ export type CheckpointRequest =
   | { operation: "is_unchanged" }
   | { operation: "cut"; roots: TrackedRoot[]; suspects: Suspects; maxBytes: number }
   | { operation: "describe"; changes: string }
-  | { operation: "diff"; scope: Scope; options: DiffOptions; roots: TrackedRoot[]; maxLines: number }
+  | ({ operation: "diff" } & DiffRequest)
+  | ({ operation: "list_changes" } & DiffRequest)
   | ({ operation: "plan_undo" } & UndoRequest)
   | { operation: "undo"; session: string | undefined };
 
@@ -90,6 +99,7 @@ export const CHECKPOINT_REPLIES = {
   }),
   describe: z.array(fileChangeSchema),
   diff: z.object({ lines: z.array(z.string()), isCut: z.boolean(), ending: z.array(z.string()) }),
+  list_changes: changesSchema,
   plan_undo: z.union([
     /** The undo needs more than the worker can write. */
     z.object({ roots: z.array(z.string()), gitFolders: z.array(z.string()), moves: z.boolean() }),

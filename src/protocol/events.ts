@@ -41,7 +41,13 @@ export const eventSchema = z.discriminatedUnion("type", [
   event("sandbox_ready", { backend: text, gaps: z.array(text), notes: z.array(text) }),
   event("sandbox_failed", { error: failureSchema }),
   event("session_closed", {}),
-  event("notice", { level: z.enum(["info", "warning"]), text }),
+  /** `client` is set on the notice of a client's first call, and `lost_request` on that of a request that a restart lost. */
+  event("notice", {
+    level: z.enum(["info", "warning"]),
+    text,
+    client: z.object({ id: text, name: text }).optional(),
+    lost_request: text.optional(),
+  }),
   event("mode_changed", { mode: modeSchema, by: text }),
   event("grant_changed", {
     action: z.enum(["granted", "revoked"]),

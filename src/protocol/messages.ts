@@ -3,7 +3,8 @@ import * as z from "zod";
 import { clip } from "../base/text.ts";
 import { eventSchema, modeSchema } from "./events.ts";
 import { GRANT_KINDS } from "./grants.ts";
-import { toolResultSchema } from "./results.ts";
+import { QUERY_SCHEMAS } from "./queries.ts";
+import { failureSchema, toolResultSchema } from "./results.ts";
 
 const MAX_CLIENT_NAME_LENGTH = 60;
 
@@ -33,7 +34,7 @@ export const toolReplySchema = z.discriminatedUnion("type", [
 ]);
 export type ToolReply = z.output<typeof toolReplySchema>;
 
-export const instructionSchema = z.discriminatedUnion("type", [
+const ORDER_SCHEMAS = [
   z.object({
     type: z.literal("answer"),
     approval_id: z.string(),
@@ -59,6 +60,17 @@ export const instructionSchema = z.discriminatedUnion("type", [
   }),
   z.object({ type: z.literal("stop_job"), job_id: z.string() }),
   z.object({ type: z.enum(["list_permissions", "status", "list_jobs", "list_steps", "diff", "watch_only", "end"]) }),
+] as const;
+/** An instruction whose reply is lines of text, if it has one. */
+export type Order = z.output<(typeof ORDER_SCHEMAS)[number]>;
+
+export const callSchema = z.discriminatedUnion("type", [...ORDER_SCHEMAS, ...QUERY_SCHEMAS]);
+export type Call = z.output<typeof callSchema>;
+
+export const instructionSchema = z.discriminatedUnion("type", [
+  ...ORDER_SCHEMAS,
+  // It gets one `outcome` with its id. An older session would cut the screen off, so `caught_up` must offer it first.
+  z.object({ type: z.literal("call"), id: z.number(), call: callSchema }),
 ]);
 /** Something that the person tells the session. */
 export type Instruction = z.output<typeof instructionSchema>;
@@ -72,7 +84,14 @@ export type OperatorRequest = z.output<typeof operatorRequestSchema>;
 export const operatorUpdateSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("event"), event: eventSchema }),
   /** The timeline so far has been sent. */
-  z.object({ type: z.literal("caught_up") }),
+  z.object({ type: z.literal("caught_up"), takes_calls: z.boolean().optional(), watch_only: z.boolean().optional() }),
+  /** `value` is the answer to a query, or the lines of an order's reply. */
+  z.object({
+    type: z.literal("outcome"),
+    id: z.number(),
+    value: z.unknown().optional(),
+    error: failureSchema.optional(),
+  }),
   z.object({ type: z.literal("reply"), ok: z.boolean(), lines: z.array(z.string()), diff: z.boolean().optional() }),
 ]);
 export type OperatorUpdate = z.output<typeof operatorUpdateSchema>;

@@ -8,11 +8,14 @@ import { JsonLinesWriter, readJsonLines } from "../base/json-lines.ts";
 import type { Timeline } from "./timeline.ts";
 
 const ROTATE_BYTES = 16 * MIB;
-const KEPT_FILES = 8;
+export const KEPT_FILES = 8;
 // A flood of output must not rotate the decisions away.
 const OUTPUT_BYTES_A_JOB = 32 * KIB;
 
-const fileOf = (folder: string, age: number): string => join(folder, age === 0 ? "audit.jsonl" : `audit.${age}.jsonl`);
+export const fileOf = (folder: string, age: number): string =>
+  join(folder, age === 0 ? "audit.jsonl" : `audit.${age}.jsonl`);
+
+export const lineSchema = z.intersection(z.object({ version: z.literal(1) }), eventSchema);
 
 export class AuditLog {
   readonly #folder: string;
@@ -76,6 +79,5 @@ export function audit(timeline: Timeline, folder: string): void {
 
 /** Oldest first, one file at a time. */
 export function* readAudit(folder: string): Generator<TimelineEvent & { version: 1 }> {
-  const lineSchema = z.intersection(z.object({ version: z.literal(1) }), eventSchema);
   for (let age = KEPT_FILES - 1; age >= 0; age--) yield* readJsonLines(fileOf(folder, age), lineSchema);
 }

@@ -25,7 +25,7 @@ export function noticeClients(callTool: CallTool, timeline: Timeline, save: (nam
     if (ids.size >= MAX_REMEMBERED_IDS) ids.clear();
     ids.add(id);
     const text = `first call from ${names.has(name) ? "another" : "the"} client "${name}"`;
-    timeline.emit({ type: "notice", level: "info", text }, client);
+    timeline.emit({ type: "notice", level: "info", text, client }, client);
     if (names.size < MAX_NAMES) names.add(name);
   }
 

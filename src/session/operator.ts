@@ -3,12 +3,13 @@ import { failureOf, PaddockError } from "../base/errors.ts";
 import { GAPS } from "../boundary/policy/gaps.ts";
 import { describeLimits } from "../explain/limits.ts";
 import { DiskSnapshot } from "../os/disk.ts";
-import type { ConnectOperator, Instruction, OperatorUpdate } from "../protocol/messages.ts";
-import type { Review } from "./history/review.ts";
+import type { TimelineEvent } from "../protocol/events.ts";
+import type { Call, ConnectOperator, Instruction, OperatorUpdate, Order } from "../protocol/messages.ts";
+import { isQuery } from "../protocol/queries.ts";
 import type { SessionParts } from "./parts.ts";
+import { answerQuery, type QueriedSession } from "./queries.ts";
 
-export interface OperatedSession extends SessionParts {
-  readonly review: Review;
+export interface OperatedSession extends QueriedSession {
   close(): Promise<void>;
 }
 
@@ -76,7 +77,7 @@ function revoke({ permissions }: SessionParts, { kinds, name }: InstructionOf<"r
 async function carryOut(
   session: OperatedSession,
   screen: object,
-  instruction: Instruction,
+  instruction: Order,
   by: string,
 ): Promise<string[] | void> {
   switch (instruction.type) {
@@ -118,26 +119,40 @@ function failureReply(error: unknown): OperatorUpdate {
   return { type: "reply", ok: false, lines: [`${message} ${hint}`] };
 }
 
-/** `by` names the kind of screen in the record of each decision. */
-export function operatorOf(session: OperatedSession, by: string): ConnectOperator {
+/** `by` names the kind of screen in the record of each decision. A brief screen gets only what tells the state. */
+export function operatorOf(session: OperatedSession, by: string, isBrief: boolean): ConnectOperator {
   return (receive) => {
+    const { timeline, screens } = session;
     const screen = {};
-    const unsubscribe = session.timeline.follow((event) => receive({ type: "event", event }));
-    receive({ type: "caught_up" });
-    session.screens.add(screen);
+    const show = (event: TimelineEvent): void => receive({ type: "event", event });
+    const unsubscribe = isBrief ? timeline.followState(show) : timeline.follow(show);
+    receive({ type: "caught_up", takes_calls: true });
+    screens.add(screen);
+
+    function takeCall(id: number, call: Call): void {
+      const outcome: Promise<unknown> = isQuery(call)
+        ? answerQuery(session, call)
+        : carryOut(session, screen, call, by);
+      outcome.then(
+        (value) => receive({ type: "outcome", id, value }),
+        (error: unknown) => receive({ type: "outcome", id, error: failureOf(error) }),
+      );
+    }
+    function takeOrder(order: Order): void {
+      const diff = order.type === "diff" || order.type === "diff_part" || undefined;
+      carryOut(session, screen, order, by).then(
+        (lines) => {
+          if (lines?.length) receive({ type: "reply", ok: true, lines, diff });
+        },
+        (error: unknown) => receive(failureReply(error)),
+      );
+    }
     return {
-      send(instruction) {
-        const diff = instruction.type === "diff" || instruction.type === "diff_part" || undefined;
-        carryOut(session, screen, instruction, by).then(
-          (lines) => {
-            if (lines?.length) receive({ type: "reply", ok: true, lines, diff });
-          },
-          (error: unknown) => receive(failureReply(error)),
-        );
-      },
+      send: (instruction) =>
+        instruction.type === "call" ? takeCall(instruction.id, instruction.call) : takeOrder(instruction),
       close() {
         unsubscribe();
-        session.screens.delete(screen);
+        screens.delete(screen);
       },
     };
   };

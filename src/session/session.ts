@@ -19,6 +19,7 @@ import { notifyUrl } from "./notify-url.ts";
 import { notifyDesktop } from "./notify.ts";
 import { operatorOf } from "./operator.ts";
 import type { SessionParts } from "./parts.ts";
+import { noticesOfLastRun } from "./past.ts";
 import { Timeline } from "./timeline.ts";
 import { toolContext, type ToolContext } from "./tool-context.ts";
 import { createParts, type SessionOptions } from "./wiring.ts";
@@ -36,7 +37,7 @@ export class Session {
   readonly #connections: Connections;
   readonly #browserDenials = new BrowserDenials();
   readonly #checkpoints: Checkpoints;
-  readonly #releaseArchive: () => void;
+  readonly #archive: ReturnType<typeof openArchive>;
   readonly #closing = new AbortController();
   readonly #closed = deferred();
   #sharedFiles: SharedFiles | undefined;
@@ -47,9 +48,9 @@ export class Session {
     this.id = id;
     this.cwd = cwd;
     this.settings = settings;
-    const archive = openArchive(locations, id, cwd);
-    this.#releaseArchive = archive.release;
-    audit(timeline, archive.folder);
+    this.#archive = openArchive(locations, id, cwd);
+    const notices = noticesOfLastRun(this.#archive.folder);
+    audit(timeline, this.#archive.folder);
     timeline.emit({
       type: "session_started",
       id,
@@ -59,6 +60,7 @@ export class Session {
       run: options.hasForeground,
     });
     for (const warning of warnings) timeline.warn(warning);
+    for (const notice of notices) timeline.emit(notice);
 
     this.#flags = new Flags(timeline, { cwd, home: locations.home });
     const openFiles = (): SharedFiles =>
@@ -111,9 +113,13 @@ export class Session {
   }
 
   /** The person's side of the session. `by` names the kind of screen in the record of each decision. */
-  operator(by: string): ConnectOperator {
+  operator(by: string, isBrief: boolean = false): ConnectOperator {
     const review = new Review(this.#parts, this.#checkpoints);
-    return operatorOf({ ...this.#parts, review, close: () => this.close() }, by);
+    return operatorOf(
+      { ...this.#parts, review, archive: this.#archive.folder, close: () => this.close() },
+      by,
+      isBrief,
+    );
   }
 
   /** Resolves when the sandbox runs. */
@@ -167,7 +173,7 @@ export class Session {
     this.#sharedFiles = undefined;
     this.#flags.remind();
     this.timeline.emit({ type: "session_closed" });
-    this.#releaseArchive();
+    this.#archive.release();
     this.#closed.resolve();
   }
 }

@@ -1,3 +1,4 @@
+import { tellsState } from "../protocol/brief.ts";
 import type { NewEvent, TimelineEvent } from "../protocol/events.ts";
 import type { Client } from "../protocol/messages.ts";
 import { Speakers } from "./speakers.ts";
@@ -5,6 +6,7 @@ import { Speakers } from "./speakers.ts";
 const MAX_KEPT_EVENTS = 2000;
 const KEPT_OUTPUT_EVENTS = 2;
 const KEPT_CREDENTIAL_USES = 500;
+const KEPT_CLIENTS = 20;
 
 /** The session's one event stream, with enough of its past for a screen that attaches later. */
 export class Timeline {
@@ -14,6 +16,7 @@ export class Timeline {
   /** What a late screen needs however old it is, by the key that ends its life. */
   readonly #open = new Map<string, TimelineEvent>();
   readonly #speakers = new Speakers();
+  #arrivals = 0;
 
   /** Says whose call comes next, unless the last one was that client's too. */
   turnTo(client: Client | undefined): void {
@@ -38,8 +41,13 @@ export class Timeline {
     switch (event.type) {
       case "session_started":
       case "sandbox_ready":
+      case "sandbox_failed":
       case "mode_changed":
         this.#open.set(event.type, event);
+        break;
+      case "notice":
+        if (event.lost_request !== undefined) this.#open.set(event.lost_request, event);
+        if (event.client) this.#open.set(`client ${this.#arrivals++ % KEPT_CLIENTS}`, event);
         break;
       case "grant_changed":
         if (event.action === "granted") this.#open.set(`${event.kind} ${event.target}`, event);
@@ -91,6 +99,15 @@ export class Timeline {
   follow(listener: (event: TimelineEvent) => void): () => void {
     for (const event of this.#history) listener(event);
     return this.subscribe(listener);
+  }
+
+  /** As `follow`, for the events that tell the state, and of the past only those that still hold. */
+  followState(listener: (event: TimelineEvent) => void): () => void {
+    const open = new Set(this.#open.values());
+    for (const event of this.#history) if (open.has(event) && tellsState(event)) listener(event);
+    return this.subscribe((event) => {
+      if (tellsState(event)) listener(event);
+    });
   }
 
   /** Returns the function that unsubscribes. */

@@ -14,6 +14,7 @@ import { Undo } from "./undo.ts";
 const DESCRIBE_MS = 500;
 const DIFF_MS = 5000;
 const MAX_DESCRIBED = 12;
+const MAX_LISTED = 1000;
 const MAX_LINE_LENGTH = 1000;
 
 type RequestFor<Operation> = Extract<CheckpointRequest, { operation: Operation }>;
@@ -51,6 +52,24 @@ function diff(store: Store, { scope, options, roots, maxLines }: RequestFor<"dif
   return { lines: shown, isCut: lines.length > maxLines, ending: stored.ending() };
 }
 
+function listChanges(store: Store, { scope, options, roots, maxLines }: RequestFor<"list_changes">): Reply {
+  store.journal.refresh();
+  const stored = new StoredDiff(store, scope, options, roots);
+  const files: CheckpointReplies["list_changes"]["files"] = [];
+  let room = maxLines;
+  let isCut = false;
+  for (const { contents, ...named } of stored.paths(Date.now() + DIFF_MS)) {
+    isCut = files.length === MAX_LISTED;
+    if (isCut) break;
+    const { action, added = 0, removed = 0, lineCount = 0 } = contents ?? {};
+    const lines =
+      contents && room > 0 ? firstLines(contents.lines, room).map((line) => clip(line, MAX_LINE_LENGTH)) : [];
+    room -= lines.length;
+    files.push({ ...named, action, added, removed, lines, line_count: lineCount });
+  }
+  return { files, is_cut: isCut, notes: stored.ending() };
+}
+
 function answer(store: Store, request: CheckpointRequest): Reply | Promise<Reply> {
   switch (request.operation) {
     case "is_unchanged":
@@ -61,6 +80,8 @@ function answer(store: Store, request: CheckpointRequest): Reply | Promise<Reply
       return describe(store, request.changes);
     case "diff":
       return diff(store, request);
+    case "list_changes":
+      return listChanges(store, request);
     case "plan_undo":
       return store.locked(() => {
         undo = new Undo(store, request);

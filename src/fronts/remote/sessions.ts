@@ -98,10 +98,10 @@ export class OfferedSessions {
     }
   }
 
-  /** Undefined when the session cannot be reached now. */
-  async operator(id: string, onLost: () => void): Promise<ConnectOperator | undefined> {
+  /** Undefined when the session cannot be reached now. A brief screen may still get every event. */
+  async operator(id: string, onLost: () => void, isBrief: boolean = false): Promise<ConnectOperator | undefined> {
     const worker = this.isLocal(id) ? undefined : this.#hub.find(id);
-    if (worker?.online) return worker.operator(onLost);
+    if (worker?.online) return worker.operator(onLost, isBrief);
     const found = this.isLocal(id) ? await this.#registry.connect(id, "operator") : undefined;
     return found && operateOver(found.socket.on("close", onLost), found.record.secret, "console");
   }

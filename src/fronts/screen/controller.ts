@@ -49,7 +49,7 @@ export class Controller {
   #receive(update: OperatorUpdate): void {
     if (update.type === "reply") return this.#view.reply(update.lines, update.ok, update.diff);
     if (update.type === "caught_up") this.#caughtUp = true;
-    else this.#take(update.event);
+    if (update.type === "event") this.#take(update.event);
     this.#showNext();
   }
 

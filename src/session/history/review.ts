@@ -2,14 +2,15 @@
 import { PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
 import { stepsIn } from "../../history/steps.ts";
-import type { DiffOptions } from "../../protocol/checkpoints.ts";
+import type { DiffOptions, DiffRequest } from "../../protocol/checkpoints.ts";
 import type { Selection } from "../../protocol/history.ts";
+import type { Answer, QueryOf } from "../../protocol/queries.ts";
 import { flagLines } from "../flags.ts";
 import type { SessionParts } from "../parts.ts";
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { typedPath } from "./roots.ts";
-import { stepLines } from "./step-list.ts";
+import { describeStep, stepLines, stepNotes } from "./step-list.ts";
 import { prepareUndo, undoQuestion } from "./undo.ts";
 
 const MAX_DIFF_LINES = 3000;
@@ -50,22 +51,56 @@ export class Review {
     });
   }
 
-  /** It has a worker of its own, so that no call waits for it. */
-  async #storedDiff(options: DiffOptions): Promise<string[]> {
-    const { sandbox, id } = this.#session;
+  stepsBefore(before: number = Infinity): Promise<Answer<"get_steps">> {
+    this.#requireRecords();
+    return this.#checkpoints.settled(() => {
+      const { store } = this.#checkpoints.history;
+      store.journal.refresh();
+      const all = stepsIn(store, {}).filter(({ number }) => number < before);
+      const steps = all.slice(-MAX_LISTED_STEPS);
+      const notes = [...stepNotes(store, steps), ...this.#failureLines()];
+      return { steps: steps.map(describeStep).toReversed(), older: all.length - steps.length, notes };
+    });
+  }
+
+  /** It has a worker of its own, so that no call waits for it. Undefined when nothing is recorded yet. */
+  async #readChanges<Result>(
+    wanted: DiffOptions,
+    read: (worker: CheckpointWorker, request: Omit<DiffRequest, "maxLines">) => Promise<Result>,
+  ): Promise<Result | undefined> {
+    const { sandbox, startup } = this.#session;
     const { history, diffScope: scope } = this.#checkpoints;
-    if (!history.exists || !sandbox.backend) return [];
+    this.#requireRecords();
+    // The diff is made inside the sandbox, which may still be starting.
+    await startup.ready().catch(() => {});
+    await this.#checkpoints.settled(() => history.store.journal.refresh());
+    if (!history.exists || !sandbox.backend) return undefined;
+    const options = { ...wanted, paths: this.#absolute(wanted.paths) };
     const worker = new CheckpointWorker(sandbox, history.store, { outlivesGrants: true });
-    const request = {
-      operation: "diff",
-      scope,
-      options,
-      roots: history.record.roots,
-      maxLines: MAX_DIFF_LINES,
-    } as const;
-    const { lines, isCut, ending } = await worker.request(request).finally(() => worker.close());
-    const cut = `# Cut here. \`/diff --stat\` is shorter, \`/diff PATH\` shows a part, and \`paddock diff ${id}\` prints all.`;
+    return read(worker, { scope, options, roots: history.record.roots }).finally(() => worker.close());
+  }
+
+  async #storedDiff(options: DiffOptions): Promise<string[]> {
+    const found = await this.#readChanges(options, (worker, request) =>
+      worker.request({ operation: "diff", ...request, maxLines: MAX_DIFF_LINES }),
+    );
+    if (!found) return [];
+    const { lines, isCut, ending } = found;
+    const cut = `# Cut here. \`/diff --stat\` is shorter, \`/diff PATH\` shows a part, and \`paddock diff ${this.#session.id}\` prints all.`;
     return [...lines, ...(isCut ? [cut] : []), ...ending];
+  }
+
+  async changes({ step, path }: QueryOf<"get_changes">): Promise<Answer<"get_changes">> {
+    const { flags, cwd, startup } = this.#session;
+    // Without a sandbox there would be no files, which reads as no change.
+    await startup.ready();
+    const options = { only: step, paths: path === undefined ? undefined : [path] };
+    const maxLines = path === undefined ? 0 : MAX_DIFF_LINES;
+    const found = await this.#readChanges(options, (worker, request) =>
+      worker.request({ operation: "list_changes", ...request, maxLines }),
+    );
+    const notes = [...flagLines(flags.flagged, cwd), ...(found?.notes ?? []), ...this.#failureLines()];
+    return { files: [], is_cut: false, ...found, notes: notes.map((line) => line.replace(/^# /, "")) };
   }
 
   #nothingChanged({ paths, only }: DiffOptions): string {
@@ -81,11 +116,7 @@ export class Review {
     const { flags, cwd, settings } = this.#session;
     if (!settings.checkpoints && flags.flagged.size > 0)
       return [...flagLines(flags.flagged, cwd), "Checkpoints are off."];
-    this.#requireRecords();
-    // The diff is made inside the sandbox, which may still be starting.
-    await this.#session.startup.ready().catch(() => {});
-    await this.#checkpoints.settled(() => this.#checkpoints.history.store.journal.refresh());
-    const lines = await this.#storedDiff({ ...options, paths: this.#absolute(options.paths) });
+    const lines = await this.#storedDiff(options);
     const all = [...flagLines(flags.flagged, cwd), ...lines, ...this.#failureLines().map((line) => `# ${line}`)];
     return all.length > 0 ? all : [this.#nothingChanged(options)];
   }

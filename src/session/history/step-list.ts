@@ -3,6 +3,7 @@ import { clip, visible } from "../../base/text.ts";
 import { unfinishedUndo } from "../../history/intent.ts";
 import type { Step } from "../../history/steps.ts";
 import type { Store } from "../../history/store.ts";
+import type { Answer } from "../../protocol/queries.ts";
 
 const MAX_LABEL = 70;
 const MAX_CLIENT = 20;
@@ -34,26 +35,33 @@ export function interruptedLines(steps: readonly Step[]): string[] {
     .map(({ number }) => `The undo of #${number} was interrupted. Undoing #${number} again finishes it.`);
 }
 
+export function describeStep(step: Step): Answer<"get_steps">["steps"][number] {
+  const marks = [
+    ...(step.undoneBy === undefined ? [] : [`${step.remains ? "partly " : ""}undone by #${step.undoneBy}`]),
+    ...(step.doubt ? ["may hold others' changes"] : []),
+  ];
+  const { number, time, author } = step;
+  return { number, time, client: clientOf(step), label: author.label, files: filesOf(step), marks };
+}
+
+/** What is amiss with the history. */
+export function stepNotes(store: Store, steps: readonly Step[]): string[] {
+  return [
+    ...(unfinishedUndo(store) ? ["An undo was interrupted. Undo again to finish it."] : interruptedLines(steps)),
+    ...(store.journal.damage ? [visible(store.journal.damage)] : []),
+  ];
+}
+
 export function stepLines(store: Store, steps: readonly Step[]): string[] {
-  const rows = steps.map((step) => {
-    const marks = [
-      ...(step.undoneBy === undefined ? [] : [`${step.remains ? "partly " : ""}undone by #${step.undoneBy}`]),
-      ...(step.doubt ? ["may hold others' changes"] : []),
-    ];
-    const what = `${clip(step.author.label, MAX_LABEL)}  · ${filesOf(step)}`;
-    const client = clip(clientOf(step) ?? "", MAX_CLIENT);
-    return [
-      `#${step.number}`,
-      whenOf(step.time),
-      client,
-      marks.length > 0 ? `${what}  (${marks.join("; ")})` : what,
-    ].map(visible);
+  const rows = steps.map(describeStep).map(({ number, time, client = "", label, files, marks }) => {
+    const what = `${clip(label, MAX_LABEL)}  · ${files}`;
+    const marked = marks.length > 0 ? `${what}  (${marks.join("; ")})` : what;
+    return [`#${number}`, whenOf(time), clip(client, MAX_CLIENT), marked].map(visible);
   });
   const widths = [0, 1, 2].map((column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)));
   return [
     ...rows.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)).join("  ")),
     ...(steps.length === 0 ? ["There are no steps. A step is a call that changed files."] : []),
-    ...(unfinishedUndo(store) ? ["An undo was interrupted. Undo again to finish it."] : interruptedLines(steps)),
-    ...(store.journal.damage ? [visible(store.journal.damage)] : []),
+    ...stepNotes(store, steps),
   ];
 }

@@ -101,12 +101,12 @@ export class RemoteSession {
   };
 
   /** `onLost` is called when the connection that carried the screen has gone. */
-  operator(onLost: () => void): ConnectOperator {
+  operator(onLost: () => void, brief: boolean): ConnectOperator {
     return (receive) => {
       const [id, socket] = [randomUUID(), this.#socket];
       this.#screens.set(id, receive);
       socket?.on("close", onLost);
-      this.#send({ type: "open_screen", id });
+      this.#send({ type: "open_screen", id, brief });
       return {
         send: (instruction) => this.#send({ type: "instruction", id, instruction }),
         close: () => {

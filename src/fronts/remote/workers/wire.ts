@@ -35,7 +35,8 @@ export const toWorkerSchema = z.discriminatedUnion("type", [
     input: z.record(z.string(), z.unknown()),
     client: clientSchema.optional(),
   }),
-  z.object({ type: z.enum(["cancel", "received", "open_screen", "close_screen"]), id }),
+  z.object({ type: z.enum(["cancel", "received", "close_screen"]), id }),
+  z.object({ type: z.literal("open_screen"), id, brief: z.boolean().optional() }),
   z.object({ type: z.literal("instruction"), id, instruction: instructionSchema }),
 ]);
 export type ToWorker = z.output<typeof toWorkerSchema>;

@@ -4,10 +4,11 @@ import { hostname } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { WebSocket } from "ws";
 import * as z from "zod";
-import { messageOf, PaddockError } from "../../../base/errors.ts";
+import { type Failure, messageOf, PaddockError } from "../../../base/errors.ts";
 import { parseJson } from "../../../base/json.ts";
 import { withHeartbeat } from "../../../base/requests.ts";
-import type { CallTool, Client, Instruction, OperatorLink } from "../../../protocol/messages.ts";
+import type { CallTool, Client, Instruction, OperatorLink, OperatorUpdate } from "../../../protocol/messages.ts";
+import { isQuery } from "../../../protocol/queries.ts";
 import type { ToolResult } from "../../../protocol/results.ts";
 import { clip } from "../../../base/text.ts";
 import type { Session } from "../../../session/session.ts";
@@ -36,6 +37,11 @@ const WATCHING: Instruction["type"][] = [
   "diff_part",
   "watch_only",
 ];
+const NOT_THE_HUBS: Failure = {
+  code: "denied_by_policy",
+  message: "This session is decided on its own machine.",
+  hint: "`paddock join --allow-hub-approvals` there changes that.",
+};
 const STARTING_TOOLS = ["execute", "start_command", "without_sandbox", "request_access"];
 const RUN = randomUUID();
 
@@ -89,11 +95,24 @@ export class Worker {
   }
 
   #instruct(id: string, instruction: Instruction): void {
-    if (this.#hubMayDecide || WATCHING.includes(instruction.type)) return this.#screens.get(id)?.send(instruction);
-    const lines = [
-      "This session is decided on its own machine. `paddock join --allow-hub-approvals` there changes that.",
-    ];
-    this.#send({ type: "update", id, update: { type: "reply", ok: false, lines } });
+    const wanted = instruction.type === "call" ? instruction.call : instruction;
+    if (this.#hubMayDecide || isQuery(wanted) || WATCHING.includes(wanted.type))
+      return this.#screens.get(id)?.send(instruction);
+    const update: OperatorUpdate =
+      instruction.type === "call"
+        ? { type: "outcome", id: instruction.id, error: NOT_THE_HUBS }
+        : { type: "reply", ok: false, lines: [`${NOT_THE_HUBS.message} ${NOT_THE_HUBS.hint}`] };
+    this.#send({ type: "update", id, update });
+  }
+
+  #openScreen(id: string, isBrief: boolean): void {
+    const watch_only = !this.#hubMayDecide;
+    const connect = this.#session.operator("hub", isBrief);
+    const link = connect((update) =>
+      this.#send({ type: "update", id, update: update.type === "caught_up" ? { ...update, watch_only } : update }),
+    );
+    this.#screens.set(id, link);
+    if (watch_only) link.send({ type: "watch_only" });
   }
 
   #receive(frame: ToWorker): void {
@@ -106,10 +125,7 @@ export class Worker {
     if (frame.type === "received") return void this.#calls.delete(id);
     this.#screens.get(id)?.close();
     this.#screens.delete(id);
-    if (frame.type === "close_screen") return;
-    const link = this.#session.operator("hub")((update) => this.#send({ type: "update", id, update }));
-    this.#screens.set(id, link);
-    if (!this.#hubMayDecide) link.send({ type: "watch_only" });
+    if (frame.type === "open_screen") this.#openScreen(id, frame.brief ?? false);
   }
 
   /** Resolves when the connection has ended, with how. */

@@ -1,0 +1,52 @@
+// Answers what a screen asks about a session.
+import { KIB } from "../base/limits.ts";
+import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
+import { describeLimits } from "../explain/limits.ts";
+import type { Answer, Query, QueryOf } from "../protocol/queries.ts";
+import type { Review } from "./history/review.ts";
+import type { SessionParts } from "./parts.ts";
+import { readPast } from "./past.ts";
+
+const OUTPUT_PAGE_BYTES = 64 * KIB;
+
+export interface QueriedSession extends SessionParts {
+  readonly review: Review;
+  /** The folder of its audit log. */
+  readonly archive: string;
+}
+
+function access({ sandbox, settings, permissions, credentials }: SessionParts): Answer<"get_access"> {
+  return {
+    limits: describeLimits(sandbox.limits),
+    writable: sandbox.writableRoots(),
+    hosts: settings.network.enabled ? undefined : [...settings.network.allow],
+    grants: [...permissions.grants],
+    credentials: credentials.list().map(({ name, hosts, granted }) => ({ name, hosts, granted })),
+  };
+}
+
+function output({ jobs }: SessionParts, { job_id, stream, offset }: QueryOf<"get_output">): Answer<"get_output"> {
+  const job = jobs.get(job_id);
+  const log = job.output[stream];
+  const start = log.nextKept(offset ?? Math.max(0, log.length - OUTPUT_PAGE_BYTES));
+  const read = log.read(start, OUTPUT_PAGE_BYTES);
+  // The rest of a last character may be still to come, unless nothing follows what was read.
+  const isLast = job.finished && read.length < OUTPUT_PAGE_BYTES;
+  const bytes = isLast ? read : trimPartialEnd(read);
+  return { text: trimPartialStart(bytes).toString(), start, end: start + bytes.length, length: log.length };
+}
+
+export async function answerQuery(session: QueriedSession, query: Query): Promise<Answer<Query["type"]>> {
+  switch (query.type) {
+    case "get_access":
+      return access(session);
+    case "get_steps":
+      return session.review.stepsBefore(query.before);
+    case "get_changes":
+      return session.review.changes(query);
+    case "get_output":
+      return output(session, query);
+    case "get_log":
+      return readPast(session.archive, query.before);
+  }
+}
