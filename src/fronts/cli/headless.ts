@@ -18,9 +18,9 @@ export function warningOf(event: TimelineEvent): string | undefined {
 export async function openHeadless(
   options: Omit<SessionOptions, "id" | "inherited">,
   fromLoginShell: boolean,
+  id: string = randomSessionId(),
 ): Promise<OpenSession> {
   const { cwd, locations } = options;
-  const id = randomSessionId();
   const inherited = fromLoginShell ? await loginEnvironment(locations, cwd) : { ...process.env };
   const opened = await openSession({ ...options, id, inherited });
   printNote(`session ${id} in ${cwd}. To watch and approve: paddock attach ${id}`);

@@ -15,10 +15,10 @@ function send(message: FromOwnSession): Promise<unknown> {
   return new Promise((resolve) => process.send?.(message, resolve));
 }
 
-async function hold(options: OwnSessionOptions): Promise<void> {
+async function hold(id: string, options: OwnSessionOptions): Promise<void> {
   try {
-    const { session } = await openHeadless(options, false);
-    void send({ type: "opened", id: session.id });
+    const { session } = await openHeadless(options, false, id);
+    void send({ type: "opened" });
     await Promise.race([session.closed, ending]);
     await session.close();
     exit(0);
@@ -30,7 +30,7 @@ async function hold(options: OwnSessionOptions): Promise<void> {
 
 process.on("disconnect", () => dismissed.resolve());
 process.on("message", (message: ToOwnSession) => {
-  if (message.type === "open") return void hold(message.options);
+  if (message.type === "open") return void hold(message.id, message.options);
   void send({ type: "closing" });
   dismissed.resolve();
 });
