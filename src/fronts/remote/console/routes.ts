@@ -18,8 +18,8 @@ import { page, pinPage, type Html } from "../pages.ts";
 import type { Site, Web, WebContext } from "../requests.ts";
 import type { OfferedSessions } from "../sessions.ts";
 import type { Hub } from "../workers/hub.ts";
-import { ConsoleScreen } from "./screen.ts";
-import type { ServerState } from "./wire.ts";
+import { ConsoleScreen } from "./text/screen.ts";
+import type { ServerState } from "./text/wire.ts";
 
 const COOKIE = "paddock_console";
 const LOGIN_SECONDS = 12 * 3600;

@@ -1,5 +1,5 @@
 // The console, in the browser.
-import type { Action, Control, Frame, Item, ServerState, Typed } from "../wire.ts";
+import type { Action, Control, Frame, Item, ServerState, Typed } from "../text/wire.ts";
 import { button, byId, element, lineOf, row, section } from "./elements.ts";
 import { requestView } from "./request.ts";
 

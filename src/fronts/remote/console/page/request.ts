@@ -1,5 +1,5 @@
 // The panel of the request on show. Its text scrolls by itself, and a yes is offered once all of it has been in view.
-import type { Frame } from "../wire.ts";
+import type { Frame } from "../text/wire.ts";
 import { button, element, lineOf } from "./elements.ts";
 
 // A tap meant for what was there before must not land on a yes.

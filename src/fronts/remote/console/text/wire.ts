@@ -1,5 +1,5 @@
 // What the console's page and its server exchange. All text in it is safe to show as text.
-import type { Line } from "../../screen/style.ts";
+import type { Line } from "../../../screen/style.ts";
 
 export interface Item {
   title: string;

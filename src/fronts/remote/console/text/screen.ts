@@ -1,18 +1,18 @@
 // A session's screen for one open console. It has the terminal's controller, so answers are bound and guarded alike.
 import type { WebSocket } from "ws";
 import * as z from "zod";
-import type { TimelineEvent } from "../../../protocol/events.ts";
-import type { ConnectOperator } from "../../../protocol/messages.ts";
-import { visible } from "../../../base/text.ts";
-import { Controller, type Request, type View } from "../../screen/controller.ts";
-import { parseInput } from "../../screen/input.ts";
-import { diffLine } from "../../screen/render/change.ts";
-import { shortLabel } from "../../screen/render/command.ts";
-import { indented } from "../../screen/render/pieces.ts";
-import { renderQuestion } from "../../screen/render/question.ts";
-import type { Line } from "../../screen/style.ts";
-import { Transcript } from "../../screen/transcript.ts";
-import { readFrames, sendFrame } from "../workers/wire.ts";
+import type { TimelineEvent } from "../../../../protocol/events.ts";
+import type { ConnectOperator } from "../../../../protocol/messages.ts";
+import { visible } from "../../../../base/text.ts";
+import { Controller, type Request, type View } from "../../../screen/controller.ts";
+import { parseInput } from "../../../screen/input.ts";
+import { diffLine } from "../../../screen/render/change.ts";
+import { shortLabel } from "../../../screen/render/command.ts";
+import { indented } from "../../../screen/render/pieces.ts";
+import { renderQuestion } from "../../../screen/render/question.ts";
+import type { Line } from "../../../screen/style.ts";
+import { Transcript } from "../../../screen/transcript.ts";
+import { readFrames, sendFrame } from "../../workers/wire.ts";
 import type { Control, Frame } from "./wire.ts";
 
 const FRAME_MS = 50;
