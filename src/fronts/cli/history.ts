@@ -17,7 +17,7 @@ import type { ProjectHistory } from "../../session/history/project-history.ts";
 import { typedPath } from "../../session/history/roots.ts";
 import { stepLines } from "../../session/history/step-list.ts";
 import { prepareUndo, undoQuestion } from "../../session/history/undo.ts";
-import { diffTone, visibleDiffText } from "../screen/render/change.ts";
+import { diffTone, visibleDiffText } from "../screen/render/diff-text.ts";
 import { paint, wantsColour } from "../screen/style.ts";
 import { canConfirm, confirm } from "./confirm.ts";
 import { printNote } from "./exit.ts";

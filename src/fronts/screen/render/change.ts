@@ -1,17 +1,13 @@
 import { displayPath, type Origin } from "../../../os/paths.ts";
 import type { FileChange } from "../../../protocol/events.ts";
-import { visible, visibleLines } from "../../../base/text.ts";
-import type { Line, Span, Tone } from "../style.ts";
+import { visible } from "../../../base/text.ts";
+import type { Line, Span } from "../style.ts";
+import { diffTone, visibleDiffText } from "./diff-text.ts";
 import { capped, entry, indented } from "./pieces.ts";
 
 export const MAX_DIFF_LINES = 40;
-const DIFF_TONES: Record<string, Tone> = { "+": "green", "-": "red", "@": "cyan", "\\": "dim" };
 const CHANGE_VERBS: Record<FileChange["action"], string> = { created: "create", changed: "edit", deleted: "delete" };
 
-export const diffTone = (text: string): Tone =>
-  /^(--- |\+\+\+ |# )/.test(text) ? "bold" : (DIFF_TONES[text.charAt(0)] ?? "dim");
-/** A file's CRLF line ends are not shown, except after a backslash, where the CR ends a shell's command. */
-export const visibleDiffText = (text: string): string => visibleLines(text.replace(/(?<!\\)\r$/, "")).join("\\n");
 export const diffLine = (text: string): Line => ({
   ...indented([diffTone(text), visibleDiffText(text)]),
   cut: true,

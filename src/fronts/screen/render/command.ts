@@ -3,7 +3,7 @@ import type { EventOf } from "../../../protocol/events.ts";
 import { clip, shellQuote, visible } from "../../../base/text.ts";
 import type { Line, Span } from "../style.ts";
 import { exactLines } from "./exact.ts";
-import { capped, duration, entry, INDENT, indented } from "./pieces.ts";
+import { capped, entry, INDENT, indented } from "./pieces.ts";
 
 const MAX_SCRIPT_LINES = 12;
 const MAX_LABEL_LENGTH = 20_000;
@@ -31,28 +31,6 @@ export function renderCommand(event: EventOf<"command_started" | "command_failed
       MAX_SCRIPT_LINES,
     ),
   ];
-}
-
-export function renderOutcome({
-  status,
-  exit_code,
-  duration_ms,
-  background,
-  note,
-  job_id,
-}: EventOf<"command_finished">): Span[] {
-  const verdict: Span =
-    status === "exited"
-      ? exit_code === 0
-        ? ["green", "✓ exit 0"]
-        : ["red", `✗ exit ${exit_code}`]
-      : ["yellow", status === "stopped" ? "■ stopped" : "■ timed out"];
-  const rest = [
-    duration(duration_ms),
-    ...(background ? [`goes on in the background as ${job_id}`] : []),
-    ...(note ? [visible(note)] : []),
-  ];
-  return [verdict, ["dim", ` · ${rest.join(" · ")}`]];
 }
 
 export const shortLabel = (label: string): string => clip(visible(clip(label, 200)), 60);

@@ -1,4 +1,4 @@
-import type { EventOf } from "../../../protocol/events.ts";
+import type { EventOf, Question } from "../../../protocol/events.ts";
 import { clip, count, visible } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { exactLines, exactSpans } from "./exact.ts";
@@ -29,15 +29,27 @@ function reasonLines(reason: string): Span[][] {
   return lines;
 }
 
+export interface QuestionRow {
+  label: string;
+  lines: Span[][];
+  tone?: Tone;
+}
+
 /** The reason comes first, so that what will take effect is nearest to the answer. */
-export function renderQuestion({ title, details, warnings }: EventOf<"approval_requested">): Line[] {
+export function questionRows({ details, warnings }: Question): QuestionRow[] {
   const reasons = details.filter(({ label }) => label === "reason");
   const effects = details.filter(({ label }) => label !== "reason");
   return [
-    { gutter: [["yellow", "┏ "]], continuation: [BAR], spans: exactSpans(title, "alert") },
-    ...reasons.flatMap(({ label, value }) => labelled(label, reasonLines(value))),
-    ...effects.flatMap(({ label, value }) => labelled(label, exactLines(value, "bold"))),
-    ...warnings.flatMap((text) => labelled("warning", [exactSpans(text, "red")], "red")),
+    ...reasons.map(({ label, value }) => ({ label, lines: reasonLines(value) })),
+    ...effects.map(({ label, value }) => ({ label, lines: exactLines(value, "bold") })),
+    ...warnings.map((text): QuestionRow => ({ label: "warning", lines: [exactSpans(text, "red")], tone: "red" })),
+  ];
+}
+
+export function renderQuestion(question: Question): Line[] {
+  return [
+    { gutter: [["yellow", "┏ "]], continuation: [BAR], spans: exactSpans(question.title, "alert") },
+    ...questionRows(question).flatMap(({ label, lines, tone }) => labelled(label, lines, tone)),
     { spans: [["yellow", "┗"]] },
   ];
 }
