@@ -58,6 +58,8 @@ const ORDER_SCHEMAS = [
     only: z.int().min(1).optional(),
     paths: z.array(z.string()).optional(),
   }),
+  /** That one grant, where `revoke` of a path to read also takes a variable or a credential of that name. */
+  z.object({ type: z.literal("revoke_grant"), kind: z.enum(GRANT_KINDS), target: z.string() }),
   z.object({ type: z.literal("stop_job"), job_id: z.string() }),
   z.object({ type: z.enum(["list_permissions", "status", "list_jobs", "list_steps", "diff", "watch_only", "end"]) }),
 ] as const;

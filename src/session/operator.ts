@@ -89,6 +89,8 @@ async function carryOut(
       return grant(session, instruction, by);
     case "revoke":
       return revoke(session, instruction, by);
+    case "revoke_grant":
+      return session.permissions.revoke([instruction.kind], instruction.target, by);
     case "diff":
       return session.review.diff({});
     case "diff_part":
