@@ -8,12 +8,18 @@ import { errnoOf, messageOf } from "../base/errors.ts";
 import { connectToUpstream, loginHeaders, tunnelThrough, upstreamFor } from "../boundary/egress/upstream.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
 import { isAddress } from "../boundary/policy/hosts.ts";
-import type { Timeline } from "./timeline.ts";
+import type { TimelineEvent } from "../protocol/events.ts";
 
 const MESSAGE = "Paddock: a request is waiting for your answer.";
 const TIMEOUT_MS = 10_000;
 /** The least time between two messages. */
 const QUIET_MS = 30_000;
+
+/** A timeline, as far as it is needed here. */
+interface Source {
+  subscribe(listener: (event: TimelineEvent) => void): unknown;
+  warn(text: string): void;
+}
 
 function headersFor({ host, username, password }: URL): Record<string, string> {
   const login = Buffer.from(unescape(`${username}:${password}`)).toString("base64");
@@ -79,7 +85,7 @@ async function send(url: URL, inherited: Variables, closing: AbortSignal): Promi
 }
 
 /** The first request is told at once. Those that come in the quiet time after it share one message, if any still waits. */
-export function notifyUrl(address: string, timeline: Timeline, inherited: Variables, closing: AbortSignal): void {
+export function notifyUrl(address: string, timeline: Source, inherited: Variables, closing: AbortSignal): void {
   const url = new URL(address);
   const untold = new Set<string>();
   let isQuiet = false;

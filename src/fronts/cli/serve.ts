@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
-import { loadConfig, type ConfigFlags } from "../../boundary/authority/load-config.ts";
-import { findLocations } from "../../os/locations.ts";
+import { parse } from "node:path";
+import { messageOf } from "../../base/errors.ts";
+import { loadConfig, NO_FLAGS, type ConfigFlags } from "../../boundary/authority/load-config.ts";
+import { findLocations, type Locations } from "../../os/locations.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import { isServeSecret, readServeEnvironment } from "../remote/environment.ts";
 import { startOwnSession } from "../remote/own-session.ts";
@@ -20,6 +22,22 @@ export interface ServeFlags {
 
 const inContainer = (): boolean =>
   ["/.dockerenv", "/run/.containerenv", "/var/run/secrets/kubernetes.io"].some((path) => existsSync(path));
+
+/** A server with no session of its own needs nothing else of the configuration, so a fault there does not stop it. */
+async function personsNotifyUrl(locations: Locations): Promise<string | undefined> {
+  try {
+    const { settings } = await loadConfig({
+      flags: NO_FLAGS,
+      use: "session",
+      cwd: parse(locations.home).root,
+      locations,
+    });
+    return settings.notifyUrl;
+  } catch (error) {
+    printNote(`The configuration cannot be read, so no notify_url is told: ${messageOf(error)}`);
+    return undefined;
+  }
+}
 
 export async function serve({ root, session = [], host, port }: ServeFlags, flags: ConfigFlags): Promise<number> {
   const ending = terminated();
@@ -46,6 +64,7 @@ export async function serve({ root, session = [], host, port }: ServeFlags, flag
     locations,
     localIds: session.map(checkSessionId),
     openOwn: own && (() => startOwnSession(own)),
+    notifyUrl: own ? own.settings.notifyUrl : await personsNotifyUrl(locations),
     warn: printNote,
   });
   const lines = [
