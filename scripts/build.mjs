@@ -88,11 +88,15 @@ writeFileSync("dist/index.mjs", 'import library from "./library.js";\nexport con
 const types = readFileSync("src/fronts/library/api.ts", "utf8").replace(/^.*\n/, "");
 writeFileSync("dist/index.d.mts", `${types}\nexport declare const sandbox: OpenSandbox;\n`);
 
-await build({
-  input: "src/fronts/remote/console/page/main.ts",
-  output: { file: "dist/console-page.js", comments: false },
+const PAGE = "src/fronts/remote/console/page";
+const page = await build({
+  input: `${PAGE}/main.tsx`,
+  tsconfig: `${PAGE}/tsconfig.json`,
+  output: { file: "dist/console-page.js", comments: false, minify: true },
 });
-copyFileSync("src/fronts/remote/console/page/style.css", "dist/console-page.css");
+const styles = ["base", "layout", "components"].map((name) => readFileSync(`${PAGE}/styles/${name}.css`, "utf8"));
+writeFileSync("dist/console-page.css", styles.join(""));
+copyFileSync(`${PAGE}/icon.png`, "dist/console-page.png");
 writeFileSync("dist/config.schema.json", execFileSync(process.execPath, ["dist/paddock.js", "config", "schema"]));
 // Last: its time is the build's.
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices(chunks));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices([...chunks, ...page.output]));

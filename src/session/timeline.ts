@@ -74,8 +74,12 @@ export class Timeline {
       case "command_finished":
       case "command_failed":
       case "background_finished":
-        if (event.type === "command_finished" && event.background) break;
+        if (event.type === "command_finished" && event.background) {
+          this.#open.set(`background ${event.job_id}`, event);
+          break;
+        }
         this.#open.delete(event.job_id);
+        this.#open.delete(`background ${event.job_id}`);
         this.#recent.delete(event.job_id);
         break;
       default:

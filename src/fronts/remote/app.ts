@@ -12,7 +12,8 @@ import { isOwnOrigin, type Site, type Web } from "./requests.ts";
 // No form-action: browsers apply it to the redirects after consent too, and a client's callback may redirect anywhere.
 const HEADERS = {
   "Content-Security-Policy":
-    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; base-uri 'none'; frame-ancestors 'none'; " +
+    "img-src 'self'; manifest-src 'self'",
   "X-Content-Type-Options": "nosniff",
   "X-Frame-Options": "DENY",
   "Referrer-Policy": "same-origin",

@@ -20,6 +20,9 @@ export async function page(
           <meta name="viewport" content="width=device-width, initial-scale=1" />
           <title>${title}</title>
           <link rel="stylesheet" href="/console/style.css" />
+          <link rel="manifest" href="/console/manifest.json" />
+          <link rel="icon" href="/console/icon.png" />
+          <link rel="apple-touch-icon" href="/console/icon.png" />
         </head>
         <body>
           ${body}
@@ -55,12 +58,14 @@ export function pinPage(
   refusal?: PinRefusal,
 ): Promise<Response> {
   if (refusal?.retryAfter) context.header("Retry-After", String(refusal.retryAfter));
-  const body = html`<form class="card" method="post" action="${action}">
-    <h1>${title}</h1>
-    ${parts.intro}
-    <label>Admin PIN <input name="pin" type="password" autocomplete="current-password" required autofocus /></label>
-    ${refusal ? html`<p class="red" role="alert">${refusal.message}</p>` : ""}
-    <div class="buttons">${parts.buttons}</div>
-  </form>`;
+  const body = html`<main class="card">
+    <form method="post" action="${action}">
+      <h1>${title}</h1>
+      ${parts.intro}
+      <label>Admin PIN <input name="pin" type="password" autocomplete="current-password" required autofocus /></label>
+      ${refusal ? html`<p class="red" role="alert">${refusal.message}</p>` : ""}
+      <div class="buttons">${parts.buttons}</div>
+    </form>
+  </main>`;
   return page(context, title, body, refusal?.status);
 }

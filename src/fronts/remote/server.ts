@@ -26,6 +26,7 @@ import type { OwnSession } from "./own-session.ts";
 import { OfferedSessions } from "./sessions.ts";
 import { acceptUpgrades, IncomingRequest } from "./upgrades.ts";
 import { Hub } from "./workers/hub.ts";
+import { notifyForWorkers } from "./workers/notify.ts";
 import { CONNECT_PATH, RUN_HEADER } from "./workers/wire.ts";
 
 const TIMEOUTS = {
@@ -44,6 +45,8 @@ export interface ServerOptions {
   locations: Locations;
   /** Opens the default session. It is called once the port is known, and so closed to every sandbox. */
   openOwn: (() => Promise<OwnSession>) | undefined;
+  /** Told when a joined session has a request waiting. */
+  notifyUrl: string | undefined;
   warn: (text: string) => void;
 }
 
@@ -128,6 +131,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const own = await options.openOwn?.();
   const sessions = new OfferedSessions(own?.id, options.localIds, registry, hub);
   hub.invites.announceServer(port, url);
+  const closing = new AbortController();
+  if (options.notifyUrl !== undefined) notifyForWorkers(options.notifyUrl, hub, warn, closing.signal);
   hub.on("revoked", (id) => downloads.revokeAll((link) => link.session === id));
   signIns.on("revoked", (signIn) => {
     const client = clientOf(signIn);
@@ -136,7 +141,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   });
 
   const mcp = mcpRoute(site, signIns, routesOf(sessions, downloads, url));
-  const webConsole = new WebConsole({ site, gate, sessions, hub, downloads, signIns, home: locations.home });
+  const webConsole = new WebConsole({ site, gate, sessions, hub, downloads, signIns, home: locations.home, warn });
   const oauth =
     environment.authMode === "oauth" ? [oauthRoutes(site, new Clients(signer, fetchDocument), signIns, gate)] : [];
   const routers = [...oauth, webConsole.routes(), hub.routes(site, (id) => sessions.isLocal(id))];
@@ -146,16 +151,15 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   for (const request of early) void handle(...request);
 
   const sockets = acceptUpgrades(server, warn, (request) => {
-    const [path, query] = (request.url ?? "").split("?");
+    const [path] = (request.url ?? "").split("?");
     if (!baseUrlOf(request, environment, host) || !isOwnOrigin(request, environment)) return "403 Forbidden";
     if (path === CONNECT_PATH)
       return hub.admit(bearerOf(request) ?? "", request.headers[RUN_HEADER]?.toString()) ?? "401 Unauthorized";
-    return path === "/console/live"
-      ? (webConsole.admit(request, new URLSearchParams(query).get("session") ?? "") ?? "401 Unauthorized")
-      : "404 Not Found";
+    return webConsole.admit(request);
   });
 
   async function close(): Promise<void> {
+    closing.abort();
     const closed = new Promise((resolve) => server.close(resolve));
     // Calls in flight get session_closed before their connections go.
     hub.close();

@@ -25,6 +25,8 @@ export interface OfferedSession {
   cwd: string;
   /** A worker's. */
   machine?: string;
+  /** The sign-in that made it on demand. */
+  owner?: string;
   online: boolean;
   browser: boolean;
 }

@@ -94,7 +94,7 @@ class TerminalScreen implements View, Screen {
     if (event.type !== "approval_resolved" || event.approval_id !== this.#held?.request.approval_id) {
       return this.#append(this.#transcript.add(event));
     }
-    this.#release(renderResolution(event));
+    this.#release([indented(...renderResolution(event))]);
   }
 
   request(request: Request, open: boolean): void {

@@ -1,39 +1,34 @@
-// The console has its own login, kept in a cookie. No bearer token is ever looked at here.
-import { readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { Hono } from "hono";
-import { deleteCookie, setCookie } from "hono/cookie";
 import { html } from "hono/html";
-import { parse as parseCookies } from "hono/utils/cookie";
 import type { WebSocket } from "ws";
 import * as z from "zod";
 import { parseJson } from "../../../base/json.ts";
-import { digestOf, isSecret, randomToken } from "../../../base/secrets.ts";
-import { byteSize, visible } from "../../../base/text.ts";
-import { entryPoint } from "../../../os/locations.ts";
 import type { Downloads } from "../downloads.ts";
 import type { PinGate, PinRefusal } from "../limits.ts";
+import { clientOf } from "../mcp-route.ts";
 import type { SignIns } from "../oauth/sign-ins.ts";
-import { page, pinPage, type Html } from "../pages.ts";
+import { page, pinPage } from "../pages.ts";
 import type { Site, Web, WebContext } from "../requests.ts";
 import type { OfferedSessions } from "../sessions.ts";
 import type { Hub } from "../workers/hub.ts";
-import { ConsoleScreen } from "./text/screen.ts";
-import type { ServerState } from "./text/wire.ts";
+import { assetRoutes } from "./assets.ts";
+import { Board } from "./board.ts";
+import { type Login, Logins } from "./logins.ts";
+import { PageSocket } from "./page-socket.ts";
+import { openTextScreen } from "./text/screen.ts";
+import { textState } from "./text/state.ts";
+import type { Action, ServerSummary } from "./wire.ts";
 
-const COOKIE = "paddock_console";
-const LOGIN_SECONDS = 12 * 3600;
+const TITLE = "Paddock console";
+const VIEWS = ["inbox", "sessions", "machines", "clients", "links"];
+/** Where a login may lead. */
+const VIEW_ADDRESS = /^\/console\/[\w./%:?=&-]*$/;
 
-const actionSchema = z.object({
+const actionSchema: z.ZodType<Action> = z.object({
   action: z.enum(["revoke_download", "revoke_worker", "revoke_client", "invite", "log_out"]),
-  id: z.string().default(""),
+  id: z.string().optional(),
 });
-
-interface Login {
-  key: string;
-  csrf: string;
-  sockets: Set<WebSocket>;
-}
 
 export interface ConsoleParts {
   site: Site;
@@ -43,126 +38,88 @@ export interface ConsoleParts {
   downloads: Downloads;
   signIns: SignIns;
   home: string;
+  warn: (text: string) => void;
 }
 
-const shell = (csrf: string): Html =>
-  html`<header data-csrf="${csrf}">
-      <select id="session" aria-label="Session"></select>
-      <nav>
-        <button data-tab="timeline" aria-pressed="true">Timeline</button>
-        <button data-tab="controls" aria-pressed="false">Session</button>
-        <button data-tab="server" aria-pressed="false">Server</button>
-      </nav>
-      <p id="status" role="status"></p>
-    </header>
-    <main id="timeline" class="lines" role="log"></main>
-    <main id="controls" hidden></main>
-    <main id="server" hidden></main>
-    <section id="running" class="lines"></section>
-    <section id="request" aria-label="Request" hidden></section>
-    <script type="module" src="/console/page.js"></script>`;
-
-function loginPage(context: WebContext, refusal?: PinRefusal): Promise<Response> {
+function loginPage(context: WebContext, next: string, refusal?: PinRefusal): Promise<Response> {
   const parts = {
-    intro: html`<p>Watch and approve what agents do here.</p>`,
+    intro: html`<p>Watch and approve what agents do here.</p>
+      <input type="hidden" name="next" value="${next}" />`,
     buttons: html`<button class="primary">Log in</button>`,
   };
-  return pinPage(context, "Paddock console", "/console/login", parts, refusal);
+  return pinPage(context, TITLE, "/console/login", parts, refusal);
 }
 
 export class WebConsole {
   readonly #parts: ConsoleParts;
-  readonly #logins = new Map<string, Login>();
+  readonly #logins = new Logins();
+  readonly #board: Board;
 
   constructor(parts: ConsoleParts) {
     this.#parts = parts;
-  }
-
-  /** With `csrf`, only a login whose page gave out that token. */
-  #loginOf({ headers }: IncomingMessage, csrf?: string): Login | undefined {
-    const login = this.#logins.get(digestOf(parseCookies(headers.cookie ?? "", COOKIE)[COOKIE] ?? ""));
-    return login && (csrf === undefined || isSecret(csrf, login.csrf)) ? login : undefined;
-  }
-
-  #end({ key, sockets }: Login): void {
-    this.#logins.delete(key);
-    for (const socket of sockets) socket.close();
+    this.#board = new Board(parts.sessions, parts.warn);
+    parts.hub.on("connected", () => this.#board.refresh());
   }
 
   async #logIn(context: WebContext): Promise<Response> {
     const { gate, site } = this.#parts;
-    const refusal = gate.refusal(new URLSearchParams(await context.req.text()).get("pin") ?? "", site.caller(context));
-    if (refusal) return loginPage(context, refusal);
-    const token = randomToken();
-    const login = { key: digestOf(token), csrf: randomToken(), sockets: new Set<WebSocket>() };
-    this.#logins.set(login.key, login);
-    setTimeout(() => this.#end(login), LOGIN_SECONDS * 1000).unref();
-    const secure = (context.req.header("Origin") ?? site.baseUrl(context)).startsWith("https:");
-    setCookie(context, COOKIE, token, {
-      httpOnly: true,
-      sameSite: "Strict",
-      path: "/console",
-      maxAge: LOGIN_SECONDS,
-      secure,
-    });
-    return context.redirect("/console", 303);
+    const form = new URLSearchParams(await context.req.text());
+    const next = VIEW_ADDRESS.exec(form.get("next") ?? "")?.[0] ?? "/console";
+    const refusal = gate.refusal(form.get("pin") ?? "", site.caller(context));
+    if (refusal) return loginPage(context, next, refusal);
+    this.#logins.begin(context, (context.req.header("Origin") ?? site.baseUrl(context)).startsWith("https:"));
+    return context.redirect(next, 303);
   }
 
-  async #state(): Promise<ServerState> {
-    const { sessions, downloads, signIns } = this.#parts;
+  #showView(context: WebContext): Promise<Response> {
+    const login = this.#logins.find(context.env.incoming);
+    if (!login) return loginPage(context, context.env.incoming.url ?? "");
+    const body = html`<div id="app" data-csrf="${login.csrf}"></div>
+      <noscript>The console needs JavaScript.</noscript>
+      <script type="module" src="/console/page.js"></script>`;
+    return page(context, TITLE, body);
+  }
+
+  #serverSummary({ invitation }: Login): ServerSummary {
+    const { downloads, signIns, hub } = this.#parts;
+    const isOpen = invitation !== undefined && hub.invites.isOpen(invitation.replace(/.*\//, ""));
     return {
-      sessions: (await sessions.list()).map(({ id, cwd, machine, online }) => ({
-        id,
-        worker: machine !== undefined,
-        title: visible(`${machine ? `${machine}:` : ""}${cwd}`),
-        detail: online ? id : `${id} (offline)`,
-      })),
-      downloads: downloads.list().map(({ id, path, size, expires }) => ({
-        id,
-        title: visible(path),
-        detail: `${byteSize(size)}, until ${expires}`,
-      })),
-      clients: signIns
-        .list()
-        .map(({ id, name, created }) => ({ id, title: visible(name), detail: `since ${created}` })),
+      links: downloads.list(),
+      signIns: signIns.list().map((signIn) => ({ id: signIn.id, client: clientOf(signIn), created: signIn.created })),
+      invitation: isOpen ? invitation : undefined,
     };
   }
 
   async #act(context: WebContext, login: Login): Promise<Response> {
     const { site, hub, downloads, signIns } = this.#parts;
-    const { action, id } = actionSchema.safeParse(parseJson(await context.req.text())).data ?? {};
-    if (id === undefined) return context.json({ error: "unknown action" }, 400);
+    const { action, id = "" } = actionSchema.safeParse(parseJson(await context.req.text())).data ?? {};
+    if (action === undefined) return context.json({ error: "unknown action" }, 400);
     if (action === "revoke_download") downloads.revoke(id);
     if (action === "revoke_worker") hub.revoke(id);
     if (action === "revoke_client") signIns.revoke(id);
-    if (action === "log_out") this.#end(login);
-    if (action === "log_out") deleteCookie(context, COOKIE, { path: "/console" });
-    return context.json({ url: action === "invite" ? hub.invites.create(site.baseUrl(context)) : undefined });
+    if (action === "invite") login.invitation = hub.invites.create(site.baseUrl(context));
+    if (action === "log_out") this.#logins.end(context, login);
+    this.#board.refresh();
+    return context.json({ url: action === "invite" ? login.invitation : undefined });
   }
 
   routes(): Hono<Web> {
     const app = new Hono<Web>();
-    const script = readFileSync(entryPoint("console-page"), "utf8");
-    const style = readFileSync(entryPoint("console-page").replace(/js$/, "css"), "utf8");
     const guarded =
       (handle: (context: WebContext, login: Login) => Promise<Response>) => async (context: WebContext) => {
-        const login = this.#loginOf(context.env.incoming, context.req.header("X-CSRF-Token") ?? "");
-        return login
-          ? handle(context, login)
-          : context.json({ error: "log in first" }, this.#loginOf(context.env.incoming) ? 403 : 401);
+        const login = this.#logins.find(context.env.incoming, context.req.header("X-CSRF-Token") ?? "");
+        if (login) return handle(context, login);
+        return context.json({ error: "log in first" }, this.#logins.find(context.env.incoming) ? 403 : 401);
       };
-    app.on("GET", ["/console", "/console/"], (context) => {
-      const login = this.#loginOf(context.env.incoming);
-      return login ? page(context, "Paddock console", shell(login.csrf)) : loginPage(context);
-    });
-    app.get("/console/page.js", (context) =>
-      context.body(script, 200, { "Content-Type": "text/javascript; charset=utf-8" }),
+    app.route("/", assetRoutes());
+    app.on("GET", ["/console", "/console/", ...VIEWS.map((view) => `/console/${view}/*`)], (context) =>
+      this.#showView(context),
     );
-    app.get("/console/style.css", (context) => context.body(style, 200, { "Content-Type": "text/css; charset=utf-8" }));
+    app.get("/console/login", (context) => context.redirect("/console"));
     app.post("/console/login", (context) => this.#logIn(context));
     app.get(
       "/console/state",
-      guarded(async (context) => context.json(await this.#state())),
+      guarded(async (context) => context.json(await textState(this.#parts))),
     );
     app.post(
       "/console/action",
@@ -172,21 +129,17 @@ export class WebConsole {
   }
 
   /** For a request from a logged-in page, the function that takes its WebSocket. The token comes as the subprotocol. */
-  admit(request: IncomingMessage, sessionId: string): ((socket: WebSocket) => void) | undefined {
-    const login = this.#loginOf(request, request.headers["sec-websocket-protocol"] ?? "");
-    if (!login) return undefined;
+  admit(request: IncomingMessage): ((socket: WebSocket) => void) | string {
+    const [path, query] = (request.url ?? "").split("?");
+    if (path !== "/console/events" && path !== "/console/live") return "404 Not Found";
+    const login = this.#logins.find(request, request.headers["sec-websocket-protocol"] ?? "");
+    if (!login) return "401 Unauthorized";
+    const { sessions, home } = this.#parts;
     return (socket) => {
       login.sockets.add(socket.on("close", () => login.sockets.delete(socket)));
-      this.#parts.sessions
-        .operator(sessionId, () => socket.close())
-        .then(
-          (connect) => {
-            if (!connect) socket.close();
-            else if (socket.readyState === socket.OPEN) new ConsoleScreen(socket, connect, this.#parts.home);
-            else connect(() => {}).close();
-          },
-          () => socket.close(),
-        );
+      if (path === "/console/live")
+        return openTextScreen(socket, sessions, new URLSearchParams(query).get("session") ?? "", home);
+      new PageSocket(socket, { board: this.#board, sessions, server: () => this.#serverSummary(login) });
     };
   }
 }

@@ -48,7 +48,7 @@ export function renderEvent(event: TimelineEvent, origin: Origin): Line[] {
         indented(["plain", visible(event.error.hint)]),
       ];
     case "approval_resolved":
-      return event.by === "yolo" ? [] : renderResolution(event);
+      return event.by === "yolo" ? [] : [indented(...renderResolution(event))];
     case "command_started":
       return renderCommand(event, origin);
     case "command_failed":

@@ -2,7 +2,6 @@ import type { EventOf, Question } from "../../../protocol/events.ts";
 import { clip, count, visible } from "../../../base/text.ts";
 import type { Line, Span, Tone } from "../style.ts";
 import { exactLines, exactSpans } from "./exact.ts";
-import { indented } from "./pieces.ts";
 
 const BAR: Span = ["yellow", "┃ "];
 const LABEL_COLUMNS = 8;
@@ -61,6 +60,6 @@ const DECISIONS: Record<EventOf<"approval_resolved">["decision"], [Tone, string]
   expired: ["red", "✗ denied: no answer in 10 minutes"],
 };
 
-export function renderResolution({ decision, reason }: EventOf<"approval_resolved">): Line[] {
-  return [indented(DECISIONS[decision], ["dim", reason ? ` · ${visible(reason)}` : ""])];
+export function renderResolution({ decision, reason }: EventOf<"approval_resolved">): Span[] {
+  return [DECISIONS[decision], ["dim", reason ? ` · ${visible(reason)}` : ""]];
 }

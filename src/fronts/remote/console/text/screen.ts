@@ -1,4 +1,4 @@
-// A session's screen for one open console. It has the terminal's controller, so answers are bound and guarded alike.
+// A session's screen as frames of text. It has the terminal's controller, so answers are bound and guarded alike.
 import type { WebSocket } from "ws";
 import * as z from "zod";
 import type { TimelineEvent } from "../../../../protocol/events.ts";
@@ -12,6 +12,7 @@ import { indented } from "../../../screen/render/pieces.ts";
 import { renderQuestion } from "../../../screen/render/question.ts";
 import type { Line } from "../../../screen/style.ts";
 import { Transcript } from "../../../screen/transcript.ts";
+import type { OfferedSessions } from "../../sessions.ts";
 import { readFrames, sendFrame } from "../../workers/wire.ts";
 import type { Control, Frame } from "./wire.ts";
 
@@ -24,9 +25,10 @@ const REVOKE: Record<string, string> = {
   credential: "revoke-credential",
 };
 
+/** What a person would type on the terminal's screen. An answer names its request. */
 const typedSchema = z.object({ line: z.string().max(8192), approval_id: z.string().optional() });
 
-export class ConsoleScreen implements View {
+class TextScreen implements View {
   readonly #socket: WebSocket;
   readonly #transcript: Transcript;
   readonly #controller: Controller;
@@ -101,4 +103,14 @@ export class ConsoleScreen implements View {
     this.#transcript.changeSubject();
     this.#add(lines.map((text) => (diff ? diffLine(text) : indented([ok ? "plain" : "red", visible(text)]))));
   }
+}
+
+export function openTextScreen(socket: WebSocket, sessions: OfferedSessions, id: string, home: string): void {
+  function open(connect: ConnectOperator | undefined): void {
+    if (!connect) socket.close();
+    else if (socket.readyState === socket.OPEN) new TextScreen(socket, connect, home);
+    else connect(() => {}).close();
+  }
+  const close = (): void => socket.close();
+  sessions.operator(id, close).then(open, close);
 }

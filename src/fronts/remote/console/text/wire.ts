@@ -1,4 +1,5 @@
-// What the console's page and its server exchange. All text in it is safe to show as text.
+// The console as text, at `/console/state` and `/console/live`. The page uses neither, and programs may.
+// All text in it is safe to show as text.
 import type { Line } from "../../../screen/style.ts";
 
 export interface Item {
@@ -12,11 +13,6 @@ export interface ServerState {
   sessions: (Item & { worker: boolean })[];
   downloads: Item[];
   clients: Item[];
-}
-
-export interface Action {
-  action: "revoke_download" | "revoke_worker" | "revoke_client" | "invite" | "log_out";
-  id?: string;
 }
 
 /** `command` is the line that stops or revokes it. */
@@ -33,10 +29,4 @@ export interface Frame {
   jobs: Control[];
   grants: Control[];
   request?: { id: string; kind: string; lines: Line[]; waiting: number };
-}
-
-/** What a person would type on the terminal's screen. An answer names its request. */
-export interface Typed {
-  line: string;
-  approval_id?: string;
 }

@@ -1,0 +1,155 @@
+// The review: what the session changed, by file, and the project's steps. A step's address shows its files alone.
+import type { VNode } from "preact";
+import { useState } from "preact/hooks";
+import { clip, count, visible } from "../../../../../base/text.ts";
+import type { Answer } from "../../../../../protocol/queries.ts";
+import { addressOf } from "../router.ts";
+import { Button } from "../ui/button.tsx";
+import { Disclosure } from "../ui/disclosure.tsx";
+import { Link } from "../ui/link.tsx";
+import { List, Row, Section } from "../ui/list.tsx";
+import { Loaded, useQuery } from "../ui/query.tsx";
+import { Badge, Counts, Diff, Notes, Time } from "../ui/text.tsx";
+import type { SessionProps } from "./context.ts";
+import { type Undoing, useUndo } from "./undo.tsx";
+
+type ChangedFile = Answer<"get_changes">["files"][number];
+type Step = Answer<"get_steps">["steps"][number];
+
+interface ReviewProps {
+  session: string;
+  step: number | undefined;
+  version: number;
+  undo: Undoing["begin"];
+}
+
+function FileLines({ session, step, version, undo, path }: ReviewProps & { path: string }): VNode {
+  const loading = useQuery(session, { type: "get_changes", step, path }, version);
+  function linesOf({ files }: Answer<"get_changes">): VNode {
+    const { lines = [], line_count = 0 } = files.find((file) => file.path === path) ?? {};
+    const more = line_count - lines.length;
+    return (
+      <Diff lines={more > 0 ? [...lines, `\\ ${count(more, "more line")}; \`paddock diff\` prints all`] : lines} />
+    );
+  }
+  return (
+    <>
+      <Loaded from={loading}>{linesOf}</Loaded>
+      {undo && (
+        <Button onPress={() => undo({ type: "undo_part", only: step, paths: [path] })}>
+          {step === undefined ? "Undo its newest change" : "Undo this file"}
+        </Button>
+      )}
+    </>
+  );
+}
+
+function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNode {
+  const { path, name, action, notes, line_count } = file;
+  const summary = (
+    <>
+      <code>{visible(name)}</code> <span class="dim">{visible([action, ...notes].filter(Boolean).join(", "))}</span>{" "}
+      {line_count > 0 && <Counts {...file} />}
+    </>
+  );
+  if (path === undefined) return <li class="row">{summary}</li>;
+  return (
+    <li>
+      <Disclosure summary={summary}>
+        <FileLines {...review} path={path} />
+      </Disclosure>
+    </li>
+  );
+}
+
+function Files(review: ReviewProps): VNode {
+  const { session, step, version } = review;
+  const loading = useQuery(session, { type: "get_changes", step }, version);
+  return (
+    <Section title={step === undefined ? "Changed in this session" : `Step ${step}`}>
+      {step !== undefined && (
+        <p>
+          <Link to={addressOf("sessions", session, "changes")}>All changes</Link>
+        </p>
+      )}
+      <Loaded from={loading}>
+        {({ files, is_cut, notes }) => (
+          <>
+            <List empty="No file has changed.">
+              {files.map((file) => (
+                <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
+              ))}
+            </List>
+            <Notes lines={is_cut ? ["More paths changed. `paddock diff --stat` lists all.", ...notes] : notes} />
+          </>
+        )}
+      </Loaded>
+    </Section>
+  );
+}
+
+function StepRow({ row, session, step, undo }: ReviewProps & { row: Step }): VNode {
+  const { number, time, client, label, files, marks } = row;
+  const title = (
+    <Link to={addressOf("sessions", session, "changes", number)} isCurrent={number === step}>
+      #{number} {visible(clip(label, 100))}
+    </Link>
+  );
+  const detail = (
+    <>
+      <Time iso={time} /> · {visible([client, files].filter(Boolean).join(" · "))}{" "}
+      {marks.map((mark) => (
+        <Badge tone="yellow">{mark}</Badge>
+      ))}
+    </>
+  );
+  return (
+    <Row title={title} detail={detail}>
+      {undo && (
+        <Button label={`Undo step ${number}`} onPress={() => undo({ type: "undo_part", only: number })}>
+          Undo
+        </Button>
+      )}
+    </Row>
+  );
+}
+
+/** The steps below `before`, and on request the page after them. */
+function Steps({ before, ...review }: ReviewProps & { before?: number }): VNode {
+  const loading = useQuery(review.session, { type: "get_steps", before }, review.version);
+  const [showsOlder, setShowsOlder] = useState(false);
+  return (
+    <Loaded from={loading}>
+      {({ steps, older, notes }) => (
+        <>
+          <Notes lines={notes} />
+          <List empty="There are no steps. A step is a call that changed files.">
+            {steps.map((row) => (
+              <StepRow key={row.number} row={row} {...review} />
+            ))}
+          </List>
+          {older > 0 && showsOlder && <Steps {...review} before={steps.at(-1)?.number} />}
+          {older > 0 && !showsOlder && (
+            <Button isHarmless onPress={() => setShowsOlder(true)}>
+              Show older steps ({older})
+            </Button>
+          )}
+        </>
+      )}
+    </Loaded>
+  );
+}
+
+export function Changes({ step, ...props }: SessionProps & { step: number | undefined }): VNode {
+  const { begin, dialog } = useUndo(props);
+  const review = { session: props.session.id, step, version: props.feed.versions.files, undo: begin };
+  return (
+    <div class="columns">
+      <Files key={step} {...review} />
+      <Section title="Steps">
+        <Steps {...review} />
+      </Section>
+      {dialog}
+    </div>
+  );
+}

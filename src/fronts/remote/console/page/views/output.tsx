@@ -1,0 +1,164 @@
+// One command with its whole output, which comes a page at a time.
+import type { VNode } from "preact";
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { PaddockError } from "../../../../../base/errors.ts";
+import { byteSize, visible } from "../../../../../base/text.ts";
+import type { Answer } from "../../../../../protocol/queries.ts";
+import { query } from "../connection.ts";
+import { type CommandEntry, entriesOf } from "../entries.ts";
+import { describeFailure } from "../messages.ts";
+import { Button } from "../ui/button.tsx";
+import { Section } from "../ui/list.tsx";
+import { Failure } from "../ui/query.tsx";
+import { useStickToEnd } from "../ui/scroll.ts";
+import { Output, Time } from "../ui/text.tsx";
+import { CommandText, Outcome } from "./command.tsx";
+import type { SessionProps } from "./context.ts";
+import { StopJob } from "./jobs.tsx";
+
+// More than this on show makes a phone slow.
+const MAX_SHOWN_BYTES = 256 * 1024;
+const POLL_MS = 500;
+const STREAMS = [
+  ["stdout", "Output"],
+  ["stderr", "Errors"],
+] as const;
+
+type Page = Answer<"get_output">;
+
+const gapMark = (bytes: number): string => `\n⟨${byteSize(bytes)} not kept⟩\n`;
+
+function withPage(pages: Page[], page: Page): Page[] {
+  const last = pages.at(-1);
+  // Output that trickles in would otherwise make a page of each poll.
+  const isEmpty = last?.end === page.start && page.start === page.end;
+  const all = isEmpty ? pages.with(-1, { ...last, length: page.length }) : [...pages, page];
+  return all.filter(({ start }, index) => page.end - start <= MAX_SHOWN_BYTES || index >= all.length - 2);
+}
+
+interface StreamProps {
+  session: string;
+  job: string;
+  stream: "stdout" | "stderr";
+  title: string;
+  isRunning: boolean;
+  onForgotten: () => void;
+}
+
+function Stream({ session, job, stream, title, isRunning, onForgotten }: StreamProps): VNode | null {
+  const [pages, setPages] = useState<Page[]>([]);
+  const [failure, setFailure] = useState<string>();
+  const [isFollowing, setFollowing] = useState(false);
+  const [first, last] = [pages[0], pages.at(-1)];
+
+  /** With no offset, the end. `after` holds the pages that the new one follows. */
+  async function load(offset: number | undefined, after: Page[]): Promise<void> {
+    const page = await query(session, { type: "get_output", job_id: job, stream, offset });
+    const stillFollows = isFollowing && after.length > 0 && page.length - page.end < MAX_SHOWN_BYTES;
+    setFollowing(page.end === page.length || offset === undefined || stillFollows);
+    setPages(withPage(after, page));
+  }
+  function onFailure(error: unknown): void {
+    if (error instanceof PaddockError && error.code === "unknown_job") onForgotten();
+    else setFailure(describeFailure(error));
+  }
+
+  useEffect(() => void load(0, []).catch(onFailure), []);
+  // Once the job has ended, one more look brings its last output.
+  const [isDrained, setDrained] = useState(!isRunning);
+  useEffect(() => {
+    if (!last || !isFollowing || (isDrained && last.end === last.length)) return undefined;
+    const timer = setTimeout(() => {
+      if (!isRunning) setDrained(true);
+      load(last.end, pages).catch(onFailure);
+    }, POLL_MS);
+    return () => clearTimeout(timer);
+  }, [pages, isFollowing, isRunning]);
+
+  useStickToEnd(false);
+  const output = useMemo(() => {
+    const texts = pages.map(({ start, text }, index) => {
+      const gap = start - (pages[index - 1]?.end ?? start);
+      return gap > 0 ? gapMark(gap) + text : text;
+    });
+    return <Output text={texts.join("")} />;
+  }, [pages]);
+
+  if (failure !== undefined) return stream === "stdout" ? <Failure text={failure} /> : null;
+  if (!first || !last || (last.length === 0 && stream === "stderr")) return null;
+  return (
+    <Section title={title}>
+      {first.start > 0 && (
+        <Button isHarmless onPress={() => load(0, [])}>
+          Back to the start ({byteSize(first.start)} earlier)
+        </Button>
+      )}
+      {last.length === 0 ? <p class="dim">Nothing was printed here.</p> : output}
+      {last.end < last.length && !isFollowing && (
+        <div class="buttons">
+          <Button isHarmless onPress={() => load(last.end, pages)}>
+            Show more ({byteSize(last.length - last.end)} left)
+          </Button>
+          <Button isHarmless onPress={() => load(undefined, [])}>
+            Skip to the end
+          </Button>
+        </div>
+      )}
+    </Section>
+  );
+}
+
+function LoggedOutput({ entry }: { entry: CommandEntry }): VNode {
+  const texts = entry.output.map(({ text, skipped_bytes }) => (skipped_bytes > 0 ? gapMark(skipped_bytes) : "") + text);
+  return (
+    <Section title="Output">
+      <p class="dim">The session no longer holds this job. This is what its log keeps.</p>
+      <Output text={texts.join("")} />
+    </Section>
+  );
+}
+
+export function JobOutput({ session, live, feed, job, at }: SessionProps & { job: string; at: string | null }): VNode {
+  const [isForgotten, setForgotten] = useState(false);
+  const isThisRun = at === null || at >= live.started;
+  const isMeant = ({ time }: CommandEntry): boolean => (isThisRun ? time >= live.started : time <= (at ?? ""));
+  const entry = entriesOf(feed.events ?? [])
+    .filter((other) => other.type === "command")
+    .findLast((other) => other.job === job && isMeant(other));
+  const running = isThisRun ? live.jobs.find(({ id }) => id === job) : undefined;
+  const isHeld = isThisRun && !isForgotten;
+
+  const oldest = feed.events?.[0]?.time ?? "";
+  const mayBeEarlier = feed.hasEarlier && feed.failure === undefined && (!isThisRun || oldest > live.started);
+  const isSearching = !entry?.start && mayBeEarlier;
+  useEffect(() => {
+    if (isSearching) void feed.loadEarlier();
+  }, [isSearching, oldest]);
+
+  return (
+    <>
+      <h2>{visible(job)}</h2>
+      {entry && (
+        <>
+          <CommandText entry={entry} cwd={session.cwd} />
+          <p>
+            <Outcome entry={entry} isThisRun={isThisRun} /> · <Time iso={entry.time} />
+          </p>
+        </>
+      )}
+      {running && !live.isWatchOnly && <StopJob session={session.id} job={job} />}
+      {isHeld &&
+        STREAMS.map(([stream, title]) => (
+          <Stream
+            key={stream}
+            {...{ job, stream, title }}
+            session={session.id}
+            isRunning={running !== undefined}
+            onForgotten={() => setForgotten(true)}
+          />
+        ))}
+      {!isHeld && entry && <LoggedOutput entry={entry} />}
+      {!isHeld && !entry && <p class="dim">{isSearching || !feed.events ? "Loading…" : "There is no record of it."}</p>}
+    </>
+  );
+}
