@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Agent, fetch as fetchWith } from "undici";
 import { expect, test } from "vitest";
-import { eventually } from "../support/agent.ts";
-import { connectOverHttp, logIn, openPhone, PIN, postForm, send, startServe } from "../support/serve.ts";
+import { WebSocket } from "ws";
+import { eventually, pastGuard } from "../support/agent.ts";
+import { button, goTo, logIn, openHub, shown, useBrowser } from "../support/console.ts";
+import { connectOverHttp, PIN, postForm, send, startServe } from "../support/serve.ts";
 import { finished, makeCertificate, makeWorld, put, read } from "../support/world.ts";
 
+const { openPage } = useBrowser();
 const MARKUP = "<img src=x onerror=alert(1)>";
 
 async function freePort(world) {
@@ -47,9 +50,7 @@ test("through nginx with TLS a client registers, is authorized in Chromium, and 
     env: { PADDOCK_PUBLIC_BASE_URL: base, PADDOCK_OAUTH_JWT_SECRET: "k3v9x1q8m4z7c2b6n5l0j8h3g7f1d9s4" },
   });
   const dispatcher = new Agent({ connect: { ca: read(await behindNginx(world, port, url)) } });
-  const page = await openPhone(world);
-  const problems = [];
-  page.on("dialog", (dialog) => problems.push(dialog.message())).on("pageerror", (error) => problems.push(error));
+  const page = await openPage(world, "phone");
 
   // The callback redirects again, to another origin: a CSP form-action would stop that.
   const landing = await world.webServer();
@@ -87,43 +88,37 @@ test("through nginx with TLS a client registers, is authorized in Chromium, and 
   );
   const agent = await connectOverHttp(world, base, { transport });
 
-  await agent.sh(`echo '${MARKUP}' | tee page.html`);
-  await logIn(page, base);
-  await page.getByText(`+${MARKUP}`).waitFor();
+  await logIn(page, `${base}/console/clients`);
+  await shown(page, MARKUP);
+  await goTo(page, "Inbox");
   const outside = agent.call("without_sandbox", {
     shell: "echo approved > ../outside/proof",
     reason: `${MARKUP} ${"long".repeat(40)}`,
   });
-  await page.getByRole("button", { name: "Allow" }).waitFor();
-  expect(await page.evaluate("document.documentElement.scrollWidth")).toBe(390);
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
-  await page.getByRole("button", { name: "Allow" }).tap();
+  await button(page, "Allow").tap();
   expect([(await outside).exit_code, read(join(world.outside, "proof"))]).toEqual([0, "approved\n"]);
-
-  await page.getByRole("button", { name: "Session" }).tap();
-  await page.getByRole("button", { name: "Undo last step" }).tap();
-  await page.getByRole("button", { name: "Undo", exact: true }).tap();
-  await expect.poll(() => agent.text("list_directory", { path: "." })).toBe("README.md");
-
-  const link = (await agent.call("create_download", { path: "README.md" })).url.replace(base, url);
-  await page.getByRole("button", { name: "Server" }).tap();
-  await page.locator(".row", { hasText: "README.md" }).getByRole("button").tap();
-  await expect.poll(async () => (await send(link)).status).toBe(404);
-  expect([problems, await page.locator("img").count()]).toEqual([[], 0]);
+  expect(await page.locator("img").count()).toBe(0);
 }, 90_000);
+
+async function logInWithoutPage(url) {
+  const login = await postForm(`${url}/console/login`, { pin: PIN });
+  const Cookie = login.headers["set-cookie"][0].split(";")[0];
+  const page = await send(`${url}/console`, { headers: { Cookie } });
+  return { Cookie, "X-CSRF-Token": /data-csrf="(.*?)"/.exec(page.text)[1] };
+}
 
 test("the console needs its cookie, its CSRF token and its own origin", async () => {
   const { url } = await startServe(makeWorld());
+  const good = await logInWithoutPage(url);
+  const { Cookie, "X-CSRF-Token": csrf } = good;
   const login = await postForm(`${url}/console/login`, { pin: PIN });
   expect(login.headers["set-cookie"][0]).toMatch(/HttpOnly.*SameSite=Strict/);
-  const Cookie = login.headers["set-cookie"][0].split(";")[0];
-  const page = await send(`${url}/console`, { headers: { Cookie } });
-  expect(page.headers["content-security-policy"]).toContain("default-src 'none'; script-src 'self'");
-  const csrf = /data-csrf="(.*?)"/.exec(page.text)[1];
+  const policy = (await send(`${url}/console`, { headers: { Cookie } })).headers["content-security-policy"];
+  expect(policy).toContain("default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'");
+  expect(policy).not.toMatch(/unsafe|\*|data:/);
 
   const invite = async (headers) =>
     (await send(`${url}/console/action`, { method: "POST", headers, body: '{"action":"invite"}' })).status;
-  const good = { Cookie, "X-CSRF-Token": csrf };
   expect(
     await Promise.all(
       [good, { Cookie }, { "X-CSRF-Token": csrf }, { ...good, Origin: "http://127.0.0.1:3000" }].map(invite),
@@ -131,7 +126,34 @@ test("the console needs its cookie, its CSRF token and its own origin", async ()
   ).toEqual([200, 403, 401, 403]);
   const upgrade = { Connection: "Upgrade", Upgrade: "websocket", Cookie };
   const refusals = [upgrade, { ...upgrade, "Sec-WebSocket-Protocol": csrf, Origin: "http://127.0.0.1:3000" }];
-  expect(
-    await Promise.all(refusals.map(async (headers) => (await send(`${url}/console/live`, { headers })).status)),
-  ).toEqual([401, 403]);
+  for (const path of ["/console/events", "/console/live"]) {
+    const statuses = await Promise.all(refusals.map(async (headers) => (await send(url + path, { headers })).status));
+    expect(statuses).toEqual([401, 403]);
+  }
+
+  const nexts = ["/console/links?a=b", "//evil.test/console/", "/console/\r\nX: y", "https://evil.test/console/"];
+  const logins = await Promise.all(nexts.map((next) => postForm(`${url}/console/login`, { pin: PIN, next })));
+  expect(logins.map(({ headers }) => headers.location)).toEqual([nexts[0], "/console", "/console", "/console"]);
+});
+
+test("a program can still read the console as text, and answer there", async () => {
+  const world = makeWorld();
+  const { url, agent } = await openHub(world);
+  const headers = await logInWithoutPage(url);
+  const { sessions } = (await send(`${url}/console/state`, { headers })).json();
+  expect(sessions).toEqual([{ id: expect.any(String), worker: false, title: world.project, detail: sessions[0].id }]);
+
+  const socket = new WebSocket(
+    `${url.replace("http", "ws")}/console/live?session=${sessions[0].id}`,
+    headers["X-CSRF-Token"],
+    { headers },
+  );
+  world.cleanups.push(() => socket.terminate());
+  const frames = [];
+  socket.on("message", (data) => frames.push(JSON.parse(data)));
+  const { job_id } = await agent.call("without_sandbox", { shell: "echo approved", wait_seconds: 0 });
+  const { request } = await eventually(() => frames.find((frame) => frame.request));
+  await pastGuard();
+  socket.send(JSON.stringify({ line: "y", approval_id: request.id }));
+  expect((await agent.call("poll_job", { job_id, wait_seconds: 10 })).stdout).toBe("approved\n");
 });

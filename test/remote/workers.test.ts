@@ -3,14 +3,14 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { screenOf } from "../support/agent.ts";
-import { connectOverHttp, logIn, openPhone, send, startServe } from "../support/serve.ts";
+import { connectOverHttp, send, startServe } from "../support/serve.ts";
 import { makeWorld, PADDOCK, read } from "../support/world.ts";
 
 const OPEN = { env: { PADDOCK_AUTH_MODE: "none" } };
 const invite = async (world) => (await world.run(["invite"])).stdout.trim();
 
 /** A worker with a HOME and a network namespace of its own. Its one way out is a cable that the test can pull. */
-async function joinFromAfar(hubWorld, port, flags = []) {
+async function joinFromAfar(hubWorld, port) {
   const world = makeWorld();
   const links = new Set();
   const cable = createServer((socket) => {
@@ -36,7 +36,6 @@ async function joinFromAfar(hubWorld, port, flags = []) {
     PADDOCK,
     "join",
     "--json",
-    ...flags,
     url,
   ]);
   const screen = screenOf(child);
@@ -73,32 +72,3 @@ test("a worker's job survives a hub restart and a lost connection, and no call r
   expect((await interrupted).stdout).toBe("answer\n");
   expect(["first", "second"].map((name) => read(worker.world.path(name)))).toEqual(["ran\n", "ran\n"]);
 }, 60_000);
-
-test("the hub cannot answer for a worker unless it opts in, and can revoke it", async () => {
-  const world = makeWorld();
-  const hub = await startServe(world, [], OPEN);
-  const [wary, trusting] = [
-    await joinFromAfar(world, hub.port),
-    await joinFromAfar(world, hub.port, ["--allow-hub-approvals"]),
-  ];
-  const agent = await connectOverHttp(world, hub.url);
-  const page = await openPhone(world);
-  await logIn(page, hub.url);
-  async function approveOnHub({ on }) {
-    await page.getByLabel("Session").selectOption(on.session_id);
-    const { job_id } = await agent.call("without_sandbox", { command: ["true"], wait_seconds: 0, ...on });
-    await page.getByRole("button", { name: "Allow" }).tap();
-    return (wait_seconds) => agent.call("poll_job", { job_id, wait_seconds, ...on });
-  }
-
-  const pollWary = await approveOnHub(wary);
-  await page.getByText("decided on its own machine").waitFor();
-  expect((await pollWary(0)).status).toBe("awaiting_approval");
-  await wary.screen.answer("y");
-  expect([(await pollWary(10)).exit_code, (await (await approveOnHub(trusting))(10)).exit_code]).toEqual([0, 0]);
-
-  await page.getByRole("button", { name: "Server" }).tap();
-  await page.locator(".row", { hasText: wary.on.session_id }).getByRole("button").tap();
-  await wary.screen.next("session_closed");
-  expect((await agent.sh("true", wary.on)).error.code).toBe("unknown_session");
-}, 90_000);

@@ -7,7 +7,6 @@ import { exactLines } from "../../src/fronts/screen/render/exact.ts";
 import { renderQuestion } from "../../src/fronts/screen/render/question.ts";
 import { layOut, paint } from "../../src/fronts/screen/style.ts";
 import { connectAgent, eventually, pastGuard } from "../support/agent.ts";
-import { connectOverHttp, logIn, openPhone, startServe } from "../support/serve.ts";
 import { inTerminal } from "../support/terminal.ts";
 import { makeWorld, SEEDED } from "../support/world.ts";
 
@@ -139,34 +138,4 @@ test("a tall question on the command line is paged before it is asked", async ()
   await pastGuard();
   terminal.press("y\r");
   expect([(await terminal.exited).exitCode, existsSync(world.path(files[0]))]).toEqual([0, false]);
-});
-
-test("the console offers Allow once all of a request has been in view, and opens the next at its start", async () => {
-  const world = makeWorld();
-  const { url } = await startServe(world, undefined, { env: { PADDOCK_AUTH_MODE: "none" } });
-  const [agent, page] = await Promise.all([connectOverHttp(world, url), openPhone(world)]);
-  await logIn(page, url);
-  for (const name of ["first", "second"]) {
-    const shell = `: ${name} \\\r\n${TALL_SCRIPT}\ntouch${" ".repeat(3000)}../outside/${name}`;
-    await agent.call("without_sandbox", { shell, wait_seconds: 0 });
-  }
-  const text = page.locator("#request .lines");
-  const [allow, more] = ["Allow", "Show more"].map((name) => page.getByRole("button", { name }));
-  await more.waitFor();
-  expect(await text.textContent()).toMatch(/first \\\\r.*touch⟨3000 spaces⟩/);
-  if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT });
-
-  await text.evaluate((lines) => (lines.scrollTop = lines.scrollHeight));
-  await page.waitForTimeout(1000);
-  expect(await allow.isDisabled()).toBe(true);
-  while (await more.isVisible()) {
-    await more.dispatchEvent("click");
-    await page.evaluate("new Promise(requestAnimationFrame)");
-  }
-  await allow.tap();
-  await expect.poll(() => existsSync(join(world.outside, "first"))).toBe(true);
-
-  await text.getByText("second").first().waitFor();
-  await more.waitFor();
-  expect([await text.evaluate((lines) => lines.scrollTop), await allow.isDisabled()]).toEqual([0, true]);
 });

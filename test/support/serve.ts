@@ -2,7 +2,6 @@ import { createHash, randomBytes } from "node:crypto";
 import { request } from "node:http";
 import { text } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { chromium } from "playwright-core";
 import { agentOf, eventually } from "./agent.ts";
 
 export const PIN = "4821-7730-9164";
@@ -99,30 +98,4 @@ export async function connectOverHttp(world, url, { transport = {}, client: opti
   await client.connect(new StreamableHTTPClientTransport(new URL(`${url}/mcp`), transport));
   world.cleanups.push(() => client.close());
   return agentOf(client);
-}
-
-export async function openPhone(world) {
-  const executablePath = (
-    await world.host("command -v chromium || command -v chromium-browser || command -v google-chrome")
-  ).stdout.trim();
-  // No name but the loopback's resolves, so the browser calls nobody.
-  const browser = await chromium.launch({
-    executablePath,
-    args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"],
-  });
-  world.cleanups.push(() => browser.close());
-  const page = await browser.newPage({
-    viewport: { width: 390, height: 760 },
-    isMobile: true,
-    hasTouch: true,
-    ignoreHTTPSErrors: true,
-  });
-  page.setDefaultTimeout(15_000);
-  return page;
-}
-
-export async function logIn(page, url) {
-  await page.goto(`${url}/console`);
-  await page.getByLabel("Admin PIN").fill(PIN);
-  await page.getByRole("button", { name: "Log in" }).tap();
 }
