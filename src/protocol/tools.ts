@@ -4,9 +4,10 @@ import { BROWSER_TOOLS } from "./tools/browser.ts";
 import { COMMAND_TOOLS } from "./tools/command.ts";
 import type { Feature, ToolDefinition } from "./tools/definition.ts";
 import { FILE_TOOLS } from "./tools/file.ts";
+import { KUBERNETES_TOOLS } from "./tools/kubernetes.ts";
 import { SESSION_TOOLS } from "./tools/session.ts";
 
-export const TOOLS = { ...SESSION_TOOLS, ...FILE_TOOLS, ...COMMAND_TOOLS, ...BROWSER_TOOLS };
+export const TOOLS = { ...SESSION_TOOLS, ...FILE_TOOLS, ...COMMAND_TOOLS, ...BROWSER_TOOLS, ...KUBERNETES_TOOLS };
 
 export type ToolName = keyof typeof TOOLS;
 export type ToolInput<Name extends ToolName> = z.output<(typeof TOOLS)[Name]["input"]>;

@@ -19,6 +19,7 @@ import { getImage } from "./get-image.ts";
 import type { Handler } from "./handler.ts";
 import { listDirectory } from "./list-directory.ts";
 import { listFiles } from "./list-files.ts";
+import { createSession, endSession } from "./pod-sessions.ts";
 import { pollJob } from "./poll-job.ts";
 import { readFile } from "./read-file.ts";
 import { requestAccess } from "./request-access.ts";
@@ -52,6 +53,8 @@ const HANDLERS: { [Name in ToolName]: Handler<Name> } = {
   browser_open: browserOpen,
   browser_act: browserAct,
   browser_screenshot: browserScreenshot,
+  create_session: createSession,
+  end_session: endSession,
 };
 
 async function dispatch<Name extends ToolName>(

@@ -177,6 +177,7 @@ withConfigOptions(program.command("serve"))
   .description("serve MCP over HTTP, with OAuth and a web console")
   .option("--root <dir>", "host a default session in this folder")
   .option("--session <id>", "also offer this live session", append)
+  .option("--kubernetes <file>", "make sessions on demand, each from the pod template in this file")
   .option("--host <host>", "the address to listen on", "127.0.0.1")
   .option("--port <n>", "the port to listen on; 0 picks one", wholeNumber(0, 65_535), 8765)
   .action(async (options: ServeFlags, command: Command) =>
@@ -194,9 +195,15 @@ withConfigOptions(program.command("join"))
   .argument("<url>", "the one-time URL from its console, or from `paddock invite`")
   .option("--allow-hub-approvals", "let the hub's console answer this session's requests")
   .option("--json", "print each event as a line of JSON")
-  .action(async (url: string, options: Json & { allowHubApprovals?: boolean }, command: Command) =>
-    exit(await (await import("./join.ts")).join(url, { ...options, flags: configFlagsOf(command) })),
-  );
+  .addOption(
+    new Option("--pod", "as a pod of `paddock serve --kubernetes`, which passes this itself").conflicts("json"),
+  )
+  .action(async (url: string, options: Json & { allowHubApprovals?: boolean; pod?: boolean }, command: Command) => {
+    const flags = configFlagsOf(command);
+    if (options.pod)
+      exit(await (await import("./join-pod.ts")).joinAsPod(url, options.allowHubApprovals ?? false, flags));
+    else exit(await (await import("./join.ts")).join(url, { ...options, flags }));
+  });
 
 // `start` is the default only where no word is given, so that a mistyped command opens no session under its name.
 const args = process.argv.slice(2);

@@ -16,6 +16,7 @@ import { checkRoot } from "./root.ts";
 export interface ServeFlags {
   root?: string;
   session?: string[];
+  kubernetes?: string;
   host: string;
   port: number;
 }
@@ -39,7 +40,10 @@ async function personsNotifyUrl(locations: Locations): Promise<string | undefine
   }
 }
 
-export async function serve({ root, session = [], host, port }: ServeFlags, flags: ConfigFlags): Promise<number> {
+export async function serve(
+  { root, session = [], kubernetes: template, host, port }: ServeFlags,
+  flags: ConfigFlags,
+): Promise<number> {
   const ending = terminated();
   const locations = findLocations();
   const environment = readServeEnvironment(process.env, host, serveFolder(locations), inContainer());
@@ -56,20 +60,28 @@ export async function serve({ root, session = [], host, port }: ServeFlags, flag
           locations,
           ...(await loadConfig({ flags: { ...flags, writableRoots }, use: "session", cwd, locations })),
         };
+  const kubernetes =
+    template === undefined
+      ? undefined
+      : await (
+          await import("../remote/kubernetes/index.ts")
+        ).prepareKubernetes(template, process.env, locations, printNote);
 
   const server = await startServer({
     host,
     port,
-    environment,
+    environment: { ...environment, podHost: kubernetes?.hubHost },
     locations,
     localIds: session.map(checkSessionId),
     openOwn: own && (() => startOwnSession(own)),
     notifyUrl: own ? own.settings.notifyUrl : await personsNotifyUrl(locations),
+    openPods: kubernetes?.open,
     warn: printNote,
   });
   const lines = [
     `Listening on ${server.localUrl}`,
     `MCP:     ${server.url}/mcp (${environment.authMode === "none" ? "no authentication" : environment.authMode})`,
+    ...(kubernetes ? [`Pods:    in the namespace ${kubernetes.namespace}`] : []),
     `Console: ${server.url}/console`,
     ...(environment.pinIsOwn ? [`PIN:     ${environment.pin}`] : []),
   ];

@@ -1,9 +1,11 @@
 // A front only routes. It can neither list sessions nor approve anything.
 import { PaddockError } from "../../base/errors.ts";
-import type { CallTool } from "../../protocol/messages.ts";
+import type { CallContext, CallTool } from "../../protocol/messages.ts";
+import type { ToolResult } from "../../protocol/results.ts";
 import { isSessionId } from "../../protocol/session-id.ts";
 import { clip } from "../../base/text.ts";
 import type { Feature } from "../../protocol/tools/definition.ts";
+import { isKubernetesTool, needsKubernetes } from "../../protocol/tools/kubernetes.ts";
 import type { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { callToolsOver } from "../../boundary/authority/sockets/tool-socket.ts";
 
@@ -17,11 +19,17 @@ export interface Routes {
   features: readonly Feature[];
   /** The client runs inside the sandbox, and is offered only the tools that ask. */
   isInside?: boolean;
+  /** For a front that makes sessions on demand. */
+  createSession?: (input: Record<string, unknown>, context: CallContext) => Promise<ToolResult>;
   /** Undefined when this front knows no such live session. */
   find(id: string): Promise<CallTool | undefined>;
 }
 
-export async function route(routes: Routes, sent: unknown): Promise<CallTool> {
+export async function route(routes: Routes, tool: string, sent: unknown): Promise<CallTool> {
+  const { createSession } = routes;
+  if (isKubernetesTool(tool) && !createSession) throw needsKubernetes(tool);
+  if (tool === "create_session" && createSession) return (_, input, context) => createSession(input, context);
+  const podHint = createSession && "create_session makes a session, and gives its id.";
   const id = typeof sent === "string" || typeof sent === "number" ? String(sent).trim() : "";
   if (id === "" && routes.withoutId) return routes.withoutId;
   const defaultId = await routes.defaultId?.();
@@ -30,7 +38,8 @@ export async function route(routes: Routes, sent: unknown): Promise<CallTool> {
     throw new PaddockError(
       "invalid_argument",
       "session_id is missing. The same id is accepted as `session`, for clients that drop session_id.",
-      "The person's `paddock` screen shows the id. A front started with `paddock mcp --here`, `--session ID` or `--root DIR` needs none.",
+      podHint ??
+        "The person's `paddock` screen shows the id. A front started with `paddock mcp --here`, `--session ID` or `--root DIR` needs none.",
     );
   }
   const callTool = isSessionId(wanted) ? await routes.find(wanted) : undefined;
@@ -39,9 +48,10 @@ export async function route(routes: Routes, sent: unknown): Promise<CallTool> {
   throw new PaddockError(
     "unknown_session",
     `There is no live session ${JSON.stringify(clip(wanted, 80))}.`,
-    isOther
-      ? "This server has a session of its own, and needs no session_id."
-      : "The person opens one by running `paddock` in the project, which prints its id.",
+    podHint ??
+      (isOther
+        ? "This server has a session of its own, and needs no session_id."
+        : "The person opens one by running `paddock` in the project, which prints its id."),
   );
 }
 

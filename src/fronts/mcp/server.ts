@@ -68,7 +68,12 @@ export function createServer(routes: Routes, caller: Caller): Server {
   const needsSessionId = routes.defaultId === undefined && routes.withoutId === undefined;
   const server = new Server(
     { name: "paddock", version: manifest.version },
-    { capabilities: { tools: {} }, instructions: routes.isInside ? INSIDE_INSTRUCTIONS : instructions(needsSessionId) },
+    {
+      capabilities: { tools: {} },
+      instructions: routes.isInside
+        ? INSIDE_INSTRUCTIONS
+        : instructions(needsSessionId, routes.createSession !== undefined),
+    },
   );
   const isOffered = ({ name }: ListedTool): boolean => !routes.isInside || isInsideTool(name);
   server.setRequestHandler("tools/list", () => ({
@@ -90,7 +95,7 @@ export function createServer(routes: Routes, caller: Caller): Server {
     context.mcpReq.signal.addEventListener("abort", abort);
     const forget = caller.track?.(context.mcpReq.id, controller);
     try {
-      const callTool = await route(routes, session_id || session);
+      const callTool = await route(routes, params.name, session_id || session);
       if (signal.aborted) return { content: [] };
       const client = caller.identify(claimedName(server, context));
       const result = await callTool(params.name, input, { client, signal, progress: progressOf(context) });

@@ -17,6 +17,8 @@ const PLACEHOLDER =
 export interface ServeEnvironment {
   /** An origin, with no slash at its end. */
   publicUrl: string | undefined;
+  /** The name by which the pods of `--kubernetes` call this server. */
+  podHost?: string;
   authMode: "oauth" | "token" | "none";
   token: string;
   pin: string;
@@ -34,6 +36,15 @@ const refuse = (message: string, hint: string): never => {
 
 export const isServeSecret = (variable: string): boolean =>
   PREFIXES.some((prefix) => Object.keys(SECRETS).some((name) => variable === prefix + name));
+
+/** A file saved on Windows leaves a carriage return on each value, and `docker run --env-file` leaves the quotes. */
+export function readVariable(variables: Variables, name: string): string | undefined {
+  return PREFIXES.map((prefix) => variables[prefix + name]?.trim().replace(/^(["'])(.*)\1$/, "$2")).find(Boolean);
+}
+
+export function readList(variables: Variables, name: string): string[] {
+  return (readVariable(variables, name) ?? "").split(/[\s,]+/).filter(Boolean);
+}
 
 function parsePublicUrl(text: string): string {
   const name = "PADDOCK_PUBLIC_BASE_URL";
@@ -68,13 +79,8 @@ export function readServeEnvironment(
   folder: string,
   inContainer: boolean,
 ): ServeEnvironment {
-  // A file saved on Windows leaves a carriage return on each value, and `docker run --env-file` leaves the quotes.
-  const read = (name: string): string | undefined =>
-    PREFIXES.map((prefix) => variables[prefix + name]?.trim().replace(/^(["'])(.*)\1$/, "$2")).find(Boolean);
-  const list = (name: string): string[] =>
-    read(name)
-      ?.split(/[\s,]+/)
-      .filter(Boolean) ?? [];
+  const read = (name: string): string | undefined => readVariable(variables, name);
+  const list = (name: string): string[] => readList(variables, name);
   const url = read("PUBLIC_BASE_URL");
   const publicUrl = url === undefined ? undefined : parsePublicUrl(url);
   const mode = read("AUTH_MODE")?.toLowerCase() ?? "oauth";

@@ -56,12 +56,12 @@ export interface McpRoute {
   close(): Promise<void>;
 }
 
-export function mcpRoute(site: Site, signIns: SignIns, routes: Routes): McpRoute {
+export function mcpRoute(site: Site, signIns: SignIns, routesFor: (signIn: string) => Routes): McpRoute {
   const principals = new WeakMap<object, Principal>();
   const calls = new Map<AbortController, string>();
   const handler = createMcpHandler(
     ({ era, authInfo }) =>
-      createServer(routes, {
+      createServer(routesFor(authInfo?.clientId ?? ""), {
         identify: (claimedName) => clientOf(principalSchema.parse(authInfo?.extra), claimedName),
         // Only the newest protocol cancels by closing the connection. An older client may just have lost it.
         isGone: () => era === "legacy",

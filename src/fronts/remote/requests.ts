@@ -6,20 +6,23 @@ import ipaddr from "ipaddr.js";
 import { isInRange, isLoopbackHost } from "../../boundary/egress/addresses.ts";
 import { isAddress, normalizeHost } from "../../boundary/policy/hosts.ts";
 import type { ServeEnvironment } from "./environment.ts";
+import { CONNECT_PATH, REPORT_PATH } from "./workers/wire.ts";
 
 export type Web = { Bindings: HttpBindings };
 export type WebContext = Context<Web>;
 
 /** The origin by which the server is known to this request. Undefined for a Host that is not its own. */
 export function baseUrlOf(
-  { headers }: IncomingMessage,
-  { publicUrl }: ServeEnvironment,
+  { headers, url }: IncomingMessage,
+  { publicUrl, podHost }: ServeEnvironment,
   listenHost: string,
 ): string | undefined {
   const text = `http://${headers.host ?? ""}`;
   if (!/^[\w.:[\]-]+$/.test(headers.host ?? "") || !URL.canParse(text)) return undefined;
   const { hostname, origin } = new URL(text);
   const host = normalizeHost(hostname) ?? "";
+  // The pods' name opens only what needs a pod's token, so a web page gains nothing by it.
+  if (hostname === podHost && (url === CONNECT_PATH || url === REPORT_PATH)) return origin;
   // A foreign name that resolves here is how a web page gets at a local server. An address cannot be rebound.
   const isOwn = isLoopbackHost(host) || host === listenHost || (isAddress(host) && !isLoopbackHost(listenHost));
   return isOwn || (publicUrl && hostname === new URL(publicUrl).hostname) ? (publicUrl ?? origin) : undefined;

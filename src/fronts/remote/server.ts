@@ -1,9 +1,7 @@
 import { once } from "node:events";
 import { createServer, type Server } from "node:http";
 import { getRequestListener } from "@hono/node-server";
-import type { Routes } from "../mcp/routing.ts";
 import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
-import type { CallTool } from "../../protocol/messages.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { settles } from "../../base/async.ts";
 import { isConsolePort, reserveConsolePort } from "../../boundary/launch/console-ports.ts";
@@ -14,6 +12,7 @@ import { createApp } from "./app.ts";
 import { WebConsole } from "./console/routes.ts";
 import { Downloads } from "./downloads.ts";
 import type { ServeEnvironment } from "./environment.ts";
+import type { Kubernetes } from "./kubernetes/index.ts";
 import { PinGate } from "./limits.ts";
 import { clientOf, mcpRoute } from "./mcp-route.ts";
 import { Clients } from "./oauth/clients.ts";
@@ -24,6 +23,7 @@ import { Signer } from "./oauth/signer.ts";
 import { baseUrlOf, bearerOf, callerOf, isOwnOrigin, type Site } from "./requests.ts";
 import type { OwnSession } from "./own-session.ts";
 import { OfferedSessions } from "./sessions.ts";
+import { routesOf } from "./tool-routes.ts";
 import { acceptUpgrades, IncomingRequest } from "./upgrades.ts";
 import { Hub } from "./workers/hub.ts";
 import { notifyForWorkers } from "./workers/notify.ts";
@@ -47,6 +47,7 @@ export interface ServerOptions {
   openOwn: (() => Promise<OwnSession>) | undefined;
   /** Told when a joined session has a request waiting. */
   notifyUrl: string | undefined;
+  openPods: Kubernetes["open"] | undefined;
   warn: (text: string) => void;
 }
 
@@ -88,21 +89,6 @@ function keepPortReserved({ locations, warn }: ServerOptions, port: number): () 
   };
 }
 
-function routesOf(sessions: OfferedSessions, downloads: Downloads, url: string): Routes {
-  const { ownId } = sessions;
-  const withDownloads =
-    (id: string, callTool: CallTool): CallTool =>
-    (tool, input, context) =>
-      tool === "create_download" ? downloads.create(url, id, callTool, input, context) : callTool(tool, input, context);
-  return {
-    defaultId: ownId === undefined ? undefined : () => Promise.resolve(ownId),
-    find: (id) => sessions.tools(id).then((callTool) => callTool && withDownloads(id, callTool)),
-    get features() {
-      return sessions.hasBrowser() ? (["downloads", "browser"] as const) : (["downloads"] as const);
-    },
-  };
-}
-
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host, environment, locations, warn } = options;
   const server = await listen(options);
@@ -140,11 +126,13 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     sessions.dismiss(client);
   });
 
-  const mcp = mcpRoute(site, signIns, routesOf(sessions, downloads, url));
+  const pods = options.openPods?.({ hub, signIns, host, localUrl, publicUrl: environment.publicUrl });
+  const mcp = mcpRoute(site, signIns, (signIn) => routesOf({ sessions, hub, downloads, pods, url }, signIn));
   const webConsole = new WebConsole({ site, gate, sessions, hub, downloads, signIns, home: locations.home, warn });
   const oauth =
     environment.authMode === "oauth" ? [oauthRoutes(site, new Clients(signer, fetchDocument), signIns, gate)] : [];
   const routers = [...oauth, webConsole.routes(), hub.routes(site, (id) => sessions.isLocal(id))];
+  if (pods) routers.push(pods.routes());
   const failure = (): Promise<string | undefined> => sessions.failure();
   const handle = getRequestListener(createApp({ site, mcp, downloads, routers, failure, warn }).fetch);
   server.removeAllListeners("request").on("request", (request, response) => void handle(request, response));
@@ -161,6 +149,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   async function close(): Promise<void> {
     closing.abort();
     const closed = new Promise((resolve) => server.close(resolve));
+    pods?.close();
     // Calls in flight get session_closed before their connections go.
     hub.close();
     await own?.close();

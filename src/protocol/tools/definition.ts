@@ -15,7 +15,7 @@ export interface ToolAnnotations {
 export const READS = { readOnlyHint: true, destructiveHint: false, idempotentHint: true, openWorldHint: false };
 export const CHANGES = { readOnlyHint: false, destructiveHint: true, idempotentHint: false, openWorldHint: false };
 
-export type Feature = "browser" | "downloads";
+export type Feature = "browser" | "downloads" | "kubernetes";
 
 export interface ToolDefinition {
   description: string;

@@ -132,6 +132,10 @@ export class SignIns extends EventEmitter<{ revoked: [SignIn] }> {
     if (signIn && this.#records.delete(id)) this.emit("revoked", signIn);
   }
 
+  has(id: string): boolean {
+    return this.#records.get(id) !== undefined;
+  }
+
   list(): SignIn[] {
     return this.#records.all();
   }

@@ -9,14 +9,29 @@ import { Records } from "../records.ts";
 import type { Site, Web } from "../requests.ts";
 import { Invites } from "./invites.ts";
 import { RemoteSession } from "./remote-session.ts";
-import { offerSchema } from "./wire.ts";
+import { type Offer, offerSchema } from "./wire.ts";
 
 const ABSENCE_MS = 30 * 86_400_000;
 const DEPARTURE_MS = 7 * 86_400_000;
 
-const workerSchema = offerSchema.extend({ version: z.literal(1), token_hash: z.string(), expires: z.number() });
+const workerSchema = offerSchema.extend({
+  version: z.literal(1),
+  token_hash: z.string(),
+  expires: z.number(),
+  /** The sign-in that made a session in a pod. No other may use it. */
+  owner: z.string().optional(),
+});
 export type WorkerRecord = z.output<typeof workerSchema>;
-const departureSchema = z.object({ version: z.literal(1), expires: z.number() });
+const departureSchema = z.object({
+  version: z.literal(1),
+  expires: z.number(),
+  owner: z.string().optional(),
+  cause: z.string().optional(),
+});
+
+/** A pod's session ends only by being revoked, since its objects must be removed with it. */
+const expiryFor = (owner: string | undefined): number =>
+  owner === undefined ? Date.now() + ABSENCE_MS : Number.MAX_SAFE_INTEGER;
 
 /** The sessions on other machines that have joined this server. */
 export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: string] }> {
@@ -41,15 +56,17 @@ export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: s
     return this.#records.all().map((record) => ({ ...record, online: this.#sessions.get(record.id)?.online === true }));
   }
 
-  revoke(id: string): void {
+  /** `cause` is for an end that the session's agent would not expect. */
+  revoke(id: string, cause?: string): void {
+    const owner = this.#records.get(id)?.owner;
     const wasJoined = this.#records.delete(id);
     this.#sessions.get(id)?.close(true);
     this.#sessions.delete(id);
     if (!wasJoined) return;
-    this.emit("revoked", id);
     // Reading them all drops the expired ones.
     this.#departures.all();
-    this.#departures.set(id, { version: 1, expires: Date.now() + DEPARTURE_MS });
+    this.#departures.set(id, { version: 1, expires: Date.now() + DEPARTURE_MS, owner, cause });
+    this.emit("revoked", id);
   }
 
   /** Whether a session of that id was revoked, or left, not long ago. */
@@ -57,11 +74,43 @@ export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: s
     return this.#departures.get(id) !== undefined;
   }
 
-  /** For a good token, the function that takes its connection. A token is its session's id, a colon and a secret. */
-  admit(token: string, run: string | undefined): ((socket: WebSocket) => void) | undefined {
+  causeOfDeparture(id: string): string | undefined {
+    return this.#departures.get(id)?.cause;
+  }
+
+  /** Also of a session that has departed. */
+  ownerOf(id: string): string | undefined {
+    return (this.#records.get(id) ?? this.#departures.get(id))?.owner;
+  }
+
+  /** Records a session, and returns its token: its id, a colon and a secret. */
+  enrol(offer: Offer, owner?: string): string {
+    const token = `${offer.id}:${randomToken()}`;
+    this.#records.set(offer.id, {
+      version: 1,
+      ...offer,
+      token_hash: digestOf(token),
+      expires: expiryFor(owner),
+      owner,
+    });
+    return token;
+  }
+
+  update(id: string, cwd: string, browser: boolean): void {
+    const record = this.#records.get(id);
+    if (record) this.#records.set(id, { ...record, cwd, browser });
+  }
+
+  recordFor(token: string): WorkerRecord | undefined {
     const record = this.#records.get(token.replace(/:.*/s, ""));
-    if (!record || !isSecret(digestOf(token), record.token_hash)) return undefined;
-    this.#records.set(record.id, { ...record, expires: Date.now() + ABSENCE_MS });
+    return record && isSecret(digestOf(token), record.token_hash) ? record : undefined;
+  }
+
+  /** For a good token, the function that takes its connection. */
+  admit(token: string, run: string | undefined): ((socket: WebSocket) => void) | undefined {
+    const record = this.recordFor(token);
+    if (!record) return undefined;
+    this.#records.set(record.id, { ...record, expires: expiryFor(record.owner) });
     return (socket) => {
       this.find(record.id)?.attach(socket, run, () => this.revoke(record.id));
       this.emit("connected", record.id);
@@ -87,14 +136,7 @@ export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: s
       if (isTaken(offer.id) || this.#records.get(offer.id))
         return context.text("That session id is taken here.\n", 409);
       if (!this.invites.use(context.req.param("token"))) return context.text(gone, 404);
-      const token = `${offer.id}:${randomToken()}`;
-      this.#records.set(offer.id, {
-        version: 1,
-        ...offer,
-        token_hash: digestOf(token),
-        expires: Date.now() + ABSENCE_MS,
-      });
-      return context.json({ token }, 201);
+      return context.json({ token: this.enrol(offer) }, 201);
     });
     return app;
   }

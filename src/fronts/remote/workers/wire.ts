@@ -10,6 +10,8 @@ import type { Parser } from "../../../base/channel.ts";
 
 export const MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES;
 export const CONNECT_PATH = "/remote/connect";
+/** Where a session's pod says how its start goes. */
+export const REPORT_PATH = "/remote/report";
 /** Names the worker's process. An older worker does not send it, and never comes back as another process. */
 export const RUN_HEADER = "x-paddock-run";
 /** The WebSocket close code after which neither side expects the other back. */

@@ -54,6 +54,12 @@ interface Call {
   result?: ToolResult;
 }
 
+export const retryPause = (failures: number): number =>
+  Math.min(MAX_RETRY_MS, 200 * 2 ** failures) * (0.5 + Math.random() / 2);
+
+export const revokedBy = (hub: URL): PaddockError =>
+  new PaddockError("session_closed", `${hub.origin} has revoked this session.`, "A new invitation joins it again.");
+
 export class Worker {
   readonly #session: Session;
   readonly #callTool: CallTool;
@@ -61,12 +67,15 @@ export class Worker {
   readonly #calls = new Map<string, Call>();
   readonly #screens = new Map<string, OperatorLink>();
   #socket: WebSocket | undefined;
+  #willReturn: boolean;
 
-  constructor(session: Session, callTool: CallTool, hubMayDecide: boolean) {
+  /** With `willReturn`, another process takes up the session after this one, unless the person ends it. */
+  constructor(session: Session, callTool: CallTool, hubMayDecide: boolean, willReturn: boolean = false) {
+    this.#willReturn = willReturn;
     this.#session = session;
     this.#callTool = callTool;
     this.#hubMayDecide = hubMayDecide;
-    session.closing.addEventListener("abort", () => this.#socket?.close(FOR_GOOD));
+    session.closing.addEventListener("abort", () => this.#socket?.close(this.#willReturn ? 1001 : FOR_GOOD));
   }
 
   #send(frame: ToHub): void {
@@ -96,6 +105,7 @@ export class Worker {
 
   #instruct(id: string, instruction: Instruction): void {
     const wanted = instruction.type === "call" ? instruction.call : instruction;
+    if (this.#hubMayDecide && wanted.type === "end") this.#willReturn = false;
     if (this.#hubMayDecide || isQuery(wanted) || WATCHING.includes(wanted.type))
       return this.#screens.get(id)?.send(instruction);
     const update: OperatorUpdate =
@@ -185,25 +195,24 @@ export class Worker {
     return z.object({ token: z.string().regex(/^[\w.:-]+$/) }).parse(await response.json()).token;
   }
 
-  /** Stays connected until the session ends. Rejects when the hub will not have it. */
+  /** Joins by an invitation, and stays connected. */
   async run(url: URL): Promise<void> {
+    await this.stayConnected(url, await this.#join(url));
+  }
+
+  /** Resolves when the session ends. Rejects when the hub will not have it. */
+  async stayConnected(url: URL, token: string): Promise<void> {
     const { closing, timeline } = this.#session;
-    const token = await this.#join(url);
     for (let failures = 0; !closing.aborted; failures++) {
       const outcome = await this.#connect(url, token);
       if (closing.aborted) return;
-      if (outcome === "revoked")
-        throw new PaddockError(
-          "session_closed",
-          `${url.origin} has revoked this session.`,
-          "A new invitation joins it again.",
-        );
+      if (outcome === "revoked") throw revokedBy(url);
       if (outcome === "lost") {
         failures = 0;
         this.#afterLoss();
         timeline.warn(`The connection to ${url.origin} is lost. Jobs go on, and it is tried again.`);
       }
-      await sleep(Math.min(MAX_RETRY_MS, 200 * 2 ** failures) * (0.5 + Math.random() / 2));
+      await sleep(retryPause(failures));
     }
   }
 }
