@@ -37,7 +37,7 @@ function schemaOf({ name, type }: Field): z.ZodType {
   if (!fields) return SCALARS[type] ?? z.unknown();
 
   const shape = Object.fromEntries(fields.map((field) => [field.name, z.lazy(() => schemaOf(field)).nullish()]));
-  const describe = (key: string): string => `unknown field ${key}; the nearest is ${nearest(key, Object.keys(shape))}`;
+  const describe = (key: string): string => `unknown field; the nearest is ${nearest(key, Object.keys(shape))}`;
   return z
     .strictObject(shape, {
       error: (issue) => (issue.code === "unrecognized_keys" ? describe(issue.keys[0] ?? "") : undefined),
