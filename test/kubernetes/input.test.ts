@@ -32,6 +32,7 @@ describe("a template", () => {
     [pod("securityContext: {runAsUser: me},"), "spec.securityContext.runAsUser: expected number"],
     [pod("", "env: [{name: A, value: 1}]"), "spec.containers[0].env[0].value: expected string"],
     [pod("", "env: [{name: PADDOCK_POD_TOKEN}]"), "spec.containers[0].env[0].name: the hub sets"],
+    [pod("", "resources: {limits: {memory: 2GB}}"), "spec.containers[0].resources.limits.memory: expected a quantity"],
     [pod("automountServiceAccountToken: true,"), "spec.automountServiceAccountToken: "],
     [
       pod("volumes: [{name: t, projected: {sources: [{serviceAccountToken: {path: t}}]}}],"),

@@ -11,6 +11,13 @@ interface Field {
 
 const QUANTITY_FIELDS = ["limits", "requests", "overhead", "sizeLimit", "divisor"];
 const textOrNumber = z.union([z.string(), z.number()], "expected a string or a number");
+// The API server's own complaint about a quantity does not name the field.
+const quantity = textOrNumber
+  .transform(String)
+  .refine(
+    (text) => /^[+-]?[\d.]+([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?$/.test(text),
+    "expected a quantity, such as 500m or 2Gi",
+  );
 const SCALARS: Record<string, z.ZodType> = {
   string: z.string(),
   number: z.int(),
@@ -32,7 +39,7 @@ function schemaOf({ name, type }: Field): z.ZodType {
   const item = /^Array<(.*)>$/.exec(type)?.[1];
   if (item) return z.array(schemaOf({ name, type: item }));
   if (type.startsWith("{")) return z.record(z.string(), schemaOf({ name, type: "string" }));
-  if (type === "string" && QUANTITY_FIELDS.includes(name)) return textOrNumber.transform(String);
+  if (type === "string" && QUANTITY_FIELDS.includes(name)) return quantity;
   const fields = fieldsOf(type);
   if (!fields) return SCALARS[type] ?? z.unknown();
 
