@@ -53,7 +53,11 @@ test("a session that cannot start gives a named error, and leaves nothing", asyn
   expect(api.names()).toEqual([]);
 
   const makesPod = ({ verb, kind }) => verb === "create" && kind === "pods";
-  api.intercept = (request) => makesPod(request) && [403, "exceeded quota: sessions, requested: pods=1"];
+  const refusals = [
+    [409, 'Operation cannot be fulfilled on resourcequotas "sessions"'],
+    [403, "exceeded quota: sessions"],
+  ];
+  api.intercept = (request) => makesPod(request) && refusals.shift();
   expect(await failure()).toMatchObject({ code: "limit_exceeded", message: expect.stringContaining("quota is full") });
   expect(api.names()).toEqual([]);
 

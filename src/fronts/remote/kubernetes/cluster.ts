@@ -18,6 +18,7 @@ import { clip } from "../../../base/text.ts";
 
 /** What the client falls back to when it finds no configuration: port 8080 of this machine. */
 const FALLBACK_CONTEXT = "loaded-context";
+const CREATE_ATTEMPTS = 4;
 const statusSchema = z.object({ message: z.string() });
 
 export const KINDS = ["pod", "claim", "secret"] as const;
@@ -42,8 +43,7 @@ export class Refusal extends PaddockError {
   }
 }
 
-export const hasStatus = (error: unknown, status: number): boolean =>
-  error instanceof Refusal && error.status === status;
+const hasStatus = (error: unknown, status: number): boolean => error instanceof Refusal && error.status === status;
 
 function away(cause: string): PaddockError {
   return new PaddockError("io_error", `The Kubernetes API server is unreachable: ${cause}.`, "Try again later.");
@@ -107,6 +107,18 @@ export class Cluster {
     throw away(`no answer came within ${this.#timeoutMs / 1000} seconds`);
   }
 
+  /** Creations that race for one quota can be refused with a conflict, and nothing is then made. */
+  async #create<Reply extends object>(send: (options: ConfigurationOptions) => Promise<Reply>): Promise<Reply> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#request(send);
+      } catch (error) {
+        const isRace = error instanceof Refusal && error.status === 409 && error.reason.includes("resourcequotas");
+        if (!isRace || attempt === CREATE_ATTEMPTS) throw error;
+      }
+    }
+  }
+
   #creation<Body>(
     body: Body,
     isDryRun: boolean,
@@ -115,16 +127,16 @@ export class Cluster {
   }
 
   createSecret(secret: V1Secret): Promise<V1Secret> {
-    return this.#request((options) => this.#api.createNamespacedSecret(this.#creation(secret, false), options));
+    return this.#create((options) => this.#api.createNamespacedSecret(this.#creation(secret, false), options));
   }
 
   async createClaim(claim: V1PersistentVolumeClaim, isDryRun: boolean = false): Promise<void> {
     const creation = this.#creation(claim, isDryRun);
-    await this.#request((options) => this.#api.createNamespacedPersistentVolumeClaim(creation, options));
+    await this.#create((options) => this.#api.createNamespacedPersistentVolumeClaim(creation, options));
   }
 
   async createPod(pod: V1Pod, isDryRun: boolean = false): Promise<void> {
-    await this.#request((options) => this.#api.createNamespacedPod(this.#creation(pod, isDryRun), options));
+    await this.#create((options) => this.#api.createNamespacedPod(this.#creation(pod, isDryRun), options));
   }
 
   async listPods(labelSelector: string): Promise<V1Pod[]> {
