@@ -31,7 +31,7 @@ test("a session that cannot start gives a named error, and leaves nothing", asyn
   const { world, api, kubelet, startHub } = await makeCluster(shippedTemplate());
   api.intercept = () => "reset";
   const hub = await startHub({
-    PADDOCK_SESSION_START_SECONDS: "1",
+    PADDOCK_SESSION_START_SECONDS: "2",
     PADDOCK_MAX_SESSIONS_PER_SIGN_IN: String(STATUSES.length),
     PADDOCK_HUB_URL: "http://hub.test:8765",
     PADDOCK_REPOSITORY_HOSTS: "git.test",
@@ -50,7 +50,7 @@ test("a session that cannot start gives a named error, and leaves nothing", asyn
     expect(errors).toContainEqual(
       expect.objectContaining({ code: "sandbox_setup_failed", message: expect.stringMatching(cause) }),
     );
-  expect(api.names()).toEqual([]);
+  await expect.poll(api.names).toEqual([]);
 
   const makesPod = ({ verb, kind }) => verb === "create" && kind === "pods";
   const refusals = [
@@ -59,7 +59,7 @@ test("a session that cannot start gives a named error, and leaves nothing", asyn
   ];
   api.intercept = (request) => makesPod(request) && refusals.shift();
   expect(await failure()).toMatchObject({ code: "limit_exceeded", message: expect.stringContaining("quota is full") });
-  expect(api.names()).toEqual([]);
+  await expect.poll(api.names).toEqual([]);
 
   // The API hangs halfway, and makes the pod long after the hub has given up.
   const back = deferred();
@@ -84,6 +84,10 @@ test("a session that cannot start gives a named error, and leaves nothing", asyn
   const statusAt = async (Host, path) => (await send(hub.url + path, { method: "POST", headers: { Host } })).status;
   expect(await statusAt("hub.test:8765", "/remote/report")).toBe(401);
   expect([await statusAt("hub.test:8765", "/mcp"), await statusAt("other.test", "/remote/report")]).toEqual([403, 403]);
+
+  api.once("created pods", () => hub.child.kill());
+  expect(await failure()).toMatchObject({ code: "session_closed", message: "The server is stopping." });
+  await expect.poll(api.names).toEqual([]);
 });
 
 test("a template that the API server refuses stops the start", async () => {

@@ -178,7 +178,7 @@ test("a clone may outlast the call and the container, and only an idle session t
   );
   expect((await onceBack(agent, "cat README.md", on)).stdout).toBe("# project\n");
   // The job outlasts the idle time, with no call meanwhile.
-  await agent.call("start_command", { shell: "sleep 2.5; echo done > finished", wait_seconds: 0, ...on });
+  await agent.call("start_command", { shell: "sleep 2; echo done > finished", wait_seconds: 0, ...on });
   await expect.poll(api.names).toEqual([]);
   expect(read(join(volume, "project/finished"))).toBe("done\n");
   expect((await agent.sh("true", on)).error).toMatchObject({

@@ -149,7 +149,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   async function close(): Promise<void> {
     closing.abort();
     const closed = new Promise((resolve) => server.close(resolve));
-    pods?.close();
+    await pods?.close();
     // Calls in flight get session_closed before their connections go.
     hub.close();
     await own?.close();

@@ -15,8 +15,6 @@ import { PodStore } from "./store.ts";
 import { readTemplate } from "./template.ts";
 import { PROJECT_FOLDER } from "./wire.ts";
 
-const REQUEST_MS = 8000;
-
 export interface ListeningServer {
   hub: Hub;
   signIns: SignIns;
@@ -41,7 +39,7 @@ export async function prepareKubernetes(
 ): Promise<Kubernetes> {
   const settings = readPodSettings(variables);
   const template = readTemplate(file);
-  const cluster = new Cluster(template.namespace, Math.min(REQUEST_MS, settings.startMs / 2));
+  const cluster = new Cluster(template.namespace, settings.requestMs);
   const store = new PodStore(locations, cluster.namespace, settings.hubName);
   const objectsFor = (hubUrl: string): SessionObjects =>
     new SessionObjects(cluster, { template, hubName: store.hubName, hubUrl });

@@ -1,5 +1,5 @@
-// Sessions on demand. The hub's records say which sessions live, and the cluster is made to follow them. Every end goes
-// through `Hub.revoke`, whoever causes it.
+// Sessions on demand. The hub's records say which sessions live, and the cluster is made to follow them. A session ends
+// through `Hub.revoke`, whoever causes that.
 import { Hono } from "hono";
 import { settles, within } from "../../../base/async.ts";
 import { PaddockError } from "../../../base/errors.ts";
@@ -16,16 +16,17 @@ import { REPORT_PATH } from "../workers/wire.ts";
 import { nameOf } from "./manifests.ts";
 import type { SessionObjects } from "./objects.ts";
 import { PodSession } from "./pod-session.ts";
-import { checkSource, type Source } from "./repository.ts";
+import { checkSource } from "./repository.ts";
 import type { PodSettings } from "./settings.ts";
 import { awaitStart, tooSlow } from "./start.ts";
 import type { PodStore } from "./store.ts";
 import { Upkeep } from "./upkeep.ts";
-import { type Report, reportSchema } from "./wire.ts";
+import { type Report, reportSchema, type SecretValues } from "./wire.ts";
 
-const REMOVAL_WAIT_MS = 5000;
 /** In these modes all callers are one sign-in, which has no record. */
 const SHARED_SIGN_INS = ["token", "none"];
+
+const closed = (message: string): PaddockError => new PaddockError("session_closed", message, "Tell the person.");
 
 export interface PodSessionsParts {
   hub: Hub;
@@ -42,7 +43,9 @@ export interface PodSessionsParts {
 export class PodSessions {
   readonly #parts: PodSessionsParts;
   readonly #sessions = new Map<string, PodSession>();
-  readonly #removals = new WeakMap<PodSession, Promise<boolean>>();
+  /** The starts and the removals that are under way, by session. */
+  readonly #starts = new Map<string, Promise<void>>();
+  readonly #removals = new Map<string, Promise<boolean>>();
   readonly #upkeep: Upkeep;
 
   constructor(parts: PodSessionsParts) {
@@ -66,10 +69,14 @@ export class PodSessions {
     for (const { id, owner } of hub.list()) {
       if (owner === undefined) continue;
       const record = stored.get(id);
-      if (record)
-        Object.assign(this.#add(id, owner), { isHandedOut: true, cloningSince: record.cloning ? 0 : undefined });
-      // The last hub stopped during create_session, so nobody has this id.
-      else hub.revoke(id);
+      if (!record) {
+        // The last hub stopped during create_session, so nobody has this id.
+        hub.discard(id);
+        continue;
+      }
+      const session = this.#add(id, owner);
+      session.isHandedOut = true;
+      if (record.cloning) session.cloningSince = performance.now();
     }
     for (const id of stored.keys()) if (!this.#sessions.has(id)) store.delete(id);
   }
@@ -114,10 +121,10 @@ export class PodSessions {
     if (!session) return;
     this.#sessions.delete(id);
     this.#parts.store.delete(id);
-    session.end(
-      this.#departure(id) ?? new PaddockError("session_closed", "The session was ended.", "Tell the person."),
-    );
-    if (session.isHandedOut) this.#removals.set(session, this.#remove(id));
+    session.end(this.#departure(id) ?? closed("The session was ended."));
+    if (!session.isHandedOut) return;
+    const removal = this.#remove(id).finally(() => this.#removals.delete(id));
+    this.#removals.set(id, removal);
   }
 
   #departure(id: string): PaddockError | undefined {
@@ -152,27 +159,25 @@ export class PodSessions {
       );
   }
 
-  async #start(session: PodSession, token: string, source: Source, progress: CallContext["progress"]): Promise<void> {
+  /** If this fails, the session is gone, and so are its objects unless the API server is away. */
+  async #start(session: PodSession, values: SecretValues, progress: CallContext["progress"]): Promise<void> {
     const { hub, objects, store, settings, hubUrl } = this.#parts;
+    const { id, ended } = session;
     const deadline = performance.now() + settings.startMs;
-    const creation = objects.create(session.id, { token, ...source }, session.ended);
+    const creation = objects.create(id, values, ended);
     try {
-      if (
-        !(await within(
-          settings.startMs,
-          creation.then(() => true),
-        ))
-      )
-        throw tooSlow();
+      if (!(await settles(settings.startMs, creation))) throw tooSlow();
+      await creation;
       await awaitStart(session, { objects, hubUrl, deadline, progress });
-      session.ended.throwIfAborted();
-      store.save(session.id, session.cloningSince !== undefined);
+      ended.throwIfAborted();
+      store.save(id, session.cloningSince !== undefined);
       session.isHandedOut = true;
       session.touch();
     } catch (error) {
-      hub.revoke(session.id);
-      const removal = creation.catch(() => this.#upkeep.sweepSoon()).then(() => this.#remove(session.id));
-      await settles(REMOVAL_WAIT_MS, removal);
+      hub.discard(id);
+      this.#forget(id);
+      const removal = creation.catch(() => this.#upkeep.sweepSoon()).then(() => this.#remove(id));
+      await settles(settings.removalMs, removal);
       throw error;
     }
   }
@@ -182,6 +187,7 @@ export class PodSessions {
     const { hub, settings, cwd } = this.#parts;
     const source = parseArguments("create_session", input);
     checkSource(source, settings.repositoryHosts);
+    if (!this.#isSignedIn(owner)) throw closed("This sign-in has been revoked.");
     // Nothing is awaited between this check and the session being counted, so the limits hold for concurrent calls.
     this.#checkRoom(owner);
     const id = randomSessionId();
@@ -189,11 +195,14 @@ export class PodSessions {
     const session = this.#add(id, owner);
 
     // A client that has cancelled or gone would never learn the id.
-    const abandon = (): void => hub.revoke(id);
+    const abandon = (): void => session.end(closed("The call was cancelled."));
     signal.addEventListener("abort", abandon);
+    const start = this.#start(session, { token, ...source }, progress);
+    this.#starts.set(id, start);
     try {
-      await this.#start(session, token, source, progress);
+      await start;
     } finally {
+      this.#starts.delete(id);
       signal.removeEventListener("abort", abandon);
     }
     const note =
@@ -203,8 +212,10 @@ export class PodSessions {
 
   async #endByCall(session: PodSession, input: Record<string, unknown>): Promise<ToolResult> {
     parseArguments("end_session", input);
-    this.#parts.hub.revoke(session.id);
-    const isRemoved = await within(REMOVAL_WAIT_MS, this.#removals.get(session) ?? Promise.resolve(true));
+    const { hub, settings } = this.#parts;
+    hub.revoke(session.id);
+    this.#forget(session.id);
+    const isRemoved = await within(settings.removalMs, this.#removals.get(session.id) ?? Promise.resolve(true));
     const note = isRemoved
       ? undefined
       : "The Kubernetes API server has not confirmed the clean-up. The hub keeps trying.";
@@ -246,9 +257,15 @@ export class PodSessions {
     });
   }
 
-  /** The sessions go on, for the next hub to find. */
-  close(): void {
+  /** Sessions that have been handed out go on, for the next hub to find. */
+  async close(): Promise<void> {
     this.#upkeep.close();
+    for (const session of this.#sessions.values())
+      if (!session.isHandedOut) session.end(closed("The server is stopping."));
+    await settles(
+      this.#parts.settings.removalMs,
+      Promise.allSettled([...this.#starts.values(), ...this.#removals.values()]),
+    );
     this.#parts.store.close();
   }
 }

@@ -7,6 +7,8 @@ import { readList, readVariable } from "../environment.ts";
 
 // With the clean-up after a failure, a call still answers within 50 seconds.
 const MAX_START_SECONDS = 40;
+const REQUEST_MS = 8000;
+const REMOVAL_MS = 5000;
 
 export interface PodSettings {
   maxSessions: number;
@@ -16,6 +18,10 @@ export interface PodSettings {
   unattendedMs: number;
   startMs: number;
   cloneMs: number;
+  /** For one request to the API server. */
+  requestMs: number;
+  /** How long a call waits for a clean-up, which then goes on without it. */
+  removalMs: number;
   /** The origin by which pods reach the hub. */
   hubUrl: string | undefined;
   hubName: string | undefined;
@@ -43,12 +49,15 @@ export function readPodSettings(variables: Variables): PodSettings {
   if (hubName !== undefined && !/^[a-z\d]([a-z\d.-]{0,61}[a-z\d])?$/i.test(hubName))
     refuse("HUB_NAME", hubName, "It becomes a label: up to 63 letters and digits, with - or . between them.");
   const repositoryHosts = readList(variables, "REPOSITORY_HOSTS");
+  const startMs = wholeNumber("SESSION_START_SECONDS", MAX_START_SECONDS, MAX_START_SECONDS) * 1000;
   return {
     maxSessions: wholeNumber("MAX_SESSIONS", 20),
     maxPerSignIn: wholeNumber("MAX_SESSIONS_PER_SIGN_IN", 5),
     idleMs: wholeNumber("SESSION_IDLE_SECONDS", 3600) * 1000,
     unattendedMs: wholeNumber("SESSION_UNATTENDED_SECONDS", 86_400) * 1000,
-    startMs: wholeNumber("SESSION_START_SECONDS", MAX_START_SECONDS, MAX_START_SECONDS) * 1000,
+    startMs,
+    requestMs: Math.min(REQUEST_MS, startMs),
+    removalMs: Math.min(REMOVAL_MS, startMs / 2),
     cloneMs: wholeNumber("SESSION_CLONE_SECONDS", 900) * 1000,
     hubUrl: hubUrl === undefined ? undefined : parseHubUrl(hubUrl),
     hubName,

@@ -7,7 +7,7 @@ import type { PodSession } from "./pod-session.ts";
 import { hasStopped, obstacleOf } from "./pod-status.ts";
 import type { PodSettings } from "./settings.ts";
 
-const ROUND_MS = 1000;
+const ROUND_MS = 500;
 const LONGEST_LOOK_GAP_MS = 10_000;
 const LONGEST_SWEEP_GAP_MS = 60_000;
 
@@ -40,7 +40,7 @@ class Schedule {
   takeTurn(): boolean {
     if (performance.now() - this.#last < this.#gapMs) return false;
     this.#last = performance.now();
-    this.#gapMs = Math.min(Math.max(2 * this.#gapMs, ROUND_MS / 4), this.#longestMs);
+    this.#gapMs = Math.min(Math.max(2 * this.#gapMs, ROUND_MS), this.#longestMs);
     return true;
   }
 }

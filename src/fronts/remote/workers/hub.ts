@@ -56,13 +56,18 @@ export class Hub extends EventEmitter<{ connected: [id: string]; revoked: [id: s
     return this.#records.all().map((record) => ({ ...record, online: this.#sessions.get(record.id)?.online === true }));
   }
 
-  /** `cause` is for an end that the session's agent would not expect. */
-  revoke(id: string, cause?: string): void {
-    const owner = this.#records.get(id)?.owner;
+  /** Drops a session and leaves no trace, as suits one whose id nobody was given. Returns whether it had a record. */
+  discard(id: string): boolean {
     const wasJoined = this.#records.delete(id);
     this.#sessions.get(id)?.close(true);
     this.#sessions.delete(id);
-    if (!wasJoined) return;
+    return wasJoined;
+  }
+
+  /** `cause` is for an end that the session's agent would not expect. */
+  revoke(id: string, cause?: string): void {
+    const owner = this.#records.get(id)?.owner;
+    if (!this.discard(id)) return;
     // Reading them all drops the expired ones.
     this.#departures.all();
     this.#departures.set(id, { version: 1, expires: Date.now() + DEPARTURE_MS, owner, cause });

@@ -12,17 +12,14 @@ const RESTARTS = {
 };
 
 export function withIdleTime(callTool: CallTool, session: Session): CallTool {
-  const requests = new Set<string>();
   let lastEvent = performance.now();
   session.timeline.follow((event) => {
-    if (event.type === "approval_requested") requests.add(event.approval_id);
-    if (event.type === "approval_resolved") requests.delete(event.approval_id);
     if (event.type !== "notice") lastEvent = performance.now();
   });
   return (tool, input, context) => {
     if (tool !== READ_IDLE_TIME) return callTool(tool, input, context);
-    const isBusy = session.hasJobs || requests.size > 0;
-    return Promise.resolve(jsonResult({ idle_ms: isBusy ? 0 : performance.now() - lastEvent }));
+    // A request that waits is a job too.
+    return Promise.resolve(jsonResult({ idle_ms: session.hasJobs ? 0 : performance.now() - lastEvent }));
   };
 }
 
