@@ -20,7 +20,7 @@ function typeOf({ type, items, properties, required = [], enum: choices }) {
 
 function sectionOf({ name, description, inputSchema: { properties, required }, annotations }) {
   const rows = Object.entries(properties)
-    .filter(([key]) => key !== "session_id")
+    .filter(([key]) => key !== "session_id" && key !== "session")
     .map(
       ([key, schema]) =>
         `| \`${key}${required.includes(key) ? "" : "?"}\` | ${typeOf(schema)} | ${schema.description ?? ""} |\n`,
@@ -32,9 +32,9 @@ function sectionOf({ name, description, inputSchema: { properties, required }, a
 test("the tool reference is what the schemas say", async () => {
   const intro =
     "# Tool reference\n\nMade from the tools' schemas by `npm test -- -u`. `?` marks an optional argument. [Tools](tools.md) has the results and errors.\n";
-  await expect([intro, ...listTools(false, ["browser", "downloads"]).map(sectionOf)].join("\n")).toMatchFileSnapshot(
-    "../docs/tool-reference.md",
-  );
+  await expect(
+    [intro, ...listTools(false, ["browser", "downloads", "kubernetes"]).map(sectionOf)].join("\n"),
+  ).toMatchFileSnapshot("../docs/tool-reference.md");
 });
 
 const keysUnder = (path) => knownKeys(path).flatMap((key) => [key, ...keysUnder([...path, key])]);
