@@ -38,6 +38,7 @@ describe("a template", () => {
       pod("volumes: [{name: t, projected: {sources: [{serviceAccountToken: {path: t}}]}}],"),
       "spec.volumes[0].projected.sources[0].serviceAccountToken: ",
     ],
+    [pod("", "volumeMounts: [{name: w}]"), "spec.containers[0].volumeMounts[0].mountPath: it is missing"],
     [pod("", WORKSPACE), "spec.containers[0].volumeMounts[0].name: no volume"],
     [
       pod("volumes: [{name: w, persistentVolumeClaim: {claimName: all}}],", WORKSPACE),

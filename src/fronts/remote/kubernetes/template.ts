@@ -43,7 +43,7 @@ function readDocument(file: string): unknown {
   const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
   const [broken] = documents.flatMap(({ errors }) => errors);
   if (broken) refuse(`line ${lineCounter.linePos(broken.pos[0]).line}`, `broken YAML: ${broken.message}`);
-  const values = documents.map((document): unknown => document.toJS()).filter((value) => value !== null);
+  const values = documents.map((document) => document.toJS() as unknown).filter((value) => value !== null);
   if (values.length !== 1)
     throw new Problem(`it holds ${values.length} documents, and must hold one Pod or PodTemplate`);
   return values[0];
@@ -57,9 +57,11 @@ function parse<Value>(schema: z.ZodType<Value>, document: unknown): Value {
   return refuse(z.core.toDotPath(path) || "the top level", issue?.message.replace(/^Invalid \w+: /, "") ?? "");
 }
 
-function checkContainer({ name, image, env = [] }: V1Container, at: string): void {
+function checkContainer({ name, image, env = [], volumeMounts = [] }: V1Container, at: string): void {
   if (!image?.trim()) refuse(`${at}.image`, "it is missing");
   if (!name) refuse(`${at}.name`, "it is missing");
+  const pathless = volumeMounts.findIndex(({ mountPath }) => !mountPath);
+  if (pathless !== -1) refuse(`${at}.volumeMounts[${pathless}].mountPath`, "it is missing");
   for (const [index, variable] of env.entries()) {
     if (!variable.name) refuse(`${at}.env[${index}].name`, "it is missing");
     if (variable.name.startsWith("PADDOCK_POD_")) refuse(`${at}.env[${index}].name`, `the hub sets ${variable.name}`);
@@ -89,9 +91,7 @@ function withWorkspace(
   const { volumes = [] } = spec;
   const { volumeMounts = [], workingDir = WORKING_FOLDER } = first;
   if (!workingDir.startsWith("/")) refuse(`${at}.containers[0].workingDir`, "it is not an absolute path");
-  const index = volumeMounts.findIndex(
-    ({ mountPath = "" }) => posix.resolve("/", mountPath) === posix.resolve(workingDir),
-  );
+  const index = volumeMounts.findIndex(({ mountPath }) => posix.resolve("/", mountPath) === posix.resolve(workingDir));
   const mount = volumeMounts[index];
   if (!mount) {
     return {
