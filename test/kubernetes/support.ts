@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
+import { eventually } from "../support/agent.ts";
 import { connectOverHttp, PIN, postForm, send, signIn, startServe } from "../support/serve.ts";
 import { makeWorld, put } from "../support/world.ts";
 import { shipped, startApiServer } from "./api-server.ts";
@@ -57,3 +58,10 @@ export async function serveRepository(world, gate = (_request): unknown => undef
   });
   return { url: `http://127.0.0.1:${port}/repo.git`, seen };
 }
+
+/** The first result that the session itself gives. */
+export const onceBack = (agent, shell, on) =>
+  eventually(async () => {
+    const result = await agent.sh(shell, on);
+    return !result.error && result;
+  });
