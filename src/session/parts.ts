@@ -31,4 +31,5 @@ export interface SessionParts extends Origin {
   readonly repositories: GrantedRepositories;
   /** The screens from which an answer can come. */
   readonly screens: Set<object>;
+  readonly whereToAnswer: string;
 }

@@ -23,7 +23,8 @@ import { FileWorker } from "./workers/file-worker.ts";
 import { findToolchains } from "./workers/toolchains.ts";
 
 export interface ToolContext extends Readonly<Origin> {
-  readonly sessionId: string;
+  /** Completes "The person can answer". */
+  readonly whereToAnswer: string;
   readonly maxResultBytes: number;
   /** Aborts when the session begins to end. */
   readonly closing: AbortSignal;
@@ -72,7 +73,7 @@ export function toolContext(
   services: JobServices,
   closing: AbortSignal,
 ): ToolContext {
-  const { id, cwd, home, settings, sandbox, startup, network, jobs, screens } = parts;
+  const { cwd, home, settings, sandbox, startup, network, jobs, screens } = parts;
   const { ready } = startup;
   const requests = new AgentRequests({ ...parts, ready });
   const files = new FileWorker(sandbox, settings);
@@ -80,7 +81,7 @@ export function toolContext(
   const browser = new Browser(sandbox, settings.browser);
 
   return {
-    sessionId: id,
+    whereToAnswer: parts.whereToAnswer,
     cwd,
     home,
     maxResultBytes: settings.maxResultBytes,

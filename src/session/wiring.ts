@@ -37,6 +37,8 @@ export interface SessionOptions {
   warnings: readonly string[];
   /** It is for `paddock run`, and will be asked for its foreground. */
   hasForeground?: boolean;
+  /** How the person can answer a request, where `paddock attach` is not the way. */
+  whereToAnswer?: string;
   /** Lasting folders in Paddock's state that its sandbox sees. */
   areas?: readonly PrivateArea[];
 }
@@ -141,5 +143,6 @@ export function createParts(options: SessionOptions, owner: Owner): SessionParts
     flags,
     repositories,
     screens: new Set(),
+    whereToAnswer: options.whereToAnswer ?? `by running: paddock attach ${options.id}`,
   };
 }

@@ -76,6 +76,9 @@ test("a session is its maker's alone, and outlives its container, its pod and it
   const link = (await alice.call("create_download", { path: "topic", ...on })).url;
   expect((await send(link)).text).toBe("on the branch\n");
 
+  const asked = await alice.call("request_access", { reason: "To test.", hosts: ["a.test"], wait_seconds: 0, ...on });
+  expect(asked).toMatchObject({ status: "awaiting_approval", hint: expect.stringContaining("console") });
+
   // A call that is cut short by SIGTERM is not run again.
   await alice.call("write_file", { path: "kept", content: "kept\n", ...on });
   const interrupted = alice.sh("echo ran >> once; sleep 600", on);

@@ -29,7 +29,7 @@ async function openOn(volume: Volume, id: string, flags: ConfigFlags): Promise<O
   process.chdir(volume.project);
   // The agent chose the repository, and nobody is here to trust its file or to mend a broken one.
   const options = await sessionOptions(id, { json: true, flags: { ...flags, noConfig: true } });
-  const opened = await openSession(options);
+  const opened = await openSession({ ...options, whereToAnswer: "in this server's console." });
   const { timeline } = opened.session;
   if (existsSync(PROJECT_FILE))
     timeline.warn(`${join(volume.project, PROJECT_FILE)} is not read: the pod's template configures this session.`);

@@ -31,7 +31,7 @@ function hintFor(context: ToolContext, job: Job): string | undefined {
   if (job.state.kind === "starting") return "It has not begun yet. A large project's first snapshot takes a while.";
   if (job.status !== "awaiting_approval") return undefined;
   if (context.hasScreen()) return "The request is on the person's screen. poll_job waits for the answer.";
-  return `No screen is attached. The person can answer by running: paddock attach ${context.sessionId}`;
+  return `No screen is attached. The person can answer ${context.whereToAnswer}`;
 }
 
 /** Each part of the output is explained once, and every client is told. Returns what this one has not been told. */
