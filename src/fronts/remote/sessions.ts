@@ -137,7 +137,9 @@ export class OfferedSessions {
       .map(({ id, cwd, browser = false }) => ({ id, cwd, browser, online: true }));
     return [
       ...local,
-      ...this.#hub.list().map(({ id, cwd, machine, browser, online }) => ({ id, cwd, machine, browser, online })),
+      ...this.#hub
+        .list()
+        .map(({ id, cwd, machine, owner, browser, online }) => ({ id, cwd, machine, owner, browser, online })),
     ];
   }
 }
