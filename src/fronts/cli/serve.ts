@@ -67,6 +67,9 @@ export async function serve(
           await import("../remote/kubernetes/index.ts")
         ).prepareKubernetes(template, process.env, locations, printNote);
 
+  if (own) own.settings.notifyUrl = environment.notifyUrl ?? own.settings.notifyUrl;
+  const notifyUrl = own ? own.settings.notifyUrl : (environment.notifyUrl ?? (await personsNotifyUrl(locations)));
+
   const server = await startServer({
     host,
     port,
@@ -74,7 +77,7 @@ export async function serve(
     locations,
     localIds: session.map(checkSessionId),
     openOwn: own && (() => startOwnSession(own)),
-    notifyUrl: own ? own.settings.notifyUrl : await personsNotifyUrl(locations),
+    notifyUrl,
     openPods: kubernetes?.open,
     warn: printNote,
   });

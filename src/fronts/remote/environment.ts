@@ -27,6 +27,8 @@ export interface ServeEnvironment {
   jwtSecret: string;
   trustedProxies: string[];
   allowedOrigins: string[];
+  /** In place of `session.notify_url`, for a hub that has no configuration file. */
+  notifyUrl: string | undefined;
   fullContainer: boolean;
 }
 
@@ -35,7 +37,7 @@ const refuse = (message: string, hint: string): never => {
 };
 
 export const isServeSecret = (variable: string): boolean =>
-  PREFIXES.some((prefix) => Object.keys(SECRETS).some((name) => variable === prefix + name));
+  PREFIXES.some((prefix) => [...Object.keys(SECRETS), "NOTIFY_URL"].some((name) => variable === prefix + name));
 
 /** A file saved on Windows leaves a carriage return on each value, and `docker run --env-file` leaves the quotes. */
 export function readVariable(variables: Variables, name: string): string | undefined {
@@ -123,8 +125,13 @@ export function readServeEnvironment(
       "It would open all of this machine's files. --writable-root adds one folder.",
     );
 
+  const notifyUrl = read("NOTIFY_URL");
+  if (notifyUrl !== undefined && !(/^https?:/i.test(notifyUrl) && URL.canParse(notifyUrl)))
+    refuse("PADDOCK_NOTIFY_URL is not an http:// or https:// URL.", "It looks like https://ntfy.example.org/mine.");
+
   return {
     publicUrl,
+    notifyUrl,
     authMode,
     token: (authMode === "token" && secret("TOKEN", true)) || "",
     pin: pin ?? ownSecrets(folder).pin,
