@@ -2,12 +2,18 @@
 import { once } from "node:events";
 import { request, type IncomingMessage } from "node:http";
 import { connect, type Socket } from "node:net";
-import { unescape } from "node:querystring";
 import { ignoreErrors } from "../base/channel.ts";
 import { errnoOf, messageOf } from "../base/errors.ts";
-import { connectToUpstream, loginHeaders, tunnelThrough, upstreamFor } from "../boundary/egress/upstream.ts";
+import {
+  basicLogin,
+  connectTls,
+  connectToUpstream,
+  endpointOf,
+  loginHeaders,
+  tunnelThrough,
+  upstreamFor,
+} from "../boundary/egress/upstream.ts";
 import type { Variables } from "../boundary/policy/environment.ts";
-import { isAddress } from "../boundary/policy/hosts.ts";
 import type { TimelineEvent } from "../protocol/events.ts";
 
 const MESSAGE = "Paddock: a request is waiting for your answer.";
@@ -21,22 +27,16 @@ interface Source {
   warn(text: string): void;
 }
 
-function headersFor({ host, username, password }: URL): Record<string, string> {
-  const login = Buffer.from(unescape(`${username}:${password}`)).toString("base64");
-  return {
-    Host: host,
-    "Content-Type": "text/plain; charset=utf-8",
-    ...((username !== "" || password !== "") && { Authorization: `Basic ${login}` }),
-  };
+function headersFor(url: URL): Record<string, string> {
+  const login = basicLogin(url);
+  return { Host: url.host, "Content-Type": "text/plain; charset=utf-8", ...(login && { Authorization: login }) };
 }
 
 /** Resolves with the reply's status. `own` is given each socket, for the caller to close. */
 async function post(url: URL, inherited: Variables, own: (socket: Socket) => Socket): Promise<number> {
   const isSecure = url.protocol === "https:";
-  const host = url.hostname.replace(/^\[|\]$/g, "");
-  const endpoint = { host, port: Number(url.port || (isSecure ? 443 : 80)) };
+  const endpoint = endpointOf(url);
   const upstream = upstreamFor(inherited, endpoint, isSecure);
-  const tls = await import("node:tls");
   let socket = own(upstream ? await connectToUpstream(upstream) : connect(endpoint));
   await once(socket, "connect");
 
@@ -44,7 +44,7 @@ async function post(url: URL, inherited: Variables, own: (socket: Socket) => Soc
   const headers = headersFor(url);
   if (isSecure) {
     if (upstream) await tunnelThrough(socket, upstream, endpoint);
-    socket = own(tls.connect({ socket, host, servername: isAddress(host) ? undefined : host }));
+    socket = own(await connectTls(endpoint, socket));
     // On Node 24, a request made before the handshake ends may take a tunnelled socket for a closed one.
     await once(socket, "secureConnect");
   } else if (upstream) {

@@ -1,6 +1,7 @@
 // The proxy that the host itself is behind.
 import { request } from "node:http";
 import { connect, type Socket } from "node:net";
+import { unescape } from "node:querystring";
 import type { Variables } from "../policy/environment.ts";
 import { type Endpoint, formatEndpoint, isAddress } from "../policy/hosts.ts";
 import { isInRange, isLoopbackHost } from "./addresses.ts";
@@ -24,16 +25,29 @@ export function upstreamFor(variables: Variables, endpoint: Endpoint, tunnel: bo
   throw new Refusal(502, "the host's own proxy variable is not an http:// or https:// URL");
 }
 
-export function loginHeaders({ username, password }: URL): Record<string, string> {
-  const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
-  return username ? { "Proxy-Authorization": `Basic ${login}` } : {};
+/** A URL's login as a header's value. A `%` that starts no escape stands for itself. */
+export function basicLogin({ username, password }: URL): string | undefined {
+  if (username === "" && password === "") return undefined;
+  return `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString("base64")}`;
 }
 
-export async function connectToUpstream({ protocol, hostname, port }: URL): Promise<Socket> {
-  const host = hostname.replace(/^\[|\]$/g, "");
-  if (protocol === "http:") return connect({ host, port: Number(port || 80) });
+export function loginHeaders(upstream: URL): Record<string, string> {
+  const login = basicLogin(upstream);
+  return login === undefined ? {} : { "Proxy-Authorization": login };
+}
+
+export function endpointOf({ protocol, hostname, port }: URL): Endpoint {
+  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (protocol === "https:" ? 443 : 80)) };
+}
+
+/** Begins TLS with an endpoint, over `socket` if one is given. An address is never sent as a server's name. */
+export async function connectTls(endpoint: Endpoint, socket?: Socket): Promise<Socket> {
   const tls = await import("node:tls");
-  return tls.connect({ host, port: Number(port || 443), servername: isAddress(host) ? undefined : host });
+  return tls.connect({ ...endpoint, socket, servername: isAddress(endpoint.host) ? undefined : endpoint.host });
+}
+
+export async function connectToUpstream(upstream: URL): Promise<Socket> {
+  return upstream.protocol === "http:" ? connect(endpointOf(upstream)) : connectTls(endpointOf(upstream));
 }
 
 /** Resolves when `socket`, which leads to the upstream proxy, has become a tunnel to the endpoint. */
