@@ -2,18 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../support/agent.ts";
-import {
-  button,
-  confirm,
-  each,
-  expectUsable,
-  goTo,
-  joinMachine,
-  openHub,
-  shown,
-  textOf,
-  useBrowser,
-} from "../support/console.ts";
+import { button, confirm, each, expectUsable, goTo, shown, textOf, useBrowser } from "../support/console.ts";
+import { joinMachine, openHub } from "../support/hub.ts";
 import { connectOverHttp, rpc, send, signIn, startServe } from "../support/serve.ts";
 import { makeWorld, markedSleep, put } from "../support/world.ts";
 

@@ -1,18 +1,7 @@
 import { once } from "node:events";
 import { expect, test } from "vitest";
-import {
-  button,
-  cableTo,
-  each,
-  givePin,
-  goTo,
-  joinMachine,
-  OPEN,
-  openHub,
-  shown,
-  textOf,
-  useBrowser,
-} from "../support/console.ts";
+import { button, each, givePin, goTo, shown, textOf, useBrowser } from "../support/console.ts";
+import { cableTo, joinMachine, OPEN, openHub } from "../support/hub.ts";
 import { startServe } from "../support/serve.ts";
 import { makeWorld, markedSleep } from "../support/world.ts";
 

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { button, confirm, each, expectUsable, goTo, openHub, shown, useBrowser } from "../support/console.ts";
+import { button, confirm, each, expectUsable, goTo, shown, useBrowser } from "../support/console.ts";
+import { openHub } from "../support/hub.ts";
 import { makeWorld, markedSleep, put, read } from "../support/world.ts";
 
 const { openBoth } = useBrowser();

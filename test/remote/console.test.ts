@@ -5,7 +5,8 @@ import { Agent, fetch as fetchWith } from "undici";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { eventually, pastGuard } from "../support/agent.ts";
-import { button, goTo, logIn, openHub, shown, useBrowser } from "../support/console.ts";
+import { button, goTo, logIn, shown, useBrowser } from "../support/console.ts";
+import { openHub } from "../support/hub.ts";
 import { connectOverHttp, PIN, postForm, send, startServe } from "../support/serve.ts";
 import { finished, makeCertificate, makeWorld, put, read } from "../support/world.ts";
 

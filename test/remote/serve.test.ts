@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { screenOf, startScreen } from "../support/agent.ts";
-import { connectOverHttp, PIN, rpc, send, startServe } from "../support/serve.ts";
+import { OPEN } from "../support/hub.ts";
+import { CALLBACK, connectOverHttp, PIN, postForm, rpc, send, signIn, startServe } from "../support/serve.ts";
 import { LANDLOCK, makeWorld, markedSleep, put } from "../support/world.ts";
 
-const OPEN = { env: { PADDOCK_AUTH_MODE: "none" } };
 const MODERN = { client: { versionNegotiation: { mode: { pin: "2026-07-28" } } } };
 
 test.each([
@@ -46,6 +46,25 @@ test("every version that stdio serves is served, with a token; the tool list sta
     text.length < 16_000,
     (await rpc(url, "wrong")).status,
   ]).toEqual([true, true, true, 401]);
+});
+
+test("a chunked body is served, as is a request that offers h2c, and a body that is too long is refused", async () => {
+  const { url } = await startServe(makeWorld(), []);
+  const { access_token } = await signIn(url);
+  const chunked = { "Transfer-Encoding": "chunked" };
+  const h2c = { Connection: "Upgrade, HTTP2-Settings", Upgrade: "h2c", "HTTP2-Settings": "AAMAAABk" };
+  const registration = JSON.stringify({ redirect_uris: [CALLBACK] });
+  for (const headers of [chunked, h2c, { ...chunked, ...h2c }]) {
+    const post = (path, body) =>
+      send(url + path, { method: "POST", headers: { "Content-Type": "application/json", ...headers }, body });
+    expect([
+      (await rpc(url, access_token, undefined, headers)).text.includes("read_file"),
+      (await post("/oauth/register", registration)).status,
+      (await postForm(`${url}/console/login`, { pin: PIN }, headers)).status,
+      (await send(`${url}/healthz`, { headers })).status,
+      (await post("/oauth/register", " ".repeat(70_000))).status,
+    ]).toEqual([true, 201, 303, 200, 413]);
+  }
 });
 
 test("a local session is reachable only if it is named", async () => {

@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { screenOf } from "../support/agent.ts";
+import { joinMachine, OPEN, openHub } from "../support/hub.ts";
 import { connectOverHttp, send, startServe } from "../support/serve.ts";
-import { makeWorld, PADDOCK, read } from "../support/world.ts";
+import { makeWorld, markedSleep, PADDOCK, read } from "../support/world.ts";
 
-const OPEN = { env: { PADDOCK_AUTH_MODE: "none" } };
 const invite = async (world) => (await world.run(["invite"])).stdout.trim();
 
 /** A worker with a HOME and a network namespace of its own. Its one way out is a cable that the test can pull. */
@@ -71,4 +72,30 @@ test("a worker's job survives a hub restart and a lost connection, and no call r
   worker.pullCable();
   expect((await interrupted).stdout).toBe("answer\n");
   expect(["first", "second"].map((name) => read(worker.world.path(name)))).toEqual(["ran\n", "ran\n"]);
+}, 60_000);
+
+test("a cancel reaches a machine that was away, and a call that it never got is not sent", async () => {
+  const world = makeWorld();
+  const hub = await openHub(world, []);
+  const { on, cable, screen } = await joinMachine(world, hub, "far");
+  const [waiting, returned] = [markedSleep(), markedSleep()];
+  const controller = new AbortController();
+  const call = (shell, wait_seconds) =>
+    hub.agent.call("execute", { shell, wait_seconds, ...on }, { signal: controller.signal }).catch(() => {});
+
+  const calls = [call(waiting.script, 30), call(returned.script, 2)];
+  await expect.poll(() => screen.ofType("command_started").length).toBe(2);
+  cable.freeze();
+  await expect.poll(() => [waiting.running(), returned.running()]).toEqual([1, 1]);
+  calls.push(call("touch never", 30));
+  // The second call has returned by then, into the dead cable.
+  await sleep(2200);
+  controller.abort();
+  await Promise.all(calls);
+  await sleep(200);
+  cable.reset();
+
+  await expect.poll(() => [waiting.running(), returned.running()]).toEqual([0, 0]);
+  expect((await hub.agent.sh("ls", on)).stdout).toBe("README.md\n");
+  expect(screen.ofType("command_started")).toHaveLength(3);
 }, 60_000);
