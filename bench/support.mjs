@@ -153,13 +153,28 @@ export function treeOf(pid) {
   return [pid, ...children.flatMap((child) => treeOf(Number(child)))];
 }
 
+export const PIN = "4821-7730-9164";
+
 /** Starts `paddock serve` on the loopback, with no authentication. */
 export async function serve(world, ...options) {
   const child = world.start([process.execPath, PADDOCK, "serve", "--port", "0", ...options], {
-    env: { PADDOCK_AUTH_MODE: "none" },
+    env: { PADDOCK_AUTH_MODE: "none", PADDOCK_OAUTH_ADMIN_PIN: PIN },
   });
   child.stderr.resume();
   return { pid: child.pid, url: /http\S+/.exec(String((await once(child.stdout, "data"))[0]))[0] };
+}
+
+/** Logs in to the console as its page does. */
+export async function logIn(url) {
+  const login = await fetch(`${url}/console/login`, { method: "POST", body: `pin=${PIN}`, redirect: "manual" });
+  const Cookie = login.headers.get("Set-Cookie").split(";")[0];
+  const page = await (await fetch(`${url}/console`, { headers: { Cookie } })).text();
+  const headers = { Cookie, "X-CSRF-Token": /data-csrf="(.*?)"/.exec(page)[1] };
+  async function invite() {
+    const response = await fetch(`${url}/console/action`, { method: "POST", headers, body: '{"action":"invite"}' });
+    return (await response.json()).url;
+  }
+  return { headers, invite };
 }
 
 /** Fills a folder with small files, 20 to a folder, each with its own content. */
