@@ -25,6 +25,10 @@ export function acceptUpgrades(
   admit: (request: IncomingMessage) => ((socket: WebSocket) => void) | string,
 ): WebSocketServer {
   const sockets = new WebSocketServer({ noServer: true, maxPayload: MAX_FRAME_BYTES });
+  // Node drops what arrives right behind a request that offered an upgrade, so no other may follow it.
+  server.prependListener("request", (request, response) => {
+    if (request.headers.upgrade !== undefined) response.setHeader("Connection", "close");
+  });
   server.on("upgrade", (request: IncomingMessage, socket: Duplex, head: Buffer) => {
     let take: ReturnType<typeof admit>;
     try {
