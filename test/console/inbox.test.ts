@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../support/agent.ts";
-import { button, confirm, each, expectUsable, goTo, shown, textOf, useBrowser } from "../support/console.ts";
+import { button, confirm, each, expectUsable, goTo, readToEnd, shown, textOf, useBrowser } from "../support/console.ts";
 import { joinMachine, openHub } from "../support/hub.ts";
 import { connectOverHttp, rpc, send, signIn, startServe } from "../support/serve.ts";
 import { makeWorld, markedSleep, put } from "../support/world.ts";
@@ -10,13 +10,6 @@ import { makeWorld, markedSleep, put } from "../support/world.ts";
 const { openBoth, openPage } = useBrowser();
 const TALL_SCRIPT = Array.from({ length: 60 }, (_, index) => `: step-${index}.`).join("\n");
 const textBox = (page) => page.getByRole("group", { name: "What is asked" });
-
-async function readToEnd(page) {
-  while (await button(page, "Show more").isVisible()) {
-    await button(page, "Show more").dispatchEvent("click");
-    await page.evaluate("new Promise(requestAnimationFrame)");
-  }
-}
 
 test("Allow waits until all of a request has been in view, and the next one opens at its start", async () => {
   const world = makeWorld();

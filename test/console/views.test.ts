@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { button, confirm, each, expectUsable, goTo, shown, useBrowser } from "../support/console.ts";
+import { button, confirm, each, expectUsable, goTo, readToEnd, shown, useBrowser } from "../support/console.ts";
 import { openHub } from "../support/hub.ts";
 import { makeWorld, markedSleep, put, read } from "../support/world.ts";
 
@@ -152,6 +152,8 @@ session: {grants: {hosts: [a.test, b.test, c.test, d.test]}}`;
 
   const asked = agent.call("request_access", { reason: "Both.", read: [shared], write: [shared] });
   await phone.getByRole("link", { name: "A request waits" }).click();
+  await button(phone, "Allow").waitFor();
+  await readToEnd(phone);
   await button(phone, "Allow").click();
   await asked;
   await button(desktop, `Revoke write ${shared}`).click();

@@ -66,6 +66,13 @@ export const shown = (within, text) => within.getByText(text).first().waitFor();
 export const textOf = (page) => page.getByRole("main").innerText();
 export const goTo = (page, name) => page.getByRole("navigation").getByRole("link", { name }).click();
 
+export async function readToEnd(page) {
+  while (await button(page, "Show more").isVisible()) {
+    await button(page, "Show more").dispatchEvent("click");
+    await page.evaluate("new Promise(requestAnimationFrame)");
+  }
+}
+
 /** Presses a button, and then the one in the question that it raises. */
 export async function confirm(page, name, verb) {
   await button(page, name).click();

@@ -1,5 +1,5 @@
 // In a file of its own, so that its wait overlaps with the other tests.
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { connectAgent, startScreen } from "../support/agent.ts";
 import { joinMachine, openHub } from "../support/hub.ts";
 import { makeWorld } from "../support/world.ts";
@@ -17,10 +17,9 @@ test(
       connectAgent(world, ["--session", "local"]),
       joinMachine(world, hub, "far"),
     ]);
-    for (const { child } of [suspended, machine.screen]) {
-      child.kill("SIGSTOP");
-      world.cleanups.push(() => child.kill("SIGCONT"));
-    }
+    const children = [suspended.child, machine.screen.child];
+    for (const child of children) child.kill("SIGSTOP");
+    onTestFinished(() => children.forEach((child) => child.kill("SIGCONT")));
 
     const order = [];
     const run = async (name, input) =>
