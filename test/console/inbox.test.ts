@@ -2,12 +2,24 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { eventually } from "../support/agent.ts";
-import { button, confirm, each, expectUsable, goTo, readToEnd, shown, textOf, useBrowser } from "../support/console.ts";
+import {
+  button,
+  confirm,
+  each,
+  expectUsable,
+  goTo,
+  readToEnd,
+  shown,
+  textOf,
+  useBrowser,
+  WHOLE_BROWSERS,
+} from "../support/console.ts";
 import { joinMachine, openHub } from "../support/hub.ts";
 import { connectOverHttp, rpc, send, signIn, startServe } from "../support/serve.ts";
 import { makeWorld, markedSleep, put } from "../support/world.ts";
 
-const { openBoth, openPage } = useBrowser();
+const { openBoth } = useBrowser();
+const { openPage } = useBrowser(WHOLE_BROWSERS);
 const TALL_SCRIPT = Array.from({ length: 60 }, (_, index) => `: step-${index}.`).join("\n");
 const textBox = (page) => page.getByRole("group", { name: "What is asked" });
 

@@ -5,18 +5,20 @@ import { chromium } from "playwright-core";
 import { afterAll, expect } from "vitest";
 import { PIN } from "./serve.ts";
 
+/** The headless shell is lighter, but knows nothing of installing a page. */
+export const WHOLE_BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
 export const SCREENS = {
   phone: { viewport: { width: 390, height: 760 }, isMobile: true, hasTouch: true },
   desktop: { viewport: { width: 1280, height: 800 } },
 };
 
 /** Call at the top of a file. Its tests share one browser, and each page has a profile of its own. */
-export function useBrowser() {
+export function useBrowser(programs = ["chromium-headless-shell", ...WHOLE_BROWSERS]) {
   let launching;
   afterAll(async () => (await launching)?.close());
 
   async function launch(world) {
-    const found = await world.host("command -v chromium || command -v chromium-browser || command -v google-chrome");
+    const found = await world.host(programs.map((name) => `command -v ${name}`).join(" || "));
     // No name but the loopback's resolves, so the browser calls nobody.
     const args = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"];
     return chromium.launch({ executablePath: found.stdout.trim(), args });
