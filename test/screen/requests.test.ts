@@ -1,5 +1,4 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { expect, test } from "vitest";

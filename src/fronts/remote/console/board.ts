@@ -1,5 +1,5 @@
 // Every offered session's state, for as long as a page is open. So each session has a screen wherever the person looks.
-import { Queue } from "../../../base/async.ts";
+import { deferred, Queue } from "../../../base/async.ts";
 import { messageOf, PaddockError } from "../../../base/errors.ts";
 import type { Call } from "../../../protocol/messages.ts";
 import type { OfferedSession, OfferedSessions } from "../sessions.ts";
@@ -22,7 +22,7 @@ export class Board {
   readonly #updates = new Queue();
   #offered: OfferedSession[] = [];
   #ticker: NodeJS.Timeout | undefined;
-  #gathering: NodeJS.Timeout | undefined;
+  #isScheduled = false;
   #needsRefresh = false;
   #lastWarning = "";
 
@@ -65,14 +65,15 @@ export class Board {
   }
 
   #schedule(): void {
-    if (this.#watchers.size === 0) return;
-    this.#gathering ??= setTimeout(() => void this.#updates.run(() => this.#update()), GATHER_MS);
+    if (this.#watchers.size === 0 || this.#isScheduled) return;
+    this.#isScheduled = true;
+    setTimeout(() => void this.#updates.run(() => this.#update()), GATHER_MS);
   }
 
   async #update(): Promise<void> {
     const isRefreshed = this.#needsRefresh;
     this.#needsRefresh = false;
-    this.#gathering = undefined;
+    this.#isScheduled = false;
     try {
       if (isRefreshed) await this.#relink();
       for (const watcher of this.#watchers) watcher(isRefreshed);
@@ -90,16 +91,15 @@ export class Board {
   }
 
   async #link(id: string): Promise<void> {
-    let link: SessionLink | undefined;
-    const onLost = (): void => {
-      if (this.#links.get(id) !== link) return;
-      this.#unlink(id);
-      this.refresh();
-    };
-    const connect = await this.#sessions.operator(id, onLost, true);
+    const lost = deferred();
+    const connect = await this.#sessions.operator(id, () => lost.resolve(), true);
     if (!connect) return;
-    link = new SessionLink(connect, () => this.#schedule());
+    const link = new SessionLink(connect, () => this.#schedule());
     this.#links.set(id, link);
+    void lost.promise.then(() => {
+      if (this.#links.get(id) === link) this.#unlink(id);
+      this.refresh();
+    });
     // The last page may have closed meanwhile.
     if (this.#watchers.size === 0) this.#unlink(id);
   }
