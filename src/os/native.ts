@@ -9,7 +9,7 @@ type Native = (...args: Argument[]) => number;
 
 let loaded: { koffi: typeof Koffi; library: ReturnType<typeof Koffi.load> } | undefined;
 
-export function loadNative(): NonNullable<typeof loaded> {
+function loadNative(): NonNullable<typeof loaded> {
   if (loaded) return loaded;
   const koffi = createRequire(import.meta.filename)(koffiFolder()) as typeof Koffi;
   loaded = { koffi, library: koffi.load(null) };

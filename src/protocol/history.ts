@@ -111,13 +111,12 @@ export type JournalRecord = z.output<typeof recordSchema>;
 const globsSchema = z.array(z.object({ base: z.string(), parts: z.array(z.string()) }));
 
 /** What is never read, in the form that `denyingEntry` takes. These paths are ordinary text. */
-export const deniesSchema = z.object({
+const deniesSchema = z.object({
   filesystem: z.object({ deny: z.array(z.string()) }),
   denyGlobs: globsSchema,
   /** These cover the files that they match, and no folder. */
   masks: globsSchema.optional(),
 });
-export type Denies = z.output<typeof deniesSchema>;
 
 export const trackedRootSchema = z.object({ path: z.string(), denies: deniesSchema });
 export type TrackedRoot = z.output<typeof trackedRootSchema>;

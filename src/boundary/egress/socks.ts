@@ -5,7 +5,7 @@ import { type Dial, joinTunnel } from "./dial.ts";
 import { answerAndClose, isBlocked } from "./refusal.ts";
 
 export const SOCKS_VERSION = 5;
-export const REPLIES = { connected: 0, not_allowed: 2, unreachable: 4, bad_command: 7, bad_address: 8 } as const;
+const REPLIES = { connected: 0, not_allowed: 2, unreachable: 4, bad_command: 7, bad_address: 8 } as const;
 const CONNECT = 1;
 const ADDRESS_TYPE = { ipv4: 1, name: 3, ipv6: 4 };
 const METHOD = { no_authentication: 0, none_acceptable: 0xff };

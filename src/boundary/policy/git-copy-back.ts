@@ -55,7 +55,7 @@ function isAgentsPlace(path: string, { rules, disk }: Surroundings): boolean {
 }
 
 /** `top` is where a relative path starts. */
-export function isSafeUrl(url: string, top: string, surroundings: Surroundings): boolean {
+function isSafeUrl(url: string, top: string, surroundings: Surroundings): boolean {
   if (NETWORK_URL.test(url)) return !holdsSecret(url);
   const path = url.replace(/^file:\/\/(?=\/)/, "");
   if (!TEXT.test(path) || /^[-~]|[:%]/.test(path)) return false;

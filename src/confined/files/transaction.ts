@@ -32,7 +32,7 @@ export interface PlannedWrite {
   before?: Buffer;
 }
 
-export const draftName = (): string => `.paddock-${randomBytes(6).toString("hex")}.tmp`;
+const draftName = (): string => `.paddock-${randomBytes(6).toString("hex")}.tmp`;
 
 export const isDraft = (name: string): boolean => /^\.paddock-[0-9a-f]{12}\.tmp$/.test(name);
 

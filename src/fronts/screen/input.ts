@@ -78,7 +78,7 @@ export const COMMANDS: SlashCommand[] = [
   { words: "/end", help: "end the session, from any screen", input: () => tell({ type: "end" }) },
 ];
 
-export const usageOf = ({ words, argument }: SlashCommand): string => (argument ? `${words} ${argument}` : words);
+const usageOf = ({ words, argument }: SlashCommand): string => (argument ? `${words} ${argument}` : words);
 
 export function helpLines(): string[] {
   const rows = [

@@ -46,7 +46,7 @@ export function widthOf(spans: readonly Span[]): number {
 const segmenter = new Intl.Segmenter();
 
 /** The longest start of `text` that fits in `columns`. */
-export function fitText(text: string, columns: number): string {
+function fitText(text: string, columns: number): string {
   if (/^[ -~]*$/.test(text)) return text.slice(0, Math.max(0, columns));
   let used = 0;
   for (const { segment, index } of segmenter.segment(text)) {

@@ -17,7 +17,7 @@ import { KIB } from "../../../base/limits.ts";
 import { O_PATH, pathOf } from "../../../os/linux.ts";
 
 const { O_RDONLY, O_WRONLY, O_CREAT, O_NOFOLLOW, O_NONBLOCK, O_DIRECTORY } = constants;
-export const MAX_CONFIG_BYTES = 512 * KIB;
+const MAX_CONFIG_BYTES = 512 * KIB;
 
 /** Runs `action` on a spelling of `path` that no symlink can redirect. */
 export function pinned<Result>(path: string, action: (pinnedPath: string) => Result): Result {

@@ -24,7 +24,7 @@ export interface FeedState {
   versions: { files: number; access: number };
 }
 
-export class Feed {
+class Feed {
   readonly state = new Store<FeedState>({ tails: new Map(), hasEarlier: false, versions: { files: 0, access: 0 } });
   readonly #session: string;
   readonly #tails = new Map<string, EventOf<"command_output">[]>();
