@@ -2,7 +2,7 @@ import type { SessionOptions } from "../../session/wiring.ts";
 import type { TimelineEvent } from "../../protocol/events.ts";
 import { printNote } from "./exit.ts";
 import { type OpenSession, openSession } from "./open-session.ts";
-import { randomSessionId } from "./random-id.ts";
+import { randomSessionId } from "../../session/random-id.ts";
 import { loginEnvironment } from "./login-environment.ts";
 
 /** What a person who has no screen must still be told. */

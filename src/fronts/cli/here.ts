@@ -18,7 +18,7 @@ import { hasConfigFlags } from "./config/flags.ts";
 import { startDetached } from "./detached.ts";
 import { printNote } from "./exit.ts";
 import { loginEnvironment } from "./login-environment.ts";
-import { randomSessionId } from "./random-id.ts";
+import { randomSessionId } from "../../session/random-id.ts";
 
 const LOCK_WAIT_MS = 30_000;
 const LOCK_RETRY_MS = 25;

@@ -6,7 +6,7 @@ import { isWithin } from "../../os/paths.ts";
 import { checkSessionId } from "../../protocol/session-id.ts";
 import type { SessionOptions } from "../../session/wiring.ts";
 import { canConfirm, confirm } from "./confirm.ts";
-import { randomSessionId } from "./random-id.ts";
+import { randomSessionId } from "../../session/random-id.ts";
 
 export interface StartOptions {
   json?: boolean;

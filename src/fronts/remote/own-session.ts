@@ -10,7 +10,7 @@ import { exitCodeOf } from "../../os/libc.ts";
 import { entryPoint } from "../../os/locations.ts";
 import { isSessionId } from "../../protocol/session-id.ts";
 import type { SessionOptions } from "../../session/wiring.ts";
-import { randomSessionId } from "../cli/random-id.ts";
+import { randomSessionId } from "../../session/random-id.ts";
 import { Records } from "./records.ts";
 
 // A session that has not even begun to close by then is stuck.

@@ -4,7 +4,7 @@ import { isLoopbackHost } from "../../../boundary/egress/addresses.ts";
 import type { Variables } from "../../../boundary/policy/environment.ts";
 import { normalizeHost } from "../../../boundary/policy/hosts.ts";
 import type { Locations } from "../../../os/locations.ts";
-import { randomSessionId } from "../../cli/random-id.ts";
+import { randomSessionId } from "../../../session/random-id.ts";
 import type { SignIns } from "../oauth/sign-ins.ts";
 import type { Hub } from "../workers/hub.ts";
 import { Cluster } from "./cluster.ts";

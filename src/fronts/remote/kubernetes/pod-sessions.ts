@@ -8,7 +8,7 @@ import { count } from "../../../base/text.ts";
 import { parseArguments } from "../../../protocol/arguments.ts";
 import type { CallContext, CallTool } from "../../../protocol/messages.ts";
 import { jsonResult, type ToolResult } from "../../../protocol/results.ts";
-import { randomSessionId } from "../../cli/random-id.ts";
+import { randomSessionId } from "../../../session/random-id.ts";
 import type { SignIns } from "../oauth/sign-ins.ts";
 import { bearerOf, type Web } from "../requests.ts";
 import type { Hub } from "../workers/hub.ts";

@@ -6,7 +6,7 @@ import { PaddockError } from "../../../base/errors.ts";
 import { readRecord, writeRecord } from "../../../base/stored.ts";
 import { tryLock } from "../../../os/libc.ts";
 import { ensurePrivateFolder, type Locations } from "../../../os/locations.ts";
-import { randomSessionId } from "../../cli/random-id.ts";
+import { randomSessionId } from "../../../session/random-id.ts";
 import { Records, serveFolder } from "../records.ts";
 
 const hubSchema = z.object({ version: z.literal(1), name: z.string(), namespace: z.string() });
