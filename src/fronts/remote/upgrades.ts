@@ -4,7 +4,7 @@ import type { Duplex } from "node:stream";
 import { type WebSocket, WebSocketServer } from "ws";
 import { ignoreErrors } from "../../base/channel.ts";
 import { messageOf } from "../../base/errors.ts";
-import { MAX_FRAME_BYTES } from "./workers/wire.ts";
+import { MAX_FRAME_BYTES } from "./frames.ts";
 
 /**
  * Node hands every request with an `Upgrade` header to the `upgrade` listener, unless this property is false. Java

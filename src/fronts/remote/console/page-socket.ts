@@ -6,7 +6,7 @@ import { KIB, MIB } from "../../../base/limits.ts";
 import type { TimelineEvent } from "../../../protocol/events.ts";
 import { callSchema, type OperatorLink } from "../../../protocol/messages.ts";
 import type { OfferedSessions } from "../sessions.ts";
-import { readFrames, sendFrame } from "../workers/wire.ts";
+import { readFrames, sendFrame } from "../frames.ts";
 import type { Board } from "./board.ts";
 import type { FromPage, ServerSummary, ToPage } from "./wire.ts";
 

@@ -6,7 +6,8 @@ import { CALLER_GONE, type CallTool, type ConnectOperator, type OperatorUpdate }
 import { errorResult, type ToolResult } from "../../../protocol/results.ts";
 import { deferred, settles } from "../../../base/async.ts";
 import { DeadlineError, Requests } from "../../../base/requests.ts";
-import { FOR_GOOD, readFrames, sendFrame, toHubSchema, type ToWorker } from "./wire.ts";
+import { readFrames, sendFrame } from "../frames.ts";
+import { FOR_GOOD, toHubSchema, type ToWorker } from "./wire.ts";
 
 const RECONNECT_WAIT_MS = 8000;
 const MAX_UNCONFIRMED_CANCELS = 1000;

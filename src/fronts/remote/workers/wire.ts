@@ -1,14 +1,9 @@
 // What a worker and its hub say to each other, over one WebSocket. Neither trusts the other's frames.
-import type { WebSocket } from "ws";
 import * as z from "zod";
-import { parseJson } from "../../../base/json.ts";
-import { MAX_REQUEST_BYTES, MIB } from "../../../base/limits.ts";
 import { clientSchema, instructionSchema, operatorUpdateSchema } from "../../../protocol/messages.ts";
 import { toolResultSchema } from "../../../protocol/results.ts";
 import { isSessionId } from "../../../protocol/session-id.ts";
-import type { Parser } from "../../../base/channel.ts";
 
-export const MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES;
 export const CONNECT_PATH = "/remote/connect";
 /** Where a session's pod says how its start goes. */
 export const REPORT_PATH = "/remote/report";
@@ -16,8 +11,6 @@ export const REPORT_PATH = "/remote/report";
 export const RUN_HEADER = "x-paddock-run";
 /** The WebSocket close code after which neither side expects the other back. */
 export const FOR_GOOD = 4000;
-const HEARTBEAT_MS = 15_000;
-const MAX_UNSENT_BYTES = 128 * MIB;
 
 const id = z.string().max(64);
 
@@ -49,29 +42,3 @@ export const toHubSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("update"), id, update: operatorUpdateSchema }),
 ]);
 export type ToHub = z.output<typeof toHubSchema>;
-
-export function sendFrame(socket: WebSocket | undefined, frame: object): void {
-  if (!socket || socket.readyState !== socket.OPEN) return;
-  if (socket.bufferedAmount > MAX_UNSENT_BYTES) socket.terminate();
-  else socket.send(JSON.stringify(frame));
-}
-
-/** Reads an open socket's frames. It is cut when one is malformed, or when the peer has gone silent. */
-export function readFrames<Frame>(socket: WebSocket, parser: Parser<Frame>, receive: (frame: Frame) => void): void {
-  let heard = true;
-  const heartbeat = setInterval(() => {
-    if (heard) socket.ping();
-    else socket.terminate();
-    heard = false;
-  }, HEARTBEAT_MS);
-  socket
-    .on("pong", () => (heard = true))
-    .on("close", () => clearInterval(heartbeat))
-    .on("error", () => socket.terminate());
-  socket.on("message", (data: Buffer) => {
-    const parsed = parser.safeParse(parseJson(data.toString()));
-    heard = true;
-    if (parsed.success) receive(parsed.data);
-    else socket.terminate();
-  });
-}

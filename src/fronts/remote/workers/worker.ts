@@ -12,18 +12,8 @@ import { isQuery } from "../../../protocol/queries.ts";
 import type { ToolResult } from "../../../protocol/results.ts";
 import { clip } from "../../../base/text.ts";
 import type { Session } from "../../../session/session.ts";
-import {
-  CONNECT_PATH,
-  FOR_GOOD,
-  MAX_FRAME_BYTES,
-  type Offer,
-  readFrames,
-  RUN_HEADER,
-  sendFrame,
-  type ToHub,
-  type ToWorker,
-  toWorkerSchema,
-} from "./wire.ts";
+import { MAX_FRAME_BYTES, readFrames, sendFrame } from "../frames.ts";
+import { CONNECT_PATH, FOR_GOOD, type Offer, RUN_HEADER, type ToHub, type ToWorker, toWorkerSchema } from "./wire.ts";
 
 // Longer than a hub goes on sending a call.
 const REMEMBER_MS = 5 * 60_000;

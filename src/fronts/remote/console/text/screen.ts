@@ -13,7 +13,7 @@ import { renderQuestion } from "../../../screen/render/question.ts";
 import type { Line } from "../../../screen/style.ts";
 import { Transcript } from "../../../screen/transcript.ts";
 import type { OfferedSessions } from "../../sessions.ts";
-import { readFrames, sendFrame } from "../../workers/wire.ts";
+import { readFrames, sendFrame } from "../../frames.ts";
 import type { Control, Frame } from "./wire.ts";
 
 const FRAME_MS = 50;
