@@ -3,12 +3,10 @@ import * as z from "zod";
 import { PaddockError } from "../../base/errors.ts";
 import { parseJson } from "../../base/json.ts";
 import { MAX_REQUEST_BYTES } from "../../base/limits.ts";
-import { isSecret } from "../../base/secrets.ts";
-import { shortHash } from "../../os/locations.ts";
-import { type Client, clientName } from "../../protocol/messages.ts";
 import type { Routes } from "../mcp/routing.ts";
 import { createServer } from "../mcp/server.ts";
 import type { SignIns } from "./oauth/sign-ins.ts";
+import { clientOf, type Principal, principalOf, principalSchema } from "./principals.ts";
 import { bearerOf, type Site, type WebContext } from "./requests.ts";
 
 const REVOKED = new PaddockError("denied_by_user", "This client has been revoked.", "The person can sign it in again.");
@@ -17,26 +15,6 @@ const cancellationSchema = z.object({
   method: z.literal("notifications/cancelled"),
   params: z.object({ requestId: z.union([z.string(), z.number()]) }),
 });
-
-/** An OAuth sign-in, with its client's registered name, or else the way of authentication that all callers share. */
-const principalSchema = z.object({ id: z.string(), name: z.string().optional() });
-type Principal = z.output<typeof principalSchema>;
-
-/** Who is calling. Undefined for nobody who may. */
-async function principalOf(context: WebContext, site: Site, signIns: SignIns): Promise<Principal | undefined> {
-  const { authMode, token } = site.environment;
-  const bearer = bearerOf(context.env.incoming) ?? "";
-  if (authMode === "oauth") return signIns.verify(bearer, site.baseUrl(context));
-  return authMode === "none" || isSecret(bearer, token) ? { id: authMode } : undefined;
-}
-
-/** Requests are stateless, so an older client's `initialize` is long forgotten when it calls. */
-export function clientOf(principal: Principal, claimedName?: string): Client {
-  const name = clientName(claimedName ?? principal.name);
-  // Callers who share a token, or need none, differ only by their names.
-  const isShared = principal.name === undefined;
-  return { id: shortHash(isShared ? `${principal.id} ${name}` : principal.id), name };
-}
 
 function challenge(context: WebContext, site: Site): Response {
   const fields = [

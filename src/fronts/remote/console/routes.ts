@@ -6,7 +6,7 @@ import * as z from "zod";
 import { parseJson } from "../../../base/json.ts";
 import type { Downloads } from "../downloads.ts";
 import type { PinGate, PinRefusal } from "../limits.ts";
-import { clientOf } from "../mcp-route.ts";
+import { clientOf } from "../principals.ts";
 import type { SignIns } from "../oauth/sign-ins.ts";
 import { page, pinPage } from "../pages.ts";
 import type { Site, Web, WebContext } from "../requests.ts";
