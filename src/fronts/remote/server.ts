@@ -5,6 +5,7 @@ import { errnoOf, messageOf, PaddockError } from "../../base/errors.ts";
 import { Registry } from "../../boundary/authority/sockets/registry.ts";
 import { settles } from "../../base/async.ts";
 import { isConsolePort, reserveConsolePort } from "../../boundary/launch/console-ports.ts";
+import { formatEndpoint } from "../../boundary/policy/hosts.ts";
 import type { Locations } from "../../os/locations.ts";
 import { portOf } from "../../os/loopback.ts";
 import { keepRuntimeFiles } from "../../os/runtime-folder.ts";
@@ -90,12 +91,27 @@ function keepPortReserved({ locations, warn }: ServerOptions, port: number): () 
   };
 }
 
+/** What a machine or a client has made ends with it. */
+function passOnRevocations(hub: Hub, signIns: SignIns, sessions: OfferedSessions, downloads: Downloads): void {
+  hub.on("revoked", (id) => downloads.revokeAll((link) => link.session === id));
+  signIns.on("revoked", (signIn) => {
+    const client = clientOf(signIn);
+    downloads.revokeAll((link) => link.client === client.id);
+    sessions.dismiss(client);
+  });
+}
+
+function localUrlOf(host: string, port: number): string {
+  const isEveryAddress = host === "0.0.0.0" || host === "::";
+  return `http://${formatEndpoint({ host: isEveryAddress ? "127.0.0.1" : host, port })}`;
+}
+
 export async function startServer(options: ServerOptions): Promise<RunningServer> {
   const { host, environment, locations, warn } = options;
   const server = await listen(options);
   const port = portOf(server);
   const releasePort = keepPortReserved(options, port);
-  const localUrl = `http://${["0.0.0.0", "::"].includes(host) ? "127.0.0.1" : host.includes(":") ? `[${host}]` : host}:${port}`;
+  const localUrl = localUrlOf(host, port);
   const url = environment.publicUrl ?? localUrl;
   // Requests that come while the session opens wait their turn.
   const early: Parameters<ReturnType<typeof getRequestListener>>[] = [];
@@ -107,12 +123,10 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
     caller: ({ env, req }) =>
       callerOf(env.incoming.socket.remoteAddress ?? "", req.header("X-Forwarded-For"), environment.trustedProxies),
   };
-  const [hub, downloads, gate, signer] = [
-    new Hub(locations),
-    new Downloads(locations, warn),
-    new PinGate(environment.pin),
-    new Signer(environment.jwtSecret),
-  ];
+  const hub = new Hub(locations);
+  const downloads = new Downloads(locations, warn);
+  const gate = new PinGate(environment.pin);
+  const signer = new Signer(environment.jwtSecret);
   const signIns = new SignIns(signer, locations);
   const registry = new Registry(locations);
   const own = await options.openOwn?.();
@@ -120,12 +134,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   hub.invites.announceServer(port, url);
   const closing = new AbortController();
   if (options.notifyUrl !== undefined) notifyForWorkers(options.notifyUrl, hub, warn, closing.signal);
-  hub.on("revoked", (id) => downloads.revokeAll((link) => link.session === id));
-  signIns.on("revoked", (signIn) => {
-    const client = clientOf(signIn);
-    downloads.revokeAll((link) => link.client === client.id);
-    sessions.dismiss(client);
-  });
+  passOnRevocations(hub, signIns, sessions, downloads);
 
   const pods = options.openPods?.({ hub, signIns, host, localUrl, publicUrl: environment.publicUrl });
   const mcp = mcpRoute(site, signIns, (signIn) => routesOf({ sessions, hub, downloads, pods, url }, signIn));
