@@ -1,12 +1,13 @@
 // The process that holds a session of `paddock start --detach` or `paddock mcp --here`.
 import { deferred } from "../../base/async.ts";
-import { failureOf, PaddockError } from "../../base/errors.ts";
+import { PaddockError } from "../../base/errors.ts";
 import type { Lifetime } from "../../boundary/authority/sockets/registry.ts";
 import type { Session } from "../../session/session.ts";
 import type { SessionOptions } from "../../session/wiring.ts";
 import type { FromDetached, ToDetached } from "./detached.ts";
-import { exit, FAILURE_STATUS, refuseDebugger } from "./exit.ts";
+import { refuseDebugger } from "./exit.ts";
 import { warningOf } from "./headless.ts";
+import { holdSession, tellStarter } from "./held-session.ts";
 import { type OpenSession, openSession } from "./open-session.ts";
 import { terminated } from "./terminated.ts";
 
@@ -18,11 +19,6 @@ const released = deferred();
 const abandoned = deferred();
 const ending = Promise.race([terminated(), abandoned.promise]);
 let isReleased = false;
-
-/** Resolves when the message has left, or the starter has gone. */
-function send(message: FromDetached): Promise<unknown> {
-  return new Promise((resolve) => process.send?.(message, resolve));
-}
 
 function warningsSoFar({ timeline }: Session): string[] {
   const warnings: string[] = [];
@@ -54,24 +50,17 @@ async function requireSandbox(session: Session): Promise<void> {
   throw PaddockError.from(failure);
 }
 
-async function hold(options: SessionOptions, lifetime: Lifetime): Promise<void> {
-  try {
-    const opened = await openSession(options, lifetime);
-    const { session } = opened;
-    if (lifetime === "detached") await requireSandbox(session);
-    else void released.promise.then(() => endWhenUnused(opened));
-    void send({ type: "opened", pid: process.pid, warnings: warningsSoFar(session) });
-    await Promise.race([session.closed, ending]);
-    await session.close();
-    exit(0);
-  } catch (error) {
-    await send({ type: "failed", error: failureOf(error) });
-    exit(FAILURE_STATUS);
-  }
+async function open(options: SessionOptions, lifetime: Lifetime): Promise<Session> {
+  const opened = await openSession(options, lifetime);
+  const { session } = opened;
+  if (lifetime === "detached") await requireSandbox(session);
+  else void released.promise.then(() => endWhenUnused(opened));
+  void tellStarter<FromDetached>({ type: "opened", pid: process.pid, warnings: warningsSoFar(session) });
+  return session;
 }
 
 process.on("disconnect", () => (isReleased ? released.resolve() : abandoned.resolve()));
 process.on("message", (message: ToDetached) => {
-  if (message.type === "open") void hold(message.options, message.lifetime);
+  if (message.type === "open") void holdSession(open(message.options, message.lifetime), ending);
   else isReleased = true;
 });

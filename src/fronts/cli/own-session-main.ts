@@ -1,36 +1,25 @@
 // The process that holds the session of `paddock serve --root`. It ends with its server, however that ends.
 import { deferred } from "../../base/async.ts";
-import { failureOf } from "../../base/errors.ts";
+import type { Session } from "../../session/session.ts";
 import type { FromOwnSession, OwnSessionOptions, ToOwnSession } from "../remote/own-session.ts";
-import { exit, FAILURE_STATUS, refuseDebugger } from "./exit.ts";
+import { refuseDebugger } from "./exit.ts";
 import { terminated } from "./terminated.ts";
 import { openHeadless } from "./headless.ts";
+import { holdSession, tellStarter } from "./held-session.ts";
 
 refuseDebugger();
 const dismissed = deferred();
 const ending = Promise.race([terminated(), dismissed.promise]);
 
-/** Resolves when the message has left, or the server has gone. */
-function send(message: FromOwnSession): Promise<unknown> {
-  return new Promise((resolve) => process.send?.(message, resolve));
-}
-
-async function hold(id: string, options: OwnSessionOptions): Promise<void> {
-  try {
-    const { session } = await openHeadless(options, false, id);
-    void send({ type: "opened" });
-    await Promise.race([session.closed, ending]);
-    await session.close();
-    exit(0);
-  } catch (error) {
-    await send({ type: "failed", error: failureOf(error) });
-    exit(FAILURE_STATUS);
-  }
+async function open(id: string, options: OwnSessionOptions): Promise<Session> {
+  const { session } = await openHeadless(options, false, id);
+  void tellStarter<FromOwnSession>({ type: "opened" });
+  return session;
 }
 
 process.on("disconnect", () => dismissed.resolve());
 process.on("message", (message: ToOwnSession) => {
-  if (message.type === "open") return void hold(message.id, message.options);
-  void send({ type: "closing" });
+  if (message.type === "open") return void holdSession(open(message.id, message.options), ending);
+  void tellStarter<FromOwnSession>({ type: "closing" });
   dismissed.resolve();
 });
