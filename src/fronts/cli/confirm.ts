@@ -12,8 +12,9 @@ export const canConfirm = (): boolean => process.stdin.isTTY && process.stderr.i
  */
 export async function confirm(lines: readonly string[], question: string): Promise<boolean> {
   // Measuring the width of text is slow to load, and most starts ask nothing.
-  const [{ exactSpans }, { layOut, paint }] = await Promise.all([
+  const [{ exactSpans }, { layOut }, { paint }] = await Promise.all([
     import("../screen/render/exact.ts"),
+    import("../screen/layout.ts"),
     import("../screen/style.ts"),
   ]);
   const output = process.stderr;

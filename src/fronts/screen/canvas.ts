@@ -1,4 +1,5 @@
-import { layOut, type Line, paint, type Span, widthOf } from "./style.ts";
+import { layOut } from "./layout.ts";
+import { type Line, paint, type Span, widthOf } from "./style.ts";
 
 /** A terminal's own scrollback, above a few live rows that are drawn again and again. */
 export class Canvas {

@@ -5,7 +5,8 @@ import type { ConnectOperator } from "../../protocol/messages.ts";
 import { visible, visibleJson } from "../../base/text.ts";
 import { Controller, promptFor, type Screen, type View } from "./controller.ts";
 import { renderQuestion } from "./render/question.ts";
-import { layOut, type Line, paint, type Span } from "./style.ts";
+import { layOut } from "./layout.ts";
+import { type Line, paint, type Span } from "./style.ts";
 import { Transcript } from "./transcript.ts";
 
 const MAX_INPUT_BYTES = 8192;

@@ -1,7 +1,8 @@
 // The request on show on a terminal. It is part of the live rows, so nothing can scroll it away. One that is too tall
 // is shown a page at a time, and a yes counts only on the last page, which is reached through all the others.
 import { ANSWER_GUARD_MS } from "../../base/limits.ts";
-import { layOut, type Line, type Span } from "./style.ts";
+import { layOut } from "./layout.ts";
+import type { Line, Span } from "./style.ts";
 
 // In less than this, a label and a few characters would not fit.
 const MIN_COLUMNS = 19;
