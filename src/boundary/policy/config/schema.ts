@@ -2,6 +2,8 @@
 import * as z from "zod";
 import { messageOf, PaddockError } from "../../../base/errors.ts";
 import { KIB, MIB } from "../../../base/limits.ts";
+import { GRANT_KINDS } from "../../../protocol/grants.ts";
+import { SESSION_TOOLS } from "../../../protocol/tools/session.ts";
 import { faultOfRule } from "../credentials/allow.ts";
 import { GAP_NAMES } from "../gaps.ts";
 import { normalizePattern } from "../hosts.ts";
@@ -9,7 +11,6 @@ import { MIN_MEMORY, parseSize } from "../limits.ts";
 import { PROFILE_NAMES } from "../profiles.ts";
 import { holdsSecret } from "../secret-patterns.ts";
 import { BACKEND_NAMES } from "../settings.ts";
-import { ACCESS_FIELDS } from "./grants.ts";
 
 type Optional<Shape extends z.ZodRawShape> = { [Key in keyof Shape]: z.ZodOptional<z.ZodNullable<Shape[Key]>> };
 
@@ -37,6 +38,12 @@ const hosts = z.array(
 const NOT_A_PORT = "a port is a number from 1 to 65535";
 const ports = z.array(z.int(NOT_A_PORT).min(1, NOT_A_PORT).max(65_535, NOT_A_PORT));
 const variables = z.array(text.regex(/^[^=*$\s]+$/, "takes exact names, with no $, value or wildcard"));
+/** `session.grants` has the arguments of `request_access` that name grants. Each is called after its kind. */
+export const ACCESS_FIELDS = Object.entries(SESSION_TOOLS.request_access.input.shape).flatMap(([field, schema]) => {
+  const kind = GRANT_KINDS.find((name) => field === name || field === `${name}s`);
+  return kind === undefined ? [] : [{ field, kind, schema }];
+});
+
 const access = Object.fromEntries(ACCESS_FIELDS.map(({ field, schema }) => [field, schema]));
 const webUrl = text.refine(
   (url) => /^https?:\/\/[^\s/]\S*$/i.test(url) && URL.canParse(url),
