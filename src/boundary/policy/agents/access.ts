@@ -1,7 +1,8 @@
 // What an agent's preset adds to a session's settings: its model's hosts, and its API key as a credential.
 import { unless } from "../../../base/errors.ts";
 import type { GrantKind } from "../../../protocol/grants.ts";
-import { type ConfiguredCredential, endpointOfUrl, presetHosts, resolveCredential } from "../credentials/credential.ts";
+import { type ConfiguredCredential, endpointOfUrl } from "../credentials/credential.ts";
+import { presetHosts, resolveCredential } from "../credentials/resolve.ts";
 import { isPassed, type Variables } from "../environment.ts";
 import { formatEndpoint } from "../hosts.ts";
 import type { ConfiguredGrant, Settings } from "../settings.ts";

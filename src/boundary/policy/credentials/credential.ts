@@ -1,8 +1,6 @@
 // A credential: a token that the proxy adds to requests, so that the sandbox can use it and cannot read it.
 import { PaddockError } from "../../../base/errors.ts";
-import type { Variables } from "../environment.ts";
-import { type Endpoint, formatEndpoint, matchesPattern, normalizeHost, splitPort } from "../hosts.ts";
-import { PRESETS } from "./presets.ts";
+import { type Endpoint, matchesPattern, normalizeHost, splitPort } from "../hosts.ts";
 
 /** `npmrc` is the registry whose line in the person's .npmrc holds the token. */
 export type TokenSource = { env: string } | { file: string } | { command: string[] } | { npmrc: string };
@@ -44,35 +42,6 @@ export function endpointOfUrl(text: string, variable: string): Endpoint {
   const host = url && /^https?:$/.test(url.protocol) ? normalizeHost(url.hostname) : undefined;
   if (url && host !== undefined) return { host, port: Number(url.port) || (url.protocol === "http:" ? 80 : 443) };
   throw new PaddockError("invalid_argument", `${variable} is not an http:// or https:// URL.`, "Correct or unset it.");
-}
-
-/** A model's API may have been moved by a variable, and its key then belongs to that host alone. */
-export function presetHosts(name: string, inherited: Variables): string[] {
-  const { hosts = [], baseUrl } = PRESETS.get(name) ?? {};
-  const url = baseUrl && inherited[baseUrl];
-  return baseUrl && url ? [formatEndpoint(endpointOfUrl(url, baseUrl))] : hosts;
-}
-
-export function resolveCredential(configured: ConfiguredCredential, inherited: Variables): Credential {
-  const { name, env, from, allow, headers = [] } = configured;
-  const hosts = configured.hosts ?? presetHosts(name, inherited);
-  const own = env === undefined ? [] : [env];
-  const preset = PRESETS.get(name);
-  const variables = [...new Set([...own, ...(preset?.env ?? [])])];
-  const [host] = splitPort(hosts[0] ?? "");
-  const usualSources = [...variables.map((variable) => ({ env: variable })), ...(preset?.fallback?.(host) ?? [])];
-  return {
-    name,
-    env: [...variables, ...((configured.hosts && preset?.envForOtherHosts) ?? [])],
-    sources: from ? [from] : usualSources,
-    hosts,
-    allow,
-    headers,
-    client: preset ? preset.client : "git",
-    isGitHub: preset?.isGitHub,
-    prefix: preset?.prefix,
-    power: preset?.power ?? "act as you there, as far as the token lets it",
-  };
 }
 
 export function isBoundTo({ hosts }: Pick<Credential, "hosts">, endpoint: Endpoint): boolean {
