@@ -6,7 +6,7 @@ import type { Variables } from "../policy/environment.ts";
 import { gnupgHome } from "../policy/gnupg.ts";
 import { enclosingWorktree, gitFoldersOf } from "../policy/git.ts";
 import { PROFILES } from "../policy/profiles.ts";
-import type { HostFacts } from "../policy/resolve.ts";
+import type { HostFacts } from "../policy/host-facts.ts";
 import { expandLocation, secretLocations } from "../policy/secrets.ts";
 import type { Settings } from "../policy/settings.ts";
 

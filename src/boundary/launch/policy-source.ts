@@ -9,13 +9,13 @@ import { isWithin } from "../../os/paths.ts";
 import { sameGrant, type Grant } from "../../protocol/grants.ts";
 import { gitFoldersOf, isInGitFolder } from "../policy/git.ts";
 import type { Glob } from "../policy/globs.ts";
+import type { HostFacts } from "../policy/host-facts.ts";
 import { PROFILES } from "../policy/profiles.ts";
 import { Protections, type Arrival } from "../policy/protections.ts";
 import {
   configuredRoots,
   isTooBroad,
   resolvePolicy,
-  type HostFacts,
   type Policy,
   type PolicyInput,
   type PrivateArea,

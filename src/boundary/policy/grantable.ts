@@ -1,7 +1,8 @@
 import { isWithin } from "../../os/paths.ts";
 import { isPathGrant, type Grant } from "../../protocol/grants.ts";
 import { isPaddocksOwn, isRemoved } from "./environment.ts";
-import type { HostFacts, Policy } from "./resolve.ts";
+import type { HostFacts } from "./host-facts.ts";
+import type { Policy } from "./resolve.ts";
 import { denyingEntry, type Settings } from "./settings.ts";
 
 function whyVariableNeverGranted(name: string, settings: Settings): string | undefined {

@@ -3,7 +3,8 @@ import { sep } from "node:path";
 import type { Disk } from "../../os/disk-view.ts";
 import { isWithin, pathKey } from "../../os/paths.ts";
 import { gitProgramPaths, isGitFolder } from "./git.ts";
-import type { HostFacts, Policy } from "./resolve.ts";
+import type { HostFacts } from "./host-facts.ts";
+import type { Policy } from "./resolve.ts";
 import { writesHost, type PathRule } from "./rules.ts";
 
 export interface HelperRights {

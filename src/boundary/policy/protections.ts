@@ -13,10 +13,10 @@ import { readGitConfig, settingPath, type GitConfig } from "./git-config.ts";
 import { MAX_INDEX_BYTES, SHA1_BYTES, SHA256_BYTES, submodulesIn } from "./git-index.ts";
 import { GIT_HOOKS, gitFileTarget, gitFoldersOf, gitProgramPaths, isGitFolder, isInGitFolder } from "./git.ts";
 import type { GitPlaces } from "./git-views.ts";
+import type { HostFacts } from "./host-facts.ts";
 import { GrantedGitFolders } from "./granted-git-folders.ts";
 import { hookManagerFiles } from "./hook-managers.ts";
 import { hasProtectedName, type Profile } from "./profiles.ts";
-import type { HostFacts } from "./resolve.ts";
 import type { PathRule } from "./rules.ts";
 
 export interface Protection {

@@ -6,12 +6,13 @@ import type { Grant } from "../../protocol/grants.ts";
 import { aliasFinder } from "./aliases.ts";
 import { addLfsStores, addPrivateCopies, lockHiddenWorktrees, type CopyFolders, type GitPlaces } from "./git-views.ts";
 import { gpgSocketLinks } from "./gnupg.ts";
+import type { HostFacts } from "./host-facts.ts";
 import { maskRules } from "./masks.ts";
 import { PROFILES } from "./profiles.ts";
 import type { Protection } from "./protections.ts";
 import { RuleSet, showsHost, writesHost, type Access, type PathRule, type Reason } from "./rules.ts";
 import { findSecretFiles, type SecretContext } from "./secret-files.ts";
-import { possibleSecretPaths, type SecretLocations } from "./secrets.ts";
+import { possibleSecretPaths } from "./secrets.ts";
 import { denyingEntry, type Settings } from "./settings.ts";
 
 export interface PrivateArea {
@@ -20,26 +21,6 @@ export interface PrivateArea {
   isOverlay: boolean;
   /** Only the session writes it. */
   isReadOnly?: boolean;
-}
-
-/** The facts of a machine that are fixed when a sandbox opens. */
-export interface HostFacts {
-  workspace: string;
-  home: string;
-  secrets: SecretLocations;
-  /** The person's and the system's git configuration files. */
-  gitConfigs: string[];
-  gnupgHome?: string;
-  /** Paddock's state and sockets. Nothing in them is ever shown, but for a private area. */
-  stateFolders: string[];
-  /** Paddock's configuration. It is hidden, though a workspace may lie below it. */
-  configFolders: string[];
-  /** The host's runtime folders, with their sockets. */
-  runtimeFolders: string[];
-  /** What runs unconfined or steers Paddock, and so is never writable. */
-  trusted: string[];
-  /** What programs need even when it lies in a hidden folder. */
-  needed: string[];
 }
 
 export interface PolicyInput {
