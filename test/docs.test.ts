@@ -48,10 +48,22 @@ test.each([
   expect(wanted.filter((name) => !read(`docs/${page}.md`).includes(name))).toEqual([]);
 });
 
-test("no link leads nowhere", () => {
-  const pages = ["README.md", "src/boundary/README.md", ...readdirSync("docs").map((name) => join("docs", name))];
-  const links = pages.flatMap((page) =>
-    Array.from(read(page).matchAll(/\]\((?!http)([^)#]+)/g), ([, target]) => join(dirname(page), target)),
+/** The anchors that GitHub gives a page's headings. */
+function anchorsOf(page) {
+  const headings = Array.from(read(page).matchAll(/^#+ (.*)/gm), ([, text]) => text.toLowerCase());
+  return headings.map((text) => text.replaceAll(/[^\w -]/g, "").replaceAll(" ", "-"));
+}
+
+test("every link leads to a file, and to a heading that it has", () => {
+  const pagesIn = (folder) => readdirSync(folder).flatMap((name) => (name.endsWith(".md") ? join(folder, name) : []));
+  const links = [".", "docs", "src/boundary"].flatMap(pagesIn).flatMap((page) =>
+    Array.from(read(page).matchAll(/\]\((?!http)([^)#]*)#?([^)]*)/g), ([, file, anchor]) => ({
+      page,
+      file: file ? join(dirname(page), file) : page,
+      anchor,
+    })),
   );
-  expect(links.filter((path) => !existsSync(path))).toEqual([]);
+  expect(links.length).toBeGreaterThan(100);
+  const isDead = ({ file, anchor }) => !existsSync(file) || (anchor !== "" && !anchorsOf(file).includes(anchor));
+  expect(links.filter(isDead)).toEqual([]);
 });
