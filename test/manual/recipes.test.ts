@@ -2,11 +2,16 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitBackend, TOKEN, wantingToken } from "../support/credentials.ts";
-import { dial, finished, makeWorld, put, read } from "../support/world.ts";
+import { dial, finished, makeWorld, names, put, read } from "../support/world.ts";
 import { blocksOf, follow, PATIENCE } from "./reader.ts";
 import { internet, registry, unusedPort } from "./servers.ts";
 
 const REGISTRY_HOST = "npm.acme.test";
+
+function auditLog(world) {
+  const sessions = join(world.home, ".local/state/paddock/sessions");
+  return read(join(sessions, names(sessions)[0], "audit.jsonl"));
+}
 
 const RECIPES = {
   async "Install packages"(world, open) {
@@ -38,7 +43,8 @@ const RECIPES = {
     const [first, second] = [page.openTerminal(), page.openTerminal()];
     page.save();
     await first.paste();
-    await expect.poll(first.output, PATIENCE).toContain("1 file changed");
+    // The push must wait though no screen is open yet.
+    await expect.poll(() => auditLog(world), PATIENCE).toContain("approval_requested");
     await second.paste();
     await second.shows();
     expect(pushed()).toBe("start\n");
