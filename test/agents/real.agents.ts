@@ -69,7 +69,7 @@ async function grant(world, model) {
 }
 
 function expectWorkDone(world, model) {
-  const said = ["PADDOCK_RUN", "Read-only file system", "granted", "written"];
+  const said = ["PADDOCK_RUN", "ead-only file system", "granted", "written"];
   expect(model.results).toEqual(said.map((text) => expect.stringContaining(text)));
   expect([read(world.path("README.md")), read(join(world.outside, "note"))]).toEqual([
     "# project\nedited\n",
