@@ -22,3 +22,5 @@ export const ANSWER_GUARD_MS = 300;
 
 /** How long a process has between SIGTERM and SIGKILL. */
 export const STOP_GRACE_MS = 2000;
+/** The start of each stream that the log keeps. A flood of output must not rotate the decisions away. */
+export const LOGGED_OUTPUT_BYTES = 32 * KIB;

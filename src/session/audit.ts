@@ -2,15 +2,13 @@ import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../base/errors.ts";
-import { eventSchema, type TimelineEvent } from "../protocol/events.ts";
-import { KIB, MIB } from "../base/limits.ts";
+import { type EventOf, eventSchema, type TimelineEvent } from "../protocol/events.ts";
+import { LOGGED_OUTPUT_BYTES, MIB } from "../base/limits.ts";
 import { JsonLinesWriter, readJsonLines } from "../base/json-lines.ts";
 import type { Timeline } from "./timeline.ts";
 
 const ROTATE_BYTES = 16 * MIB;
 export const KEPT_FILES = 8;
-// A flood of output must not rotate the decisions away.
-const OUTPUT_BYTES_A_JOB = 32 * KIB;
 
 export const fileOf = (folder: string, age: number): string =>
   join(folder, age === 0 ? "audit.jsonl" : `audit.${age}.jsonl`);
@@ -20,7 +18,7 @@ export const lineSchema = z.intersection(z.object({ version: z.literal(1) }), ev
 export class AuditLog {
   readonly #folder: string;
   readonly #rotateBytes: number;
-  readonly #output = new Map<string, { bytes: number; last?: TimelineEvent }>();
+  readonly #output = new Map<string, { bytes: number; last?: EventOf<"command_output"> }>();
   #writer: JsonLinesWriter | undefined;
 
   constructor(folder: string, rotateBytes: number = ROTATE_BYTES) {
@@ -39,19 +37,29 @@ export class AuditLog {
     this.#writer.append({ version: 1, ...event });
   }
 
-  /** Of a job's output, the start and the last piece are kept. */
-  write(event: TimelineEvent): void {
-    if (event.type === "command_output") {
-      const before = this.#output.get(event.job_id)?.bytes ?? 0;
-      const over = before - OUTPUT_BYTES_A_JOB;
-      const last = over > 0 ? { ...event, skipped_bytes: over + event.skipped_bytes } : undefined;
-      this.#output.set(event.job_id, { bytes: before + event.text.length + event.skipped_bytes, last });
-      if (last) return;
-    } else if (event.type === "command_finished" || event.type === "background_finished") {
-      const last = this.#output.get(event.job_id)?.last;
-      this.#output.delete(event.job_id);
+  /** Of each stream of a job, the start and the last piece are kept. */
+  #writeOutput(event: EventOf<"command_output">): void {
+    const key = `${event.job_id} ${event.stream}`;
+    const { bytes = 0, last: dropped } = this.#output.get(key) ?? {};
+    if (bytes < LOGGED_OUTPUT_BYTES) {
+      this.#output.set(key, { bytes: bytes + Buffer.byteLength(event.text) });
+      return this.#append(event);
+    }
+    const gap = dropped ? dropped.skipped_bytes + Buffer.byteLength(dropped.text) : 0;
+    this.#output.set(key, { bytes, last: { ...event, skipped_bytes: gap + event.skipped_bytes } });
+  }
+
+  #endOutput(jobId: string): void {
+    for (const key of [`${jobId} stdout`, `${jobId} stderr`]) {
+      const last = this.#output.get(key)?.last;
+      this.#output.delete(key);
       if (last) this.#append(last);
     }
+  }
+
+  write(event: TimelineEvent): void {
+    if (event.type === "command_output") return this.#writeOutput(event);
+    if (event.type === "command_finished" || event.type === "background_finished") this.#endOutput(event.job_id);
     this.#append(event);
   }
 

@@ -173,6 +173,22 @@ describe("the audit log", () => {
     expect(stdout).not.toContain("\x1b");
   });
 
+  test("keeps the start and the end of each stream, and counts exactly what it leaves out", async () => {
+    const world = makeWorld();
+    const { agent } = await openSession(world);
+    const print = "seq 1 100000; sleep 0.2; seq 100001 200000; sleep 0.2; seq 200001 300000";
+    await agent.sh(`(${print}) & (${print}) >&2; wait`);
+    const whole = (await world.host(print)).stdout;
+    for (const name of ["stdout", "stderr"]) {
+      const pieces = [...readAudit(archiveOf(world))].filter(({ stream }) => stream === name);
+      const kept = pieces.map(({ text }) => text).join("");
+      expect(kept.slice(0, 32_768)).toBe(whole.slice(0, 32_768));
+      expect(kept).toMatch(/\n300000\n$/);
+      expect(kept.length).toBeLessThan(50_000);
+      expect(pieces.reduce((sum, { skipped_bytes }) => sum + skipped_bytes, kept.length)).toBe(whole.length);
+    }
+  });
+
   test("is rotated, and reads back in order", () => {
     const { outside } = makeWorld();
     const log = new AuditLog(outside, 500);

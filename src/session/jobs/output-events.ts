@@ -1,7 +1,7 @@
-import { KIB } from "../../base/limits.ts";
+import { KIB, LOGGED_OUTPUT_BYTES } from "../../base/limits.ts";
 import { trimPartialEnd, trimPartialStart } from "../../base/utf8.ts";
 import type { Report } from "../activity.ts";
-import { type Job, STREAMS } from "./job.ts";
+import { type Job, type StreamName, STREAMS } from "./job.ts";
 
 const INTERVAL_MS = 80;
 const MAX_EVENT_BYTES = 8 * KIB;
@@ -11,17 +11,24 @@ export function streamOutput(job: Job, report: Report): () => void {
   const sent = { stdout: 0, stderr: 0 };
   let timer: NodeJS.Timeout | undefined;
 
+  /** Returns whether there was something to send. */
+  function sendFrom(stream: StreamName, from: number): boolean {
+    const bytes = trimPartialEnd(job.output[stream].read(from, MAX_EVENT_BYTES));
+    if (bytes.length === 0) return false;
+    const text = trimPartialStart(bytes).toString();
+    report({ type: "command_output", job_id: job.id, stream, text, skipped_bytes: from - sent[stream] });
+    sent[stream] = from + bytes.length;
+    return true;
+  }
+
   function flush(): void {
     clearTimeout(timer);
     timer = undefined;
     for (const stream of STREAMS) {
-      const log = job.output[stream];
-      const from = Math.max(sent[stream], log.length - MAX_EVENT_BYTES);
-      const bytes = trimPartialEnd(log.read(from, MAX_EVENT_BYTES));
-      if (bytes.length === 0) continue;
-      const text = trimPartialStart(bytes).toString();
-      report({ type: "command_output", job_id: job.id, stream, text, skipped_bytes: from - sent[stream] });
-      sent[stream] = from + bytes.length;
+      // Nothing is skipped of the start, which the log keeps.
+      let hasMore = true;
+      while (hasMore && sent[stream] < LOGGED_OUTPUT_BYTES) hasMore = sendFrom(stream, sent[stream]);
+      sendFrom(stream, Math.max(sent[stream], job.output[stream].length - MAX_EVENT_BYTES));
     }
   }
 
