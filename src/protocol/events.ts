@@ -5,6 +5,8 @@ import { failureSchema, JOB_STATUSES } from "./results.ts";
 const text = z.string();
 const number = z.number();
 
+const client = z.object({ id: text, name: text }).optional();
+
 export const modeSchema = z.enum(["ask", "yolo"]);
 export type Mode = z.output<typeof modeSchema>;
 
@@ -14,6 +16,8 @@ const questionFields = {
   title: text,
   details: z.array(z.object({ label: text, value: text })),
   warnings: z.array(text),
+  /** Whose call asks. A question that a connection or Paddock itself raises has none. */
+  client,
 };
 export type Question = z.output<z.ZodObject<typeof questionFields>>;
 
@@ -45,7 +49,7 @@ export const eventSchema = z.discriminatedUnion("type", [
   event("notice", {
     level: z.enum(["info", "warning"]),
     text,
-    client: z.object({ id: text, name: text }).optional(),
+    client,
     lost_request: text.optional(),
   }),
   event("mode_changed", { mode: modeSchema, by: text }),
@@ -79,7 +83,7 @@ export const eventSchema = z.discriminatedUnion("type", [
     reason: text.optional(),
     remember: z.boolean().optional(),
   }),
-  event("command_started", { ...commandFields, env: z.record(text, text).optional(), stdin: text.optional() }),
+  event("command_started", { ...commandFields, env: z.record(text, text).optional(), stdin: text.optional(), client }),
   event("command_failed", { ...commandFields, error: failureSchema }),
   event("command_output", { job_id: text, stream: z.enum(["stdout", "stderr"]), text, skipped_bytes: number }),
   event("command_finished", {

@@ -8,8 +8,6 @@ const MAX_REMEMBERED_IDS = 1000;
 
 /** Paddock makes these itself, to see whether a session works or to serve a download. */
 const OWN_CALLS = ["session_info", READ_FOR_DOWNLOAD];
-/** The question that these raise comes from the authority, which knows of no clients. */
-const ASKING_CALLS = ["request_access", "without_sandbox"];
 /** An older front or hub does not say who calls. */
 const UNKNOWN_CLIENT: Client = { id: "unknown", name: clientName(undefined) };
 
@@ -25,7 +23,7 @@ export function noticeClients(callTool: CallTool, timeline: Timeline, save: (nam
     if (ids.size >= MAX_REMEMBERED_IDS) ids.clear();
     ids.add(id);
     const text = `first call from ${names.has(name) ? "another" : "the"} client "${name}"`;
-    timeline.emit({ type: "notice", level: "info", text, client }, client);
+    timeline.emit({ type: "notice", level: "info", text, client });
     if (names.size < MAX_NAMES) names.add(name);
   }
 
@@ -47,7 +45,6 @@ export function noticeClients(callTool: CallTool, timeline: Timeline, save: (nam
     const client = context.client ?? UNKNOWN_CLIENT;
     if (!ids.has(client.id)) meet(client);
     if (savedNames < names.size) saveNames();
-    if (ASKING_CALLS.includes(tool)) timeline.turnTo(client);
     return callTool(tool, input, { ...context, client });
   };
 }

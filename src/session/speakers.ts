@@ -1,23 +1,26 @@
 // Whose call the timeline is telling of. With one client there is nothing to say.
 import type { Client } from "../protocol/messages.ts";
+import { taggedName } from "../protocol/tagged-name.ts";
 
 const MAX_CLIENTS = 1000;
 
 export class Speakers {
-  readonly #clients = new Map<string, { name: string; number: number }>();
+  /** Each client's name, by its id. */
+  readonly #names = new Map<string, string>();
   #current: string | undefined;
 
   /** Returns the words that announce this client, when an event follows one of another. */
-  turnTo({ id, name }: Client): string | undefined {
-    const previous = this.#current;
+  turnTo(client: Client): string | undefined {
+    const { id, name } = client;
+    if (id === this.#current) return undefined;
     this.#current = id;
-    const known = this.#clients.get(id);
-    if (known)
-      return previous === id ? undefined : `from the client "${name}"${known.number > 1 ? ` (${known.number})` : ""}:`;
-    if (this.#clients.size >= MAX_CLIENTS) this.#clients.clear();
-    const number = [...this.#clients.values()].filter((other) => other.name === name).length + 1;
-    this.#clients.set(id, { name, number });
-    // Its first event is the notice of its first call.
-    return undefined;
+    if (!this.#names.has(id)) {
+      if (this.#names.size >= MAX_CLIENTS) this.#names.clear();
+      this.#names.set(id, name);
+      // Its first event is the notice of its first call.
+      return undefined;
+    }
+    const hasNamesake = [...this.#names].some(([other, otherName]) => other !== id && otherName === name);
+    return `from the client "${hasNamesake ? taggedName(client) : name}":`;
   }
 }

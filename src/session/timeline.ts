@@ -19,14 +19,14 @@ export class Timeline {
   #arrivals = 0;
 
   /** Says whose call comes next, unless the last one was that client's too. */
-  turnTo(client: Client | undefined): void {
+  #turnTo(client: Client | undefined): void {
     const text = client && this.#speakers.turnTo(client);
     if (text !== undefined) this.emit({ type: "notice", level: "info", text });
   }
 
-  /** `client` is the one whose call this tells of. */
+  /** `client` is the one whose call this tells of, for an event that does not name it. */
   emit(newEvent: NewEvent, client?: Client): void {
-    this.turnTo(client);
+    this.#turnTo(client ?? ("client" in newEvent ? newEvent.client : undefined));
     const event: TimelineEvent = { ...newEvent, time: new Date().toISOString() };
     this.#keep(event);
     for (const listener of this.#listeners) listener(event);

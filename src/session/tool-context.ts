@@ -121,7 +121,7 @@ export function toolContext(
     },
 
     async startCommand(command, input, client) {
-      const request = await requests.command(command, input);
+      const request = await requests.command(command, input, client);
       const endChange = seenFiles.beginChange(client);
       try {
         const job = startCommandJob(request, client, services);
@@ -138,10 +138,10 @@ export function toolContext(
     async requestOutside(command, client) {
       // This needs no sandbox, but remembered grants decide which folders of PATH can be trusted.
       await startup.settled();
-      return startCommandJob(requests.outside(command), client, services);
+      return startCommandJob(requests.outside(command, client), client, services);
     },
     async requestAccess(wanted, reason, client) {
-      const { request, urls } = await requests.access(wanted, reason);
+      const { request, urls } = await requests.access(wanted, reason, client);
       return request ? { job: startAccessJob(request, urls, client, jobs) } : { urls: urls() };
     },
     job: (jobId) => jobs.get(jobId),

@@ -1,5 +1,6 @@
 // All that the agent's calls can ask of the authority. Nothing here takes an answer: the authority waits for the
 // person's, and acts on it itself.
+import type { Client } from "../../protocol/messages.ts";
 import type { CommandInput, ToolInput } from "../../protocol/tools.ts";
 import type { Backend } from "../launch/backend.ts";
 import type { PendingRequest } from "./approvals.ts";
@@ -31,10 +32,11 @@ export class AgentRequests {
   }
 
   /** A command in the sandbox. Where there is no sandbox, every command is a request to run outside. */
-  async command(asked: CommandInput, input: InputKind): Promise<Launch> {
+  async command(asked: CommandInput, input: InputKind, client: Client | undefined): Promise<Launch> {
     const { settings, sandbox, ready } = this.#options;
     const mayHaveNoSandbox = settings.backend === "none" || process.platform === "win32";
-    if (mayHaveNoSandbox && (await ready()).name === "none") return requestUnconfined(this.#options, asked, input);
+    if (mayHaveNoSandbox && (await ready()).name === "none")
+      return requestUnconfined(this.#options, asked, input, client);
 
     const command = commandSpec(asked, input, this.#options, sandbox.launchers.find);
     const { argv, cwd } = command;
@@ -50,16 +52,16 @@ export class AgentRequests {
     return { command, sandboxed: true, request: undefined, start };
   }
 
-  outside(asked: ToolInput<"without_sandbox">): Launch {
-    return requestUnconfined(this.#options, asked, "none");
+  outside(asked: ToolInput<"without_sandbox">, client: Client | undefined): Launch {
+    return requestUnconfined(this.#options, asked, "none", client);
   }
 
-  async access(wanted: readonly NamedAccess[], reason: string): Promise<PendingAccess> {
+  async access(wanted: readonly NamedAccess[], reason: string, client: Client | undefined): Promise<PendingAccess> {
     const { permissions, network, ready } = this.#options;
     await ready();
     const grants = wanted.map(({ kind, name, asFile }) => ({ ...permissions.resolve(kind, name), asFile }));
     const ports = grants.filter(({ kind }) => kind === "port");
-    const request = await permissions.request(grants, reason);
+    const request = await permissions.request(grants, reason, client);
     return { request, urls: () => ports.map((port) => network.urlOf(port)) };
   }
 }

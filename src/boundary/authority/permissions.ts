@@ -10,6 +10,7 @@ import { DiskSnapshot } from "../../os/disk.ts";
 import { absolutePath, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
 import { isPathGrant, sameGrant, type Grant, type GrantKind, type WantedGrant } from "../../protocol/grants.ts";
+import type { Client } from "../../protocol/messages.ts";
 import { dangersOf } from "../policy/dangers.ts";
 import { secretLocations } from "../policy/secrets.ts";
 import type { Approvals, PendingRequest, Resolution } from "./approvals.ts";
@@ -101,13 +102,17 @@ export class Permissions {
   }
 
   /** Asks the person for those of `grants` that the sandbox lacks, and gives them after a yes. */
-  async request(grants: readonly WantedGrant[], reason: string): Promise<PendingRequest | undefined> {
+  async request(
+    grants: readonly WantedGrant[],
+    reason: string,
+    client: Client | undefined,
+  ): Promise<PendingRequest | undefined> {
     const { approvals, network } = this.#options;
     const missing = without(grants, this.#grants).filter((grant) => !isAllowedAlready(grant, this.#options));
     // A granted port may have failed to open again after a restart of the sandbox.
     await this.#changes.run(() => network.openForwards(this.#grants.filter((held) => includes(grants, held))));
     if (missing.length === 0) return undefined;
-    const question = this.#question("Widen the sandbox for this session", missing, reason);
+    const question = { ...this.#question("Widen the sandbox for this session", missing, reason), client };
     return approvals.request(question, ({ by, remember }) =>
       this.grant(missing, by, remember).catch((error: unknown) => {
         this.#options.events.warn(`The request was allowed, but nothing was granted. ${messageOf(error)}`);

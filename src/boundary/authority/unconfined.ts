@@ -7,6 +7,7 @@ import { DiskSnapshot } from "../../os/disk.ts";
 import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { isWithin, type Origin } from "../../os/paths.ts";
 import type { Question } from "../../protocol/events.ts";
+import type { Client } from "../../protocol/messages.ts";
 import type { ToolInput } from "../../protocol/tools.ts";
 import { spawnDirect } from "../launch/direct/index.ts";
 import { trustedFolders } from "../launch/launchers.ts";
@@ -102,7 +103,12 @@ function cleanOutput(
 }
 
 /** Asks the person whether a command may run with no sandbox. */
-export function requestUnconfined(options: UnconfinedOptions, original: Request, input: InputKind): Launch {
+export function requestUnconfined(
+  options: UnconfinedOptions,
+  original: Request,
+  input: InputKind,
+  client: Client | undefined,
+): Launch {
   const { inherited, approvals, sandbox } = options;
   const asked = structuredClone(original);
   const command = commandSpec(asked, input, options, sandbox.launchers.find);
@@ -120,6 +126,7 @@ export function requestUnconfined(options: UnconfinedOptions, original: Request,
     title: "Run once outside the sandbox, with all your rights",
     details: detailsOf(asked, argv, shown),
     warnings: warningsOf(asked, shown, writableRoots),
+    client,
   };
   let mayStart = false;
   const request = approvals.request(question, () => {

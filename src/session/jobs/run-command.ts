@@ -76,7 +76,8 @@ class CommandRun {
     }
     try {
       const shownInput = stdin && clip(stdin, MAX_SHOWN_INPUT);
-      this.#services.report({ type: "command_started", ...this.#description, env, stdin: shownInput }, job.client);
+      const { client } = job;
+      this.#services.report({ type: "command_started", ...this.#description, env, stdin: shownInput, client });
       return await this.#follow(running);
     } catch (error) {
       // No process may outlive its job, since nobody could stop it then.

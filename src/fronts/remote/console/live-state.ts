@@ -10,7 +10,17 @@ const MAX_LABEL_LENGTH = 300;
 const MAX_JOBS = 2 * MAX_RUNNING_JOBS;
 
 export function emptyState(epoch: number): LiveState {
-  return { epoch, started: "", isWatchOnly: false, mode: "ask", requests: [], lostRequests: [], jobs: [], clients: [] };
+  return {
+    epoch,
+    started: "",
+    isWatchOnly: false,
+    isOlder: false,
+    mode: "ask",
+    requests: [],
+    lostRequests: [],
+    jobs: [],
+    clients: [],
+  };
 }
 
 function withItem<Item>(items: Item[], item: Item, limit: number): Item[] {
@@ -35,7 +45,8 @@ export function changeOf(state: LiveState, event: TimelineEvent): Partial<LiveSt
       return { requests: requests.filter(({ approval_id }) => approval_id !== event.approval_id) };
     case "command_started": {
       const label = clip(event.label, MAX_LABEL_LENGTH);
-      const job = { id: event.job_id, label, started: event.time, isSandboxed: event.sandboxed, isBackground: false };
+      const { job_id: id, time: started, sandboxed: isSandboxed, client } = event;
+      const job = { id, label, started, isSandboxed, isBackground: false, client };
       return { jobs: withItem(jobs, job, MAX_JOBS) };
     }
     case "command_finished":

@@ -24,7 +24,6 @@ export class SessionLink {
   readonly #onChange: () => void;
   readonly #state = emptyState(nextEpoch());
   #isCaughtUp = false;
-  #takesCalls = false;
   #olderReply: Deferred<Reply> | undefined;
 
   constructor(connect: ConnectOperator, onChange: () => void) {
@@ -48,8 +47,7 @@ export class SessionLink {
         return this.#change(changeOf(this.#state, update.event));
       case "caught_up":
         this.#isCaughtUp = true;
-        this.#takesCalls = update.takes_calls ?? false;
-        return this.#change({ isWatchOnly: update.watch_only ?? false });
+        return this.#change({ isWatchOnly: update.watch_only ?? false, isOlder: !update.takes_calls });
       case "outcome":
         if (update.error) return this.#calls.reject(update.id, PaddockError.from(update.error));
         return this.#calls.resolve(update.id, update.value);
@@ -69,7 +67,7 @@ export class SessionLink {
 
   /** Resolves with a query's answer, or with the lines of an order's reply. */
   async call(call: Call): Promise<unknown> {
-    if (!this.#takesCalls) {
+    if (this.#state.isOlder) {
       if (!isQuery(call)) return this.#orderOlder(call);
       throw new PaddockError("not_found", "That session runs an older Paddock, which cannot show this.", "Update it.");
     }

@@ -11,6 +11,7 @@ export interface RunningJob {
   started: string;
   isSandboxed: boolean;
   isBackground: boolean;
+  client?: Client;
 }
 
 /** What is known of a session through one connection to it. */
@@ -21,6 +22,8 @@ export interface LiveState {
   started: string;
   /** Its machine has not let the hub decide. */
   isWatchOnly: boolean;
+  /** It runs a Paddock that does not know whose jobs and requests are whose. */
+  isOlder: boolean;
   mode: Mode;
   sandbox?: { backend: string; gaps: string[] };
   failure?: Failure;
