@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { screenOf } from "../support/agent.ts";
 import { joinMachine, OPEN, openHub } from "../support/hub.ts";
-import { connectOverHttp, send, startServe } from "../support/serve.ts";
+import { connectOverHttp, postForm, send, signIn, startServe } from "../support/serve.ts";
 import { makeWorld, markedSleep, PADDOCK, read } from "../support/world.ts";
 
 const invite = async (world) => (await world.run(["invite"])).stdout.trim();
@@ -72,6 +72,38 @@ test("a worker's job survives a hub restart and a lost connection, and no call r
   worker.pullCable();
   expect((await interrupted).stdout).toBe("answer\n");
   expect(["first", "second"].map((name) => read(worker.world.path(name)))).toEqual(["ran\n", "ran\n"]);
+}, 60_000);
+
+test("a client that was revoked while a machine was away loses its work there, also after the hub has restarted", async () => {
+  const world = makeWorld();
+  const hub = await startServe(world, []);
+  const { on, cable, screen } = await joinMachine(world, hub, "far");
+  const [revoked, kept] = [markedSleep(), markedSleep()];
+  async function startAs({ access_token }, { script }) {
+    const transport = { requestInit: { headers: { Authorization: `Bearer ${access_token}` } } };
+    const agent = await connectOverHttp(world, hub.url, { transport });
+    await agent.call("start_command", { shell: script, ...on });
+    await agent.call("without_sandbox", { shell: script, reason: "A test", wait_seconds: 0, ...on });
+  }
+  const first = await signIn(hub.url);
+  await startAs(first, revoked);
+  await startAs(await signIn(hub.url), kept);
+  await expect.poll(() => [revoked.running(), kept.running()]).toEqual([1, 1]);
+
+  cable.freeze();
+  await postForm(`${hub.url}/oauth/revoke`, { token: first.refresh_token, client_id: first.client_id });
+  hub.child.kill("SIGTERM");
+  await once(hub.child, "exit");
+  await startServe(world, [], { port: hub.port });
+  expect(revoked.running()).toBe(1);
+  cable.reset();
+
+  await expect.poll(() => [revoked.running(), kept.running()]).toEqual([0, 1]);
+  const [own, others] = screen.ofType("approval_requested");
+  await screen.next("approval_resolved");
+  expect(screen.ofType("approval_resolved")).toMatchObject([{ approval_id: own.approval_id, decision: "withdrawn" }]);
+  expect(screen.ofType("command_started").map(({ client }) => client.id)).toEqual([own.client.id, others.client.id]);
+  expect(own.client.id).not.toBe(others.client.id);
 }, 60_000);
 
 test("a cancel reaches a machine that was away, and a call that it never got is not sent", async () => {

@@ -27,6 +27,7 @@ import type { OwnSession } from "./own-session.ts";
 import { OfferedSessions } from "./sessions.ts";
 import { routesOf } from "./tool-routes.ts";
 import { acceptUpgrades, IncomingRequest } from "./upgrades.ts";
+import { Dismissals } from "./workers/dismissals.ts";
 import { Hub } from "./workers/hub.ts";
 import { notifyForWorkers } from "./workers/notify.ts";
 import { CONNECT_PATH, RUN_HEADER } from "./workers/wire.ts";
@@ -92,12 +93,19 @@ function keepPortReserved({ locations, warn }: ServerOptions, port: number): () 
 }
 
 /** What a machine or a client has made ends with it. */
-function passOnRevocations(hub: Hub, signIns: SignIns, sessions: OfferedSessions, downloads: Downloads): void {
+function passOnRevocations(
+  hub: Hub,
+  signIns: SignIns,
+  sessions: OfferedSessions,
+  downloads: Downloads,
+  dismissals: Dismissals,
+): void {
   hub.on("revoked", (id) => downloads.revokeAll((link) => link.session === id));
   signIns.on("revoked", (signIn) => {
     const client = clientOf(signIn);
     downloads.revokeAll((link) => link.client === client.id);
     sessions.dismiss(client);
+    dismissals.add(client);
   });
 }
 
@@ -134,7 +142,7 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   hub.invites.announceServer(port, url);
   const closing = new AbortController();
   if (options.notifyUrl !== undefined) notifyForWorkers(options.notifyUrl, hub, warn, closing.signal);
-  passOnRevocations(hub, signIns, sessions, downloads);
+  passOnRevocations(hub, signIns, sessions, downloads, new Dismissals(locations, hub, warn));
 
   const pods = options.openPods?.({ hub, signIns, host, localUrl, publicUrl: environment.publicUrl });
   const mcp = mcpRoute(site, signIns, (signIn) => routesOf({ sessions, hub, downloads, pods, url }, signIn));

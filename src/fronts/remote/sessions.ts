@@ -89,15 +89,11 @@ export class OfferedSessions {
     return id === this.ownId || (await this.#registry.isLive(id)) ? this.#localTools(id) : gone(id);
   }
 
-  /** Ends a revoked client's jobs and requests in every session. A machine that is away is told when it is back. */
+  /** Ends a revoked client's jobs and requests in the sessions on this machine. */
   dismiss(client: Client): void {
     const context = { client, signal: new AbortController().signal, progress() {} };
     // A session that cannot be reached has no jobs.
     for (const id of this.#localIds) this.#localTools(id)(DISMISS_CLIENT, {}, context).catch(() => {});
-    for (const { id } of this.#hub.list()) {
-      const worker = this.#hub.find(id);
-      void worker?.connected.then(() => worker.callTool(DISMISS_CLIENT, {}, context));
-    }
   }
 
   /** Undefined when the session cannot be reached now. A brief screen may still get every event. */

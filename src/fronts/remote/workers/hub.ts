@@ -11,7 +11,8 @@ import { Invites } from "./invites.ts";
 import { RemoteSession } from "./remote-session.ts";
 import { type Offer, offerSchema } from "./wire.ts";
 
-const ABSENCE_MS = 30 * 86_400_000;
+/** A machine that stays away for longer is forgotten. */
+export const ABSENCE_MS = 30 * 86_400_000;
 const DEPARTURE_MS = 7 * 86_400_000;
 
 const workerSchema = offerSchema.extend({
