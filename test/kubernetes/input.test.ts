@@ -68,6 +68,17 @@ describe("a template", () => {
     }
   });
 
+  test("means what it means to kubectl", () => {
+    const key = "volumes: [{name: k, secret: {secretName: k, defaultMode: 0400}}],";
+    const text = pod(
+      `${key} securityContext: {runAsNonRoot: yes},`,
+      "env: [{name: A, value: 12:30}, {name: B, value: 2026-01-02}]",
+    );
+    const { spec, container } = readTemplate(write(`# A pod\n${text}`.replaceAll("\n", "\r")));
+    expect([spec.volumes[0].secret.defaultMode, spec.securityContext.runAsNonRoot]).toEqual([0o400, true]);
+    expect(container.env.map(({ value }) => value)).toEqual(["12:30", "2026-01-02"]);
+  });
+
   test("that shares the node's network does not open the node's loopback to the sandbox", () => {
     const argumentsFor = (text) => {
       const blueprint = { template: readTemplate(write(text)), hubName: "hub", hubUrl: "http://hub.test" };

@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { posix } from "node:path";
 import type { V1Container, V1PodSpec, V1PodTemplateSpec, V1Volume } from "@kubernetes/client-node";
-import { LineCounter, parseAllDocuments } from "yaml";
+import { LineCounter, parseAllDocuments, type Tags } from "yaml";
 import * as z from "zod";
 import { markedEncoding } from "../../../base/byte-order-mark.ts";
 import { errnoOf, messageOf, PaddockError } from "../../../base/errors.ts";
@@ -36,11 +36,23 @@ export function badTemplate(file: string, problem: string): PaddockError {
   return new PaddockError("invalid_argument", `${file}: ${problem}`, "docs/kubernetes.md describes the template.");
 }
 
+/** kubectl reads YAML 1.1, where 0400 is octal and `yes` is true. It leaves times and dates as text. */
+const DIALECT = {
+  version: "1.1",
+  customTags: (tags: Tags): Tags =>
+    tags.filter((tag) => typeof tag === "string" || (tag.format !== "TIME" && !tag.tag.endsWith(":timestamp"))),
+} as const;
+
 function readDocument(file: string): unknown {
   const bytes = readFileSync(file);
   const text = new TextDecoder(markedEncoding(bytes) ?? "utf-8", { fatal: true }).decode(bytes);
   const lineCounter = new LineCounter();
-  const documents = parseAllDocuments(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
+  const documents = parseAllDocuments(text.replaceAll(/\r\n?/g, "\n"), {
+    ...DIALECT,
+    lineCounter,
+    prettyErrors: false,
+    logLevel: "error",
+  });
   const [broken] = documents.flatMap(({ errors }) => errors);
   if (broken) refuse(`line ${lineCounter.linePos(broken.pos[0]).line}`, `broken YAML: ${broken.message}`);
   const values = documents.map((document) => document.toJS() as unknown).filter((value) => value !== null);
