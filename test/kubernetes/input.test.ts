@@ -45,6 +45,13 @@ describe("a template", () => {
       "spec.volumes[0]: it must be ephemeral",
     ],
     [pod("", "command: [sleep, infinity]"), "spec.containers[0].command: "],
+    [pod("", "command: [tail, -f, /dev/null]"), "spec.containers[0].command: "],
+    [pod("", "command: [/bin/bash]"), "spec.containers[0].command: "],
+    [pod("nodeName: first,"), "spec.nodeName: "],
+    [
+      pod("", "volumeMounts: [{name: all, mountPath: /workspace/project}]"),
+      "spec.containers[0].volumeMounts[0].mountPath: it lies inside /workspace",
+    ],
     [pod("", "args: [serve]"), "spec.containers[0].args: "],
   ])("is refused, with its file and field: %j", (text, message) => {
     const file = write(text);

@@ -237,8 +237,11 @@ export class PodSessions {
   #take(session: PodSession, report: Report): void {
     if (report.state === "ready") return this.#parts.hub.update(session.id, report.cwd, report.browser);
     if (report.state === "cloning") return void (session.cloningSince ??= performance.now());
+    const { code, message } = report.error;
+    // The call's arguments have been checked, so a bad one here is the template's.
+    if (!session.isHandedOut && code === "invalid_argument")
+      return session.end(new PaddockError("sandbox_setup_failed", message, "Tell the person who runs this server."));
     if (!session.isHandedOut) return session.end(PaddockError.from(report.error));
-    const { message } = report.error;
     if (session.cloningSince !== undefined)
       return this.#end(session, `its start failed. ${message.replace(/\.$/, "")}`);
     // Its files are worth keeping, and the kubelet will try again.

@@ -89,7 +89,8 @@ function checkVolume({ name, projected, ephemeral }: V1Volume, at: string): void
 }
 
 function checkCommand({ command = [], args = [] }: V1Container, at: string): void {
-  if (command.includes("join") || /(^|\/)(paddock(\.js)?|sleep)$/m.test(command.join("\n")))
+  const isLoneShell = command.length === 1 && /(^|\/)(ba|da|z)?sh$/.test(command.join(""));
+  if (isLoneShell || command.includes("join") || /(^|\/)(paddock(\.js)?|sleep|tail)$/m.test(command.join("\n")))
     refuse(`${at}.command`, "the hub passes `paddock join` as its arguments, so it must be absent or run them");
   if (args[0]?.startsWith("-") === false) refuse(`${at}.args`, "it may hold only options for `paddock join`");
 }
@@ -103,7 +104,15 @@ function withWorkspace(
   const { volumes = [] } = spec;
   const { volumeMounts = [], workingDir = WORKING_FOLDER } = first;
   if (!workingDir.startsWith("/")) refuse(`${at}.containers[0].workingDir`, "it is not an absolute path");
-  const index = volumeMounts.findIndex(({ mountPath }) => posix.resolve("/", mountPath) === posix.resolve(workingDir));
+  const top = posix.resolve(workingDir);
+  const paths = volumeMounts.map(({ mountPath }) => posix.resolve("/", mountPath));
+  const inner = paths.findIndex((path) => path.startsWith(posix.join(top, "/")) && path !== top);
+  if (inner !== -1)
+    refuse(
+      `${at}.containers[0].volumeMounts[${inner}].mountPath`,
+      `it lies inside ${top}, which must be one volume of the session's own`,
+    );
+  const index = paths.indexOf(top);
   const mount = volumeMounts[index];
   if (!mount) {
     return {
@@ -131,6 +140,7 @@ function checkPod({ metadata, spec }: V1PodTemplateSpec, at: string): Omit<Templ
   const first = spec?.containers?.[0];
   if (!spec || !first) refuse(`${at}.containers`, "a session needs one container, with an image");
   if (spec.automountServiceAccountToken) refuse(`${at}.automountServiceAccountToken`, NO_TOKEN);
+  if (spec.nodeName) refuse(`${at}.nodeName`, "it bypasses the scheduler; remove it, or use a nodeSelector");
   for (const kind of ["containers", "initContainers"] as const)
     spec[kind]?.forEach((container, index) => checkContainer(container, `${at}.${kind}[${index}]`));
   spec.volumes?.forEach((volume, index) => checkVolume(volume, `${at}.volumes[${index}]`));
