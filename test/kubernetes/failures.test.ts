@@ -1,8 +1,9 @@
+import { once } from "node:events";
 import { expect, test } from "vitest";
 import { deferred } from "../../src/base/async.ts";
 import { eventually } from "../support/agent.ts";
 import { send } from "../support/serve.ts";
-import { makeCluster, shippedTemplate, signedIn } from "./support.ts";
+import { makeCluster, MINIMAL, serveRepository, shippedTemplate, signedIn } from "./support.ts";
 
 const container = (state, lastState = {}) => ({
   phase: "Pending",
@@ -97,4 +98,24 @@ test("a template that the API server refuses stops the start", async () => {
     query.get("dryRun") && query.get("fieldValidation") === "Strict" && [422, `${field}: Invalid`];
   const { code, stderr } = await world.run(["serve", "--port", "0", "--kubernetes", file], { env: api.env });
   expect([code, stderr]).toEqual([125, expect.stringContaining(`${file}: Kubernetes refuses it: ${field}`)]);
+});
+
+test("a clone follows a redirect only where any host may be cloned from", async () => {
+  const { world, startHub } = await makeCluster(MINIMAL);
+  world.commitAll();
+  const target = await serveRepository(world);
+  const { port } = await world.webServer((request, response) =>
+    response.writeHead(302, { Location: new URL(request.url, target.url).href }).end(),
+  );
+  async function cloneWith(env) {
+    const hub = await startHub(env);
+    const agent = await signedIn(world, hub.url);
+    const result = await agent.call("create_session", { repository: `http://127.0.0.1:${port}/repo.git` });
+    hub.child.kill();
+    await once(hub.child, "exit");
+    return result;
+  }
+  expect((await cloneWith({ PADDOCK_REPOSITORY_HOSTS: `127.0.0.1:${port}` })).error.hint).toContain("no redirects");
+  expect(target.seen).toEqual([]);
+  expect(await cloneWith({})).toEqual({ session_id: expect.any(String) });
 });

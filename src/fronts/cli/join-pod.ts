@@ -9,7 +9,12 @@ import { clone } from "../remote/kubernetes/pod/clone.ts";
 import { sendReport } from "../remote/kubernetes/pod/report.ts";
 import { withIdleTime, withRestartNote } from "../remote/kubernetes/pod/tools.ts";
 import { Volume } from "../remote/kubernetes/pod/volume.ts";
-import { REPLACEMENT_VARIABLE, type Report, SECRET_VARIABLES } from "../remote/kubernetes/wire.ts";
+import {
+  NO_REDIRECTS_VARIABLE,
+  REPLACEMENT_VARIABLE,
+  type Report,
+  SECRET_VARIABLES,
+} from "../remote/kubernetes/wire.ts";
 import { Worker } from "../remote/workers/worker.ts";
 import { printNote } from "./exit.ts";
 import { warningOf } from "./headless.ts";
@@ -46,6 +51,7 @@ export async function joinAsPod(url: string, hubMayDecide: boolean, flags: Confi
   const repository = takeVariable(SECRET_VARIABLES.repository);
   const ref = takeVariable(SECRET_VARIABLES.ref);
   const isReplacement = takeVariable(REPLACEMENT_VARIABLE) !== undefined;
+  const followsRedirects = takeVariable(NO_REDIRECTS_VARIABLE) === undefined;
   const id = /^(\w+):/.exec(token)?.[1];
   if (id === undefined || !URL.canParse(url))
     throw new PaddockError(
@@ -62,7 +68,7 @@ export async function joinAsPod(url: string, hubMayDecide: boolean, flags: Confi
   async function start(sessionId: string): Promise<Worker> {
     async function fill(source: string, folder: string): Promise<void> {
       await report({ state: "cloning" });
-      await clone(source, ref, folder, stopping.signal);
+      await clone({ repository: source, ref, followsRedirects }, folder, stopping.signal);
     }
     const past = await volume.prepare(
       isReplacement,

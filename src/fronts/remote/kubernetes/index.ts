@@ -41,8 +41,9 @@ export async function prepareKubernetes(
   const template = readTemplate(file);
   const cluster = new Cluster(template.namespace, settings.requestMs);
   const store = new PodStore(locations, cluster.namespace, settings.hubName);
+  const followsRedirects = settings.repositoryHosts.includes("*");
   const objectsFor = (hubUrl: string): SessionObjects =>
-    new SessionObjects(cluster, { template, hubName: store.hubName, hubUrl });
+    new SessionObjects(cluster, { template, hubName: store.hubName, hubUrl, followsRedirects });
   // The port is not known yet, and makes no difference to the check.
   await objectsFor("http://localhost").check(randomSessionId(), warn);
   const { workingDir } = template.container;

@@ -12,7 +12,7 @@ import type {
 } from "@kubernetes/client-node";
 import type { GapName } from "../../../boundary/policy/gaps.ts";
 import type { Template } from "./template.ts";
-import { REPLACEMENT_VARIABLE, SECRET_VARIABLES, type SecretValues } from "./wire.ts";
+import { NO_REDIRECTS_VARIABLE, REPLACEMENT_VARIABLE, SECRET_VARIABLES, type SecretValues } from "./wire.ts";
 
 export const HUB_LABEL = "paddock/hub";
 export const SESSION_LABEL = "paddock/session";
@@ -22,6 +22,7 @@ export interface Blueprint {
   template: Template;
   hubName: string;
   hubUrl: string;
+  followsRedirects: boolean;
 }
 
 export interface Identity {
@@ -76,7 +77,11 @@ function gapsOf({ hostNetwork, hostIPC, hostPID }: V1PodSpec): GapName[] {
   return gaps;
 }
 
-function containerOf({ template, hubUrl }: Blueprint, id: string, isReplacement: boolean): V1Container {
+function containerOf(
+  { template, hubUrl, followsRedirects }: Blueprint,
+  id: string,
+  isReplacement: boolean,
+): V1Container {
   const { container, spec } = template;
   // The kubelet expands $(NAME) in arguments and plain values, but not in what it takes from a Secret.
   const variables = Object.entries(SECRET_VARIABLES).map(([key, name]): V1EnvVar => ({
@@ -84,6 +89,7 @@ function containerOf({ template, hubUrl }: Blueprint, id: string, isReplacement:
     valueFrom: { secretKeyRef: { name: nameOf(id), key } },
   }));
   if (isReplacement) variables.push({ name: REPLACEMENT_VARIABLE, value: "true" });
+  if (!followsRedirects) variables.push({ name: NO_REDIRECTS_VARIABLE, value: "true" });
   const options = ["--pod", "--allow-hub-approvals", "-c", `sandbox.accept_gaps=[${gapsOf(spec).join(",")}]`];
   return {
     ...container,

@@ -14,6 +14,9 @@ export type SecretValues = { token: string; repository?: string; ref?: string };
 /** Set in a pod that takes the place of an earlier one, whose files it should find. */
 export const REPLACEMENT_VARIABLE = "PADDOCK_POD_IS_REPLACEMENT";
 
+/** Set where only some hosts may be cloned from, since a redirect could lead to any other. */
+export const NO_REDIRECTS_VARIABLE = "PADDOCK_POD_NO_REDIRECTS";
+
 /** Below the container's working folder, which is one volume. */
 export const PROJECT_FOLDER = "project";
 

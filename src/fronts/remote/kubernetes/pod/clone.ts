@@ -59,13 +59,19 @@ async function runGit(
   return (token ? text.replaceAll(token, "***") : text).trim().slice(-MAX_ERROR_TEXT);
 }
 
+export interface CloneSource {
+  repository: string;
+  ref: string | undefined;
+  followsRedirects: boolean;
+}
+
 export async function clone(
-  repository: string,
-  ref: string | undefined,
+  { repository, ref, followsRedirects }: CloneSource,
   folder: string,
   signal: AbortSignal,
 ): Promise<void> {
   const remote = remoteOf(repository);
+  if (!followsRedirects) remote.settings.push("http.followRedirects=false");
   const git = (...args: string[]): Promise<string | undefined> => runGit(remote, args, signal);
   const options = ["--quiet", "--no-recurse-submodules"];
   const failure = await git("clone", ...options, ...(ref ? ["--no-checkout"] : []), "--", remote.url, folder);
@@ -73,7 +79,9 @@ export async function clone(
     throw new PaddockError(
       "io_error",
       `The clone of ${remote.url} failed: ${failure}`,
-      "Check the URL. A private repository needs a token, as in https://USER:TOKEN@host/path.",
+      !followsRedirects && /error: 30\d/.test(failure)
+        ? "This server follows no redirects. Give the repository's final URL, which often ends in .git."
+        : "Check the URL. A private repository needs a token, as in https://USER:TOKEN@host/path.",
     );
   if (!ref || (await git("-C", folder, "checkout", ...options, ref, "--")) === undefined) return;
 
