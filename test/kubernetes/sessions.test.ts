@@ -117,6 +117,11 @@ test("a session is its maker's alone, and outlives its container, its pod and it
   expect(api.names()).toEqual(["secrets/other-hubs", "secrets/unrelated"]);
   expect((await alice.sh("true", on)).error.code).toBe("unknown_session");
   await expectUnknownToBob();
+
+  // The ended session's claim still counts for a moment.
+  const refusals = [[403, "exceeded quota: sessions"]];
+  api.intercept = ({ verb, kind }) => verb === "create" && kind === "persistentvolumeclaims" && refusals.shift();
+  expect([await alice.call("create_session"), refusals]).toEqual([{ session_id: expect.any(String) }, []]);
 }, 60_000);
 
 test("with a minimal template: limits, lost files, and an end by the console or with the sign-in", async () => {

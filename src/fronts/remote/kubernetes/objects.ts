@@ -1,4 +1,5 @@
 // Makes, finds and removes the objects of this hub's sessions. It touches nothing that lacks the hub's label.
+import { setTimeout as sleep } from "node:timers/promises";
 import type { V1ObjectMeta, V1Pod } from "@kubernetes/client-node";
 import { messageOf } from "../../../base/errors.ts";
 import { type Cluster, KINDS, Refusal } from "./cluster.ts";
@@ -15,11 +16,31 @@ import {
 import { badTemplate } from "./template.ts";
 import type { SecretValues } from "./wire.ts";
 
+const QUOTA_RETRY_MS = 500;
+
 const sessionOf = (metadata: V1ObjectMeta | undefined): string | undefined => metadata?.labels?.[SESSION_LABEL];
 
 /** Any other refusal may pass, as a full quota does, and must not keep the hub from the sessions that it has. */
 function isTemplatesFault({ status, reason }: Refusal): boolean {
   return status === 400 || status === 422 || (status === 403 && /violates PodSecurity|must specify/.test(reason));
+}
+
+/** Tries again while the quota is full, until `deadline` on the clock of `performance.now()`. */
+async function whenThereIsRoom<Made>(
+  create: () => Promise<Made>,
+  deadline: number,
+  signal: AbortSignal,
+): Promise<Made> {
+  for (;;) {
+    signal.throwIfAborted();
+    try {
+      return await create();
+    } catch (error) {
+      const isFull = error instanceof Refusal && error.code === "limit_exceeded";
+      if (!isFull || performance.now() >= deadline) throw error;
+    }
+    await sleep(QUOTA_RETRY_MS);
+  }
 }
 
 export class SessionObjects {
@@ -49,16 +70,16 @@ export class SessionObjects {
     }
   }
 
-  /** An abort takes effect between requests, so that none lands after the clean-up. */
-  async create(id: string, values: SecretValues, signal: AbortSignal): Promise<void> {
-    const secret = await this.#cluster.createSecret(secretOf(this.#blueprint, id, values));
+  /**
+   * A full quota is waited for until `roomBy`. An abort takes effect between requests, so that none lands after the
+   * clean-up.
+   */
+  async create(id: string, values: SecretValues, roomBy: number, signal: AbortSignal): Promise<void> {
+    const make = <Made>(create: () => Promise<Made>): Promise<Made> => whenThereIsRoom(create, roomBy, signal);
+    const secret = await make(() => this.#cluster.createSecret(secretOf(this.#blueprint, id, values)));
     const session = { id, secretUid: secret.metadata?.uid };
-    for (const claim of claimsOf(this.#blueprint, session)) {
-      signal.throwIfAborted();
-      await this.#cluster.createClaim(claim);
-    }
-    signal.throwIfAborted();
-    await this.#cluster.createPod(podOf(this.#blueprint, session, false));
+    for (const claim of claimsOf(this.#blueprint, session)) await make(() => this.#cluster.createClaim(claim));
+    await make(() => this.#cluster.createPod(podOf(this.#blueprint, session, false)));
   }
 
   /** Makes a pod again, and any claim that has gone. Returns false if the Secret has gone, without which none can join. */

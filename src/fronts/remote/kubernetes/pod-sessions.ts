@@ -26,6 +26,9 @@ import { type Report, reportSchema, type SecretValues } from "./wire.ts";
 /** In these modes all callers are one sign-in, which has no record. */
 const SHARED_SIGN_INS = ["token", "none"];
 
+/** The objects of an ended session count against the quota until Kubernetes has finished with them. */
+const RELEASE_MS = 20_000;
+
 const closed = (message: string): PaddockError => new PaddockError("session_closed", message, "Tell the person.");
 
 export interface PodSessionsParts {
@@ -47,6 +50,7 @@ export class PodSessions {
   readonly #starts = new Map<string, Promise<void>>();
   readonly #removals = new Map<string, Promise<boolean>>();
   readonly #upkeep: Upkeep;
+  #lastEnd = -Infinity;
 
   constructor(parts: PodSessionsParts) {
     const { hub, signIns } = parts;
@@ -123,6 +127,7 @@ export class PodSessions {
     this.#parts.store.delete(id);
     session.end(this.#departure(id) ?? closed("The session was ended."));
     if (!session.isHandedOut) return;
+    this.#lastEnd = performance.now();
     const removal = this.#remove(id).finally(() => this.#removals.delete(id));
     this.#removals.set(id, removal);
   }
@@ -164,7 +169,8 @@ export class PodSessions {
     const { hub, objects, store, settings, hubUrl } = this.#parts;
     const { id, ended } = session;
     const deadline = performance.now() + settings.startMs;
-    const creation = objects.create(id, values, ended);
+    const roomBy = Math.min(this.#lastEnd + RELEASE_MS, deadline - settings.startMs / 2);
+    const creation = objects.create(id, values, roomBy, ended);
     try {
       if (!(await settles(settings.startMs, creation))) throw tooSlow();
       await creation;
