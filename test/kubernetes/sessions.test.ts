@@ -115,7 +115,10 @@ test("a session is its maker's alone, and outlives its container, its pod and it
 
   expect(await alice.call("end_session", on)).toEqual({ ...on, status: "ended" });
   expect(api.names()).toEqual(["secrets/other-hubs", "secrets/unrelated"]);
-  expect((await alice.sh("true", on)).error.code).toBe("unknown_session");
+  expect((await alice.sh("true", on)).error).toMatchObject({
+    code: "unknown_session",
+    hint: expect.stringContaining("create_session"),
+  });
   await expectUnknownToBob();
 
   // The ended session's claim still counts for a moment.

@@ -219,7 +219,7 @@ export class PodSessions {
   async #endByCall(session: PodSession, input: Record<string, unknown>): Promise<ToolResult> {
     parseArguments("end_session", input);
     const { hub, settings } = this.#parts;
-    hub.revoke(session.id);
+    hub.revoke(session.id, "end_session has ended it");
     this.#forget(session.id);
     const isRemoved = await within(settings.removalMs, this.#removals.get(session.id) ?? Promise.resolve(true));
     const note = isRemoved

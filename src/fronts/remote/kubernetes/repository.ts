@@ -13,7 +13,7 @@ function refuse(problem: string): never {
   throw new PaddockError(
     "invalid_argument",
     `repository ${problem}.`,
-    "It is an https, http, ssh or git URL, or user@host:path.",
+    "It is an https, http, ssh or git URL, or user@host:path. Percent-encode @ and / in a login.",
   );
 }
 

@@ -16,7 +16,7 @@ const notConnected = (): PaddockError =>
   new PaddockError(
     "io_error",
     "That session's machine is not connected. Nothing was run.",
-    "It reconnects by itself, and its jobs go on.",
+    "It reconnects by itself. Try again shortly.",
   );
 
 const callLost = (cause: string): PaddockError =>
