@@ -1,5 +1,5 @@
 // The host does not stand still for a sandbox: sockets come and go, /tmp is cleaned, and terminals are closed.
-import { chownSync, existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { chownSync, existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { findLocations } from "../../src/os/locations.ts";
@@ -8,6 +8,7 @@ import { backendsHere, startOptionsOf } from "../support/backends.ts";
 import { ownHost, ownTmp } from "../support/namespaces.ts";
 import { inTerminal } from "../support/terminal.ts";
 import {
+  cleanAway,
   descendantsOf,
   dial,
   isAlive,
@@ -58,7 +59,7 @@ describe.each(onLinux)("$name", (backend) => {
     const published = names(runtime);
     const own = names(temporary).find((name) => existsSync(join(temporary, name, "tmp", mark)));
 
-    for (const folder of [join(temporary, own), runtime]) rmSync(folder, { recursive: true });
+    for (const folder of [join(temporary, own), runtime]) cleanAway(folder);
     await expect.poll(() => existsSync(runtime) && names(runtime)).toEqual(published);
     expect(await agent.sh("echo again > $TMPDIR/new; cat $TMPDIR/new | tee made")).toMatchObject({
       stdout: "again\n",
@@ -111,7 +112,7 @@ test("the runtime folder stays hidden from a running job when it is made anew", 
   const { job_id } = await agent.call("start_command", { shell: script });
   await agent.call("poll_job", { job_id, until: "up" });
   const published = names(runtime);
-  rmSync(world.env.PADDOCK_HOME, { recursive: true });
+  cleanAway(world.env.PADDOCK_HOME);
   await expect.poll(() => existsSync(runtime) && names(runtime)).toEqual(published);
   put(world.path("stop"), "");
   expect(await agent.call("poll_job", { job_id, wait_seconds: 10 })).toMatchObject({ stdout: "" });

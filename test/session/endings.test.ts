@@ -1,5 +1,4 @@
 import { once } from "node:events";
-import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isConsolePort } from "../../src/boundary/launch/console-ports.ts";
@@ -7,7 +6,7 @@ import { findLocations } from "../../src/os/locations.ts";
 import { connectAgent, eventually, screenOf, startScreen } from "../support/agent.ts";
 import { connectOverHttp, startServe } from "../support/serve.ts";
 import { inTerminal } from "../support/terminal.ts";
-import { descendantsOf, isAlive, makeWorld, markedSleep, names, put } from "../support/world.ts";
+import { cleanAway, descendantsOf, isAlive, makeWorld, markedSleep, names, put } from "../support/world.ts";
 
 const liveSessions = async (world) => JSON.parse((await world.run(["sessions", "--json"])).stdout);
 
@@ -98,7 +97,7 @@ test.each([
   const published = names(runtime);
 
   for (const removed of ["", ...published, ""]) {
-    rmSync(join(runtime, removed), { recursive: true });
+    cleanAway(join(runtime, removed));
     await expect.poll(() => names(runtime)).toEqual(published);
   }
   expect((await waitingFront.sh("echo up", { session_id: "work" })).stdout).toBe("up\n");
@@ -114,7 +113,7 @@ test("a session whose id was taken meanwhile says so, and leaves the other's fil
   const first = await startScreen(world, ["work"]);
   world.cleanups.push(() => first.child.kill("SIGCONT"));
   first.child.kill("SIGSTOP");
-  rmSync(findLocations(world.env).runtime, { recursive: true });
+  cleanAway(findLocations(world.env).runtime);
   const second = await startScreen(world, ["work"]);
   first.child.kill("SIGCONT");
   expect((await first.next("notice")).text).toMatch(/may not find this session.*already running/);
@@ -128,7 +127,7 @@ test("a server reserves its console's port again, and reaches its session, after
   const locations = findLocations(world.env);
   const { url, port } = await startServe(world, undefined, { env: { PADDOCK_AUTH_MODE: "none" } });
   const agent = await connectOverHttp(world, url);
-  rmSync(locations.runtime, { recursive: true });
+  cleanAway(locations.runtime);
   await expect.poll(async () => (await agent.sh("echo up")).stdout).toBe("up\n");
   await expect.poll(() => isConsolePort(locations, port)).toBe(true);
 });

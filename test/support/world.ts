@@ -38,6 +38,15 @@ export function put(path, content, mode?) {
 export const read = (path) => readFileSync(path, "utf8");
 export const names = (folder) => readdirSync(folder).toSorted();
 
+/** Removes a path as a cleaner would. A session may refill a folder meanwhile, which then stays. */
+export function cleanAway(path) {
+  try {
+    rmSync(path, { recursive: true });
+  } catch (error) {
+    if (error.code !== "ENOTEMPTY") throw error;
+  }
+}
+
 /** Not under /tmp by default: the sandbox hides the host's /tmp, which would make every "cannot read" pass. */
 export function makeWorld({
   under = process.platform === "win32" ? tmpdir() : "/var/tmp",
