@@ -4,7 +4,7 @@ import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Agent, fetch as fetchWith } from "undici";
 import { expect, test } from "vitest";
 import { WebSocket } from "ws";
-import { eventually, pastGuard } from "../support/agent.ts";
+import { eventually, pastGuard, startScreen } from "../support/agent.ts";
 import { button, goTo, logIn, shown, useBrowser } from "../support/console.ts";
 import { openHub } from "../support/hub.ts";
 import { connectOverHttp, PIN, postForm, send, startServe } from "../support/serve.ts";
@@ -157,4 +157,24 @@ test("a program can still read the console as text, and answer there", async () 
   await pastGuard();
   socket.send(JSON.stringify({ line: "y", approval_id: request.id }));
   expect((await agent.call("poll_job", { job_id, wait_seconds: 10 })).stdout).toBe("approved\n");
+});
+
+test("a suspended session is offline in the console until it goes on", async () => {
+  const world = makeWorld();
+  const { child } = await startScreen(world, ["local"]);
+  const { url } = await openHub(world, ["--session", "local"]);
+  const headers = await logInWithoutPage(url);
+  const socket = new WebSocket(`${url.replace("http", "ws")}/console/events`, headers["X-CSRF-Token"], { headers });
+  world.cleanups.push(() => socket.terminate());
+  let isOnline = false;
+  socket.on("message", (data) => JSON.parse(data).sessions.forEach(({ live }) => (isOnline = live !== undefined)));
+  await expect.poll(() => isOnline).toBe(true);
+
+  child.kill("SIGSTOP");
+  try {
+    await expect.poll(() => isOnline, { timeout: 20_000 }).toBe(false);
+  } finally {
+    child.kill("SIGCONT");
+  }
+  await expect.poll(() => isOnline).toBe(true);
 });

@@ -88,6 +88,8 @@ export class Board {
     const online = new Set(this.#offered.filter((session) => session.online).map(({ id }) => id));
     for (const id of this.#links.keys()) if (!online.has(id)) this.#unlink(id);
     await Promise.all([...online].filter((id) => !this.#links.has(id)).map((id) => this.#link(id)));
+    // A joined machine's connection has a heartbeat of its own.
+    for (const [id, link] of this.#links) if (this.#sessions.isLocal(id)) void link.checkPulse();
   }
 
   async #link(id: string): Promise<void> {

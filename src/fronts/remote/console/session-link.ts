@@ -1,6 +1,6 @@
 // The console's screen on one session, which all open pages share. It knows the state, and carries their calls.
 import * as z from "zod";
-import { deferred, type Deferred, within } from "../../../base/async.ts";
+import { deferred, type Deferred, settles, within } from "../../../base/async.ts";
 import { PaddockError } from "../../../base/errors.ts";
 import { counter, DeadlineError, Requests } from "../../../base/requests.ts";
 import type { Call, ConnectOperator, OperatorLink, OperatorUpdate, Order } from "../../../protocol/messages.ts";
@@ -11,6 +11,7 @@ import type { LiveState } from "./wire.ts";
 const CALL_MS = 14_000;
 /** These wait for the person, or for a snapshot of any size. */
 const SLOW_CALLS: Call["type"][] = ["undo", "undo_part", "get_steps", "get_changes"];
+const SILENT_MS = 5000;
 const OLDER_REPLY_MS = 1000;
 
 const linesSchema = z.array(z.string()).default([]);
@@ -24,6 +25,7 @@ export class SessionLink {
   readonly #onChange: () => void;
   readonly #state = emptyState(nextEpoch());
   #isCaughtUp = false;
+  #pulse: "known" | "asked" | "silent" = "known";
   #olderReply: Deferred<Reply> | undefined;
 
   constructor(connect: ConnectOperator, onChange: () => void) {
@@ -31,9 +33,20 @@ export class SessionLink {
     this.#link = connect((update) => this.#receive(update));
   }
 
-  /** Undefined until the session has answered. */
+  /** Undefined until the session has answered, and while it is silent. */
   get state(): LiveState | undefined {
-    return this.#isCaughtUp ? this.#state : undefined;
+    return this.#isCaughtUp && this.#pulse !== "silent" ? this.#state : undefined;
+  }
+
+  /** A suspended session keeps its socket open, so only a question shows that it is away. */
+  async checkPulse(): Promise<void> {
+    if (this.#pulse !== "known" || !this.#isCaughtUp || this.#state.isOlder) return;
+    this.#pulse = "asked";
+    const call: Call = { type: "get_access" };
+    const answer = this.#calls.send((id) => this.#link.send({ type: "call", id, call }), {}).catch(() => {});
+    if (!(await settles(SILENT_MS, answer))) this.#pulse = "silent";
+    await answer;
+    this.#pulse = "known";
   }
 
   #change(change: Partial<LiveState> | undefined): void {
