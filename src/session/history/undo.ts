@@ -18,7 +18,7 @@ import { interruptedLines } from "./step-list.ts";
 const MAX_INTERRUPTED = 3;
 const DOUBTS: Record<Doubt, string> = {
   meanwhile:
-    "Some of these changes may be another job's, or your own: they were made while a job ran. If so, say no, and undo by path or by another step's number.",
+    "Some of these changes may be another job's, or your own: they were made while a job ran. If so, say no. An undo can be limited to some paths, or to one step.",
   late: "Some of these changes may be your own: they were recorded late, after a crash or a failed checkpoint.",
 };
 
