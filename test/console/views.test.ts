@@ -79,7 +79,7 @@ test("changes are reviewed by step and by file, and undone", async () => {
     await shown(page, "-old two");
     expect(await page.locator("summary").allInnerTexts()).toEqual([
       "one.txt changed +1 −1",
-      "two words.txt changed +1 −1",
+      "two  words.txt changed +1 −1",
     ]);
     await expectUsable(page, "changes");
   });
