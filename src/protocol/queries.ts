@@ -1,4 +1,5 @@
 // What a screen can ask a session, and the answers. A query changes nothing.
+// A field that is added to an answer must be optional, since an older session does not give it.
 import * as z from "zod";
 import { eventSchema } from "./events.ts";
 import { GRANT_KINDS } from "./grants.ts";
@@ -42,6 +43,8 @@ export const changesSchema = z.object({
       lines: z.array(text),
       /** How many lines its diff has, whether or not they are given. */
       line_count: number,
+      /** Programs outside the sandbox run or trust it. */
+      is_flagged: z.boolean().optional(),
     }),
   ),
   /** More paths changed than are given. */
@@ -55,7 +58,7 @@ export const ANSWER_SCHEMAS = {
     writable: z.array(text),
     /** The hosts that the configuration allows, unless the whole network is open. */
     hosts: z.array(text).optional(),
-    grants: z.array(z.object({ kind: z.enum(GRANT_KINDS), target: text })),
+    grants: z.array(z.object({ kind: z.enum(GRANT_KINDS), target: text, warnings: z.array(text).optional() })),
     credentials: z.array(z.object({ name: text, hosts: z.array(text), granted: z.boolean() })),
   }),
   get_steps: z.object({

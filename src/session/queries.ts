@@ -2,6 +2,7 @@
 import { KIB } from "../base/limits.ts";
 import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
 import { describeLimits } from "../explain/limits.ts";
+import { isWithin } from "../os/paths.ts";
 import type { Answer, Query, QueryOf } from "../protocol/queries.ts";
 import type { Review } from "./history/review.ts";
 import type { SessionParts } from "./parts.ts";
@@ -20,9 +21,19 @@ function access({ sandbox, settings, permissions, credentials }: SessionParts): 
     limits: describeLimits(sandbox.limits),
     writable: sandbox.writableRoots(),
     hosts: settings.network.enabled ? undefined : [...settings.network.allow],
-    grants: [...permissions.grants],
+    grants: permissions.grants.map((grant) => ({ ...grant, warnings: permissions.dangers(grant) })),
     credentials: credentials.list().map(({ name, hosts, granted }) => ({ name, hosts, granted })),
   };
+}
+
+/** Flagged paths come first. */
+async function changes(session: QueriedSession, query: QueryOf<"get_changes">): Promise<Answer<"get_changes">> {
+  const found = await session.review.changes(query);
+  // A flag on the session's own folder says nothing of any one file in it.
+  const flagged = [...session.flags.flagged.keys()].filter((path) => path !== session.cwd);
+  const isFlagged = (path?: string): boolean => path !== undefined && flagged.some((flag) => isWithin(path, flag));
+  const files = found.files.map((file) => ({ ...file, is_flagged: isFlagged(file.path) }));
+  return { ...found, files: files.toSorted((a, b) => Number(b.is_flagged) - Number(a.is_flagged)) };
 }
 
 function output({ jobs }: SessionParts, { job_id, stream, offset }: QueryOf<"get_output">): Answer<"get_output"> {
@@ -43,7 +54,7 @@ export async function answerQuery(session: QueriedSession, query: Query): Promis
     case "get_steps":
       return session.review.stepsBefore(query.before);
     case "get_changes":
-      return session.review.changes(query);
+      return changes(session, query);
     case "get_output":
       return output(session, query);
     case "get_log":

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { button, confirm, each, expectUsable, goTo, readToEnd, shown, useBrowser } from "../support/console.ts";
+import { button, confirm, each, expectUsable, goTo, readToEnd, shown, textOf, useBrowser } from "../support/console.ts";
 import { openHub } from "../support/hub.ts";
 import { makeWorld, markedSleep, put, read } from "../support/world.ts";
 
@@ -98,6 +98,14 @@ test("changes are reviewed by step and by file, and undone", async () => {
   expect(existsSync(world.path("three.txt"))).toBe(true);
   await confirm(desktop, "Undo step 2", "Undo");
   await expect.poll(() => existsSync(world.path("three.txt"))).toBe(false);
+
+  await agent.sh("touch .a $(seq -f '%g.txt' 60); echo x > .envrc");
+  await each(pages, async (page) => {
+    await goTo(page, "Changes");
+    await shown(page.locator("summary").first(), "check this");
+    expect(await textOf(page)).toMatch(/Check these.*check this\s*\.envrc.*1\.txt/s);
+    await expectUsable(page, "flagged");
+  });
 }, 90_000);
 
 test("grants and credentials are given and revoked one at a time, and what is typed stays", async () => {
@@ -158,4 +166,14 @@ session: {grants: {hosts: [a.test, b.test, c.test, d.test]}}`;
   await asked;
   await button(desktop, `Revoke write ${shared}`).click();
   await expect.poll(grants).toEqual(["host c.test", "host d.test", `read ${shared}`]);
+
+  await goTo(phone, "Sessions");
+  await phone.getByRole("link", { name: "project", exact: true }).click();
+  await goTo(phone, "Access");
+  await phone.getByLabel("Folder, host or port").fill(world.home);
+  await button(phone, "Grant").first().click();
+  await each(pages, async (page) => {
+    await shown(page.getByRole("region", { name: "Grants" }), /as good as no sandbox.*your home folder/);
+    await expectUsable(page, "warning");
+  });
 }, 90_000);

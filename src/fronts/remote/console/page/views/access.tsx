@@ -17,6 +17,7 @@ import { Badge } from "../ui/text.tsx";
 import type { SessionProps } from "./context.ts";
 import { RevokeMachine } from "./server.tsx";
 
+type HeldGrant = Answer<"get_access">["grants"][number];
 type GrantOrder = Extract<Order, { type: "grant" }>;
 
 const MAX_NAME_LENGTH = 4096;
@@ -26,6 +27,16 @@ const KINDS: [GrantOrder["kind"], string][] = [
   ["host_port", "Reach a port of its machine"],
   ["port", "Publish a port of the sandbox"],
 ];
+
+function GrantNotes({ grant }: { grant: HeldGrant | undefined }): VNode {
+  return (
+    <>
+      {grant?.warnings?.map((text) => (
+        <div class="red">{visible(text)}</div>
+      ))}
+    </>
+  );
+}
 
 function RevokeGrant({ session, grant: { kind, target } }: { session: string; grant: Grant }): VNode {
   return (
@@ -85,7 +96,11 @@ function Grants({ session: { id }, live, access }: SessionProps & { access: Answ
           {access.grants
             .filter(({ kind }) => kind !== "credential")
             .map((grant) => (
-              <Row key={`${grant.kind} ${grant.target}`} title={visible(`${grant.kind} ${grant.target}`)}>
+              <Row
+                key={`${grant.kind} ${grant.target}`}
+                title={visible(`${grant.kind} ${grant.target}`)}
+                detail={<GrantNotes grant={grant} />}
+              >
                 {canDecide && <RevokeGrant session={id} grant={grant} />}
               </Row>
             ))}
@@ -102,7 +117,14 @@ function Grants({ session: { id }, live, access }: SessionProps & { access: Answ
                   {visible(name)} {granted && <Badge tone="yellow">granted</Badge>}
                 </>
               }
-              detail={visible(hosts.join(", "))}
+              detail={
+                <>
+                  {visible(hosts.join(", "))}{" "}
+                  <GrantNotes
+                    grant={access.grants.find(({ kind, target }) => kind === "credential" && target === name)}
+                  />
+                </>
+              }
             >
               {canDecide && granted && <RevokeGrant session={id} grant={{ kind: "credential", target: name }} />}
               {canDecide && !granted && (

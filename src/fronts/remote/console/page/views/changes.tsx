@@ -45,9 +45,10 @@ function FileLines({ session, step, version, undo, path }: ReviewProps & { path:
 }
 
 function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNode {
-  const { path, name, action, notes, line_count } = file;
+  const { path, name, action, notes, line_count, is_flagged } = file;
   const summary = (
     <>
+      {is_flagged && <Badge tone="red">check this</Badge>}
       <code>{visible(name)}</code> <span class="dim">{visible([action, ...notes].filter(Boolean).join(", "))}</span>{" "}
       {line_count > 0 && <Counts {...file} />}
     </>
@@ -75,12 +76,12 @@ function Files(review: ReviewProps): VNode {
       <Loaded from={loading}>
         {({ files, is_cut, notes }) => (
           <>
+            <Notes lines={is_cut ? [...notes, "More paths changed. `paddock diff --stat` lists all."] : notes} />
             <List empty="No file has changed.">
               {files.map((file) => (
                 <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
               ))}
             </List>
-            <Notes lines={is_cut ? ["More paths changed. `paddock diff --stat` lists all.", ...notes] : notes} />
           </>
         )}
       </Loaded>
