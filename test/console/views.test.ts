@@ -164,7 +164,14 @@ session: {grants: {hosts: [a.test, b.test, c.test, d.test]}}`;
   await readToEnd(phone);
   await button(phone, "Allow").click();
   await asked;
+  const sleep = markedSleep();
+  await agent.call("start_command", { shell: sleep.script });
   await button(desktop, `Revoke write ${shared}`).click();
+  await shown(desktop.getByRole("dialog"), /This stops (up to )?1 running job/);
+  await expect.poll(sleep.running).toBe(1);
+  await expectUsable(desktop, "revoke");
+  await button(desktop.getByRole("dialog"), "Revoke").click();
+  await expect.poll(sleep.running).toBe(0);
   await expect.poll(grants).toEqual(["host c.test", "host d.test", `read ${shared}`]);
 
   await goTo(phone, "Sessions");

@@ -2,10 +2,11 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { PaddockError } from "../../../../../base/errors.ts";
-import { visible } from "../../../../../base/text.ts";
-import type { Grant } from "../../../../../protocol/grants.ts";
+import { count, visible } from "../../../../../base/text.ts";
+import { type Grant, isPathGrant } from "../../../../../protocol/grants.ts";
 import type { Order } from "../../../../../protocol/messages.ts";
 import type { Answer } from "../../../../../protocol/queries.ts";
+import type { LiveState } from "../../wire.ts";
 import { order } from "../connection.ts";
 import { attempt } from "../messages.ts";
 import { sessionName } from "../names.ts";
@@ -38,12 +39,27 @@ function GrantNotes({ grant }: { grant: HeldGrant | undefined }): VNode {
   );
 }
 
-function RevokeGrant({ session, grant: { kind, target } }: { session: string; grant: Grant }): VNode {
+/** What revoking does to jobs. Undefined for a grant that no job holds. */
+function effectOnJobs(grant: Grant, { sandbox, jobs }: LiveState): string | undefined {
+  // There, jobs share one sandbox, and reach a port only through the session.
+  const isBubblewrap = sandbox?.backend === "bubblewrap";
+  const isHeldByJobs = isPathGrant(grant) || grant.kind === "env" || (grant.kind === "host_port" && !isBubblewrap);
+  if (!isHeldByJobs) return undefined;
+  const running = jobs.filter(({ isSandboxed }) => isSandboxed).length;
+  if (running === 0) return "No job runs in the sandbox now, so none is stopped.";
+  const amount = count(running, "running job");
+  return isBubblewrap ? `This stops ${amount}.` : `This stops up to ${amount}: those that began while it was granted.`;
+}
+
+function RevokeGrant({ session, live, grant }: { session: string; live: LiveState; grant: Grant }): VNode {
+  const { kind, target } = grant;
+  const subject = `${kind} ${visible(target)}`;
+  const consequence = effectOnJobs(grant, live);
+  const revoke = (): Promise<string[]> => order(session, { type: "revoke_grant", kind, target });
+  if (consequence)
+    return <ConfirmButton verb="Revoke" subject={subject} consequence={consequence} onConfirm={revoke} />;
   return (
-    <Button
-      label={`Revoke ${kind} ${visible(target)}`}
-      onPress={() => order(session, { type: "revoke_grant", kind, target })}
-    >
+    <Button label={`Revoke ${subject}`} onPress={revoke}>
       Revoke
     </Button>
   );
@@ -101,7 +117,7 @@ function Grants({ session: { id }, live, access }: SessionProps & { access: Answ
                 title={visible(`${grant.kind} ${grant.target}`)}
                 detail={<GrantNotes grant={grant} />}
               >
-                {canDecide && <RevokeGrant session={id} grant={grant} />}
+                {canDecide && <RevokeGrant session={id} live={live} grant={grant} />}
               </Row>
             ))}
         </List>
@@ -126,7 +142,9 @@ function Grants({ session: { id }, live, access }: SessionProps & { access: Answ
                 </>
               }
             >
-              {canDecide && granted && <RevokeGrant session={id} grant={{ kind: "credential", target: name }} />}
+              {canDecide && granted && (
+                <RevokeGrant session={id} live={live} grant={{ kind: "credential", target: name }} />
+              )}
               {canDecide && !granted && (
                 <ConfirmButton
                   verb="Grant"
