@@ -15,6 +15,7 @@ test("the timeline opens each command to its whole output, also after a reload",
   const { id } = await agent.call("session_info");
   await agent.sh(`seq -f 'line %g.' 20000; printf '\\033[31mred\\033[0m ${MARKUP} \\033[2J\\342\\200\\256\\n' >&2`);
   await agent.call("write_file", { path: "a.txt", content: `${MARKUP}\n` });
+  for (let reads = 0; reads < 30; reads++) await agent.text("read_file", { path: "a.txt" });
   const pages = await openBoth(world, `${url}/console/sessions/${id}`, { timezoneId: "Asia/Kolkata", locale: "en-GB" });
   const sleeps = [markedSleep(), markedSleep()];
   for (const [index, { script }] of sleeps.entries())
@@ -32,9 +33,20 @@ test("the timeline opens each command to its whole output, also after a reload",
     expect(clock.padStart(5, "0")).toBe(new Date(Date.parse(iso) + 5.5 * 3_600_000).toISOString().slice(11, 16));
     await expectUsable(page, "timeline");
 
-    await page.getByRole("link", { name: "Whole output of job-1" }).click();
-    await page.reload();
+    const whole = page.getByRole("link", { name: "Whole output of job-1" });
     const output = page.getByRole("region", { name: "Output" });
+    const below = await page.getByRole("main").evaluate((main) => {
+      main.scrollTo(0, 50);
+      return main.scrollHeight - main.clientHeight - main.scrollTop;
+    });
+    expect(below).toBeGreaterThan(200);
+    const { y } = await whole.boundingBox();
+    await whole.click();
+    await shown(output, "line 1.");
+    await page.goBack();
+    await expect.poll(async () => (await whole.boundingBox()).y).toBeCloseTo(y, -1);
+    await page.goForward();
+    await page.reload();
     await shown(output, "line 1.");
     for (let pagesRead = 1; pagesRead < 4; pagesRead++) await button(output, /Show more/).click();
     await shown(output, "line 20000.");

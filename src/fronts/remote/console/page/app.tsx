@@ -7,6 +7,7 @@ import { message } from "./messages.ts";
 import { sessionName } from "./names.ts";
 import { addressOf, place, type Place } from "./router.ts";
 import { useStore } from "./store.ts";
+import { useKeptPlace } from "./ui/kept-place.ts";
 import { Link } from "./ui/link.tsx";
 import { Heading, viewTitle } from "./ui/text.tsx";
 import { Inbox, type Waiting, waitingIn } from "./views/inbox.tsx";
@@ -97,8 +98,7 @@ export function App(): VNode {
   const [current = "inbox"] = at.parts;
   useOuterSigns(waiting.length);
 
-  // A new view begins at its top, before it is drawn, so that it can choose another place itself.
-  useLayoutEffect(() => place.subscribe(() => main.current?.scrollTo(0, 0)), []);
+  useKeptPlace(main, at);
   // A screen reader is told of a new view by the focus on its heading.
   useLayoutEffect(() => main.current?.querySelector("h1")?.focus({ preventScroll: true }), [at]);
 

@@ -7,12 +7,15 @@ export interface Place {
   /** The parts of the path after `/console`. */
   parts: string[];
   search: URLSearchParams;
+  /** Tells apart the entries of the browser's history, also those of one address. */
+  visit: unknown;
 }
 
 function here(): Place {
+  if (history.state === null) history.replaceState(Math.random(), "");
   // No part needs an escape, and one that has any names nothing.
   const parts = location.pathname.slice(BASE.length).split("/").filter(Boolean);
-  return { parts, search: new URLSearchParams(location.search) };
+  return { parts, search: new URLSearchParams(location.search), visit: history.state };
 }
 
 export const place = new Store(here());

@@ -1,5 +1,5 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { clip, count, visible } from "../../../../../base/text.ts";
 import type { EventOf, FileChange } from "../../../../../protocol/events.ts";
 import { oneLine } from "../../../../screen/render/one-line.ts";
@@ -10,6 +10,7 @@ import { shortPath } from "../names.ts";
 import { addressOf, outputAddress } from "../router.ts";
 import { Button } from "../ui/button.tsx";
 import { Disclosure } from "../ui/disclosure.tsx";
+import { keptRow } from "../ui/kept-place.ts";
 import { Link } from "../ui/link.tsx";
 import { Failure } from "../ui/query.tsx";
 import { useStickToEnd } from "../ui/scroll.ts";
@@ -141,9 +142,17 @@ function withKeys(entries: Entry[]): [key: string, entry: Entry][] {
 export function Timeline(props: SessionProps): VNode {
   const { events, hasEarlier, failure, loadEarlier } = props.feed;
   const [limit, setLimit] = useState(ENTRIES_A_PAGE);
-  useStickToEnd(true);
+  const entries = withKeys(entriesOf(events ?? []));
+  const [kept] = useState(keptRow);
+  const keptIndex = entries.findIndex(([key]) => key === kept);
+  const oldest = events?.[0]?.time ?? "";
+  useStickToEnd(kept === undefined);
+  useLayoutEffect(() => {
+    if (keptIndex >= 0) setLimit(Math.max(limit, entries.length - keptIndex));
+    // A key begins with its entry's time.
+    else if (kept !== undefined && kept < oldest && hasEarlier) void loadEarlier();
+  }, [keptIndex, oldest]);
   if (!events) return <p class="dim">Loading…</p>;
-  const entries = withKeys(entriesOf(events));
 
   async function showEarlier(): Promise<void> {
     if (entries.length <= limit) await loadEarlier();
@@ -161,7 +170,7 @@ export function Timeline(props: SessionProps): VNode {
         {entries.slice(-limit).map(([key, entry]) => {
           const { tone, verb, body } = itemOf(entry, props);
           return (
-            <li key={key}>
+            <li key={key} data-row={key}>
               <div class="when">
                 <span class={tone}>{verb}</span> <Time iso={entry.time} />
               </div>
