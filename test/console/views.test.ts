@@ -1,7 +1,18 @@
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
-import { button, confirm, each, expectUsable, goTo, readToEnd, shown, textOf, useBrowser } from "../support/console.ts";
+import {
+  button,
+  confirm,
+  each,
+  expectEndInView,
+  expectUsable,
+  goTo,
+  readToEnd,
+  shown,
+  textOf,
+  useBrowser,
+} from "../support/console.ts";
 import { openHub } from "../support/hub.ts";
 import { makeWorld, markedSleep, put, read } from "../support/world.ts";
 
@@ -48,6 +59,14 @@ test("the timeline opens each command to its whole output, also after a reload",
     await page.goForward();
     await page.reload();
     await shown(output, "line 1.");
+    await each([button(output, "Skip to the end"), button(output, "Skip to the errors")], expectEndInView);
+    await button(output, "Skip to the end").click();
+    await expectEndInView(output.locator("pre", { hasText: "line 20000." }));
+    await button(output, "Back to the start").click();
+    await shown(output, "line 1.");
+    await expectEndInView(button(output, "Skip to the errors"));
+    await button(output, "Skip to the errors").click();
+    await expectEndInView(page.getByRole("region", { name: "Errors" }));
     for (let pagesRead = 1; pagesRead < 4; pagesRead++) await button(output, /Show more/).click();
     await shown(output, "line 20000.");
     expect(await output.locator("pre").textContent()).toBe((await world.host("seq -f 'line %g.' 20000")).stdout);

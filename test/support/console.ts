@@ -91,3 +91,12 @@ export async function expectUsable(page, name) {
   const overflow = await page.getByRole("main").evaluate((main) => main.scrollWidth - main.clientWidth);
   expect([name, page.screen, broken, passes.length > 10, overflow]).toEqual([name, page.screen, [], true, 0]);
 }
+
+/** Waits until the element's last pixels are on the screen. */
+export async function expectEndInView(locator) {
+  const isInView = (element) => {
+    const { bottom } = element.getBoundingClientRect();
+    return bottom > 0 && bottom <= element.closest("main").clientHeight;
+  };
+  await expect.poll(() => locator.evaluate(isInView)).toBe(true);
+}

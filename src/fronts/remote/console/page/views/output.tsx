@@ -1,6 +1,6 @@
 // One command with its whole output, which comes a page at a time.
-import type { VNode } from "preact";
-import { useEffect, useMemo, useState } from "preact/hooks";
+import type { ComponentChildren, VNode } from "preact";
+import { useEffect, useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { PaddockError } from "../../../../../base/errors.ts";
 import { byteSize, visible } from "../../../../../base/text.ts";
 import type { Answer } from "../../../../../protocol/queries.ts";
@@ -19,10 +19,8 @@ import { StopJob } from "./jobs.tsx";
 // More than this on show makes a phone slow.
 const MAX_SHOWN_BYTES = 256 * 1024;
 const POLL_MS = 500;
-const STREAMS = [
-  ["stdout", "Output"],
-  ["stderr", "Errors"],
-] as const;
+// Less than this needs no buttons to get around in.
+const SHORT_BYTES = 200;
 
 type Page = Answer<"get_output">;
 
@@ -36,6 +34,48 @@ function withPage(pages: Page[], page: Page): Page[] {
   return all.filter(({ start }, index) => page.end - start <= MAX_SHOWN_BYTES || index >= all.length - 2);
 }
 
+interface JumpsProps {
+  /** Each loads what its jump needs. */
+  toStart?: () => Promise<void>;
+  toEnd?: () => Promise<void>;
+  /** Further buttons, above and below the text. */
+  above?: ComponentChildren;
+  below?: ComponentChildren;
+  isShort: boolean;
+  children: ComponentChildren;
+}
+
+/** A text with a button at each end that leads to the other. */
+function Jumps({ toStart, toEnd, above, below, isShort, children }: JumpsProps): VNode {
+  const element = useRef<HTMLDivElement>(null);
+  const [jump, setJump] = useState<ScrollIntoViewOptions>();
+  useLayoutEffect(() => {
+    if (jump) element.current?.scrollIntoView(jump);
+  }, [jump]);
+  async function go(block: "start" | "end"): Promise<void> {
+    await (block === "start" ? toStart : toEnd)?.();
+    setJump({ block });
+  }
+  if (isShort) return <>{children}</>;
+  return (
+    <div ref={element}>
+      <div class="buttons">
+        <Button isHarmless onPress={() => go("end")}>
+          Skip to the end
+        </Button>
+        {above}
+      </div>
+      {children}
+      <div class="buttons">
+        {below}
+        <Button isHarmless onPress={() => go("start")}>
+          Back to the start
+        </Button>
+      </div>
+    </div>
+  );
+}
+
 interface StreamProps {
   session: string;
   job: string;
@@ -43,9 +83,12 @@ interface StreamProps {
   title: string;
   isRunning: boolean;
   onForgotten: () => void;
+  onPrinted?: () => void;
+  /** A button that leads past this stream. */
+  skip?: ComponentChildren;
 }
 
-function Stream({ session, job, stream, title, isRunning, onForgotten }: StreamProps): VNode | null {
+function Stream({ session, job, stream, title, isRunning, onForgotten, onPrinted, skip }: StreamProps): VNode | null {
   const [pages, setPages] = useState<Page[]>([]);
   const [failure, setFailure] = useState<string>();
   const [isFollowing, setFollowing] = useState(false);
@@ -57,6 +100,7 @@ function Stream({ session, job, stream, title, isRunning, onForgotten }: StreamP
     const stillFollows = isFollowing && after.length > 0 && page.length - page.end < MAX_SHOWN_BYTES;
     setFollowing(page.end === page.length || offset === undefined || stillFollows);
     setPages(withPage(after, page));
+    if (page.length > 0) onPrinted?.();
   }
   function onFailure(error: unknown): void {
     if (error instanceof PaddockError && error.code === "unknown_job") onForgotten();
@@ -88,32 +132,60 @@ function Stream({ session, job, stream, title, isRunning, onForgotten }: StreamP
   if (!first || !last || (last.length === 0 && stream === "stderr")) return null;
   return (
     <Section title={title}>
-      {first.start > 0 && (
-        <Button isHarmless onPress={() => load(0, [])}>
-          Back to the start ({byteSize(first.start)} earlier)
-        </Button>
-      )}
-      {last.length === 0 ? <p class="dim">Nothing was printed here.</p> : output}
-      {last.end < last.length && !isFollowing && (
-        <div class="buttons">
-          <Button isHarmless onPress={() => load(last.end, pages)}>
-            Show more ({byteSize(last.length - last.end)} left)
-          </Button>
-          <Button isHarmless onPress={() => load(undefined, [])}>
-            Skip to the end
-          </Button>
-        </div>
-      )}
+      <Jumps
+        isShort={last.length < SHORT_BYTES}
+        toStart={first.start > 0 ? () => load(0, []) : undefined}
+        toEnd={last.end < last.length ? () => load(undefined, []) : undefined}
+        above={skip}
+        below={
+          last.end < last.length &&
+          !isFollowing && (
+            <Button isHarmless onPress={() => load(last.end, pages)}>
+              Show more ({byteSize(last.length - last.end)} left)
+            </Button>
+          )
+        }
+      >
+        {first.start > 0 && (
+          <p>
+            <Button isHarmless onPress={() => load(0, [])}>
+              Show the start ({byteSize(first.start)} earlier)
+            </Button>
+          </p>
+        )}
+        {last.length === 0 ? <p class="dim">Nothing was printed here.</p> : output}
+      </Jumps>
     </Section>
+  );
+}
+
+function Streams(props: Pick<StreamProps, "session" | "job" | "isRunning" | "onForgotten">): VNode {
+  const errors = useRef<HTMLDivElement>(null);
+  const [hasErrors, setHasErrors] = useState(false);
+  const skip = hasErrors && (
+    <Button isHarmless onPress={() => errors.current?.scrollIntoView()}>
+      Skip to the errors
+    </Button>
+  );
+  return (
+    <>
+      <Stream {...props} stream="stdout" title="Output" skip={skip} />
+      <div ref={errors}>
+        <Stream {...props} stream="stderr" title="Errors" onPrinted={() => setHasErrors(true)} />
+      </div>
+    </>
   );
 }
 
 function LoggedOutput({ entry }: { entry: CommandEntry }): VNode {
   const texts = entry.output.map(({ text, skipped_bytes }) => (skipped_bytes > 0 ? gapMark(skipped_bytes) : "") + text);
+  const whole = texts.join("");
   return (
     <Section title="Output">
       <p class="dim">The session no longer holds this job. This is what its log keeps.</p>
-      <Output text={texts.join("")} />
+      <Jumps isShort={whole.length < SHORT_BYTES}>
+        <Output text={whole} />
+      </Jumps>
     </Section>
   );
 }
@@ -147,16 +219,14 @@ export function JobOutput({ session, live, feed, job, at }: SessionProps & { job
         </>
       )}
       {running && !live.isWatchOnly && <StopJob session={session.id} job={job} />}
-      {isHeld &&
-        STREAMS.map(([stream, title]) => (
-          <Stream
-            key={stream}
-            {...{ job, stream, title }}
-            session={session.id}
-            isRunning={running !== undefined}
-            onForgotten={() => setForgotten(true)}
-          />
-        ))}
+      {isHeld && (
+        <Streams
+          session={session.id}
+          job={job}
+          isRunning={running !== undefined}
+          onForgotten={() => setForgotten(true)}
+        />
+      )}
       {!isHeld && entry && <LoggedOutput entry={entry} />}
       {!isHeld && !entry && <p class="dim">{isSearching || !feed.events ? "Loading…" : "There is no record of it."}</p>}
     </>
