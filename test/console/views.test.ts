@@ -112,6 +112,7 @@ test("changes are reviewed by step and by file, and undone", async () => {
       "one.txt changed +1 −1",
       "two  words.txt changed +1 −1",
     ]);
+    await expectEndInView(button(page, "Undo this step"));
     await expectUsable(page, "changes");
   });
   await button(phone, "Undo this file").click();
@@ -136,6 +137,10 @@ test("changes are reviewed by step and by file, and undone", async () => {
     await shown(page.locator("summary").first(), "check this");
     expect(await textOf(page)).toMatch(/Check these.*check this\s*\.envrc.*1\.txt/s);
     await expectUsable(page, "flagged");
+    const { y } = await page.getByRole("region", { name: "Steps" }).boundingBox();
+    expect(y).toBeLessThan(2 * page.viewportSize().height);
+    await button(page, /Show \d+ more files/).click();
+    await shown(page.locator("summary"), "60.txt");
   });
 }, 90_000);
 

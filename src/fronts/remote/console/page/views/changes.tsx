@@ -16,6 +16,9 @@ import { type Undoing, useUndo } from "./undo.tsx";
 type ChangedFile = Answer<"get_changes">["files"][number];
 type Step = Answer<"get_steps">["steps"][number];
 
+// On a phone the steps come below the files.
+const FIRST_FILES = 12;
+
 interface ReviewProps {
   session: string;
   step: number | undefined;
@@ -63,25 +66,43 @@ function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNod
   );
 }
 
+function FileList({ files, ...review }: ReviewProps & { files: ChangedFile[] }): VNode {
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? files : files.filter(({ is_flagged }, index) => index < FIRST_FILES || is_flagged);
+  return (
+    <>
+      <List empty="No file has changed.">
+        {shown.map((file) => (
+          <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
+        ))}
+      </List>
+      {shown.length < files.length && (
+        <Button isHarmless onPress={() => setShowsAll(true)}>
+          Show {count(files.length - shown.length, "more file")}
+        </Button>
+      )}
+    </>
+  );
+}
+
 function Files(review: ReviewProps): VNode {
-  const { session, step, version } = review;
+  const { session, step, version, undo } = review;
   const loading = useQuery(session, { type: "get_changes", step }, version);
   return (
     <Section title={step === undefined ? "Changed in this session" : `Step ${step}`}>
       {step !== undefined && (
-        <p>
-          <Link to={addressOf("sessions", session, "changes")}>All changes</Link>
-        </p>
+        <div class="row">
+          <div>
+            <Link to={addressOf("sessions", session, "changes")}>All changes</Link>
+          </div>
+          {undo && <Button onPress={() => undo({ type: "undo_part", only: step })}>Undo this step</Button>}
+        </div>
       )}
       <Loaded from={loading}>
         {({ files, is_cut, notes }) => (
           <>
             <Notes lines={is_cut ? [...notes, "More paths changed. `paddock diff --stat` lists all."] : notes} />
-            <List empty="No file has changed.">
-              {files.map((file) => (
-                <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
-              ))}
-            </List>
+            <FileList files={files} {...review} />
           </>
         )}
       </Loaded>
