@@ -1,5 +1,6 @@
 // Carries out what the person says, from any screen.
 import { failureOf, PaddockError } from "../base/errors.ts";
+import { count } from "../base/text.ts";
 import { GAPS } from "../boundary/policy/gaps.ts";
 import { describeLimits } from "../explain/limits.ts";
 import { DiskSnapshot } from "../os/disk.ts";
@@ -116,6 +117,19 @@ async function carryOut(
   }
 }
 
+/** A screen that makes calls may not show the timeline, so their reply says that an undo took place. */
+async function withUndoNews({ timeline }: SessionParts, reply: Promise<string[] | void>): Promise<string[]> {
+  let news: string[] = [];
+  const unsubscribe = timeline.subscribe((event) => {
+    if (event.type === "undone")
+      news = [`Undone: ${count(event.paths, "path")}. The undo is a step, and can be undone too.`];
+    // Another screen's undo may have ended while this one waited for its answer.
+    if (event.type === "approval_resolved" && event.decision !== "allowed") news = [];
+  });
+  const lines = await reply.finally(unsubscribe);
+  return [...news, ...(lines ?? [])];
+}
+
 function failureReply(error: unknown): OperatorUpdate {
   const { message, hint } = failureOf(error);
   return { type: "reply", ok: false, lines: [`${message} ${hint}`] };
@@ -131,11 +145,13 @@ export function operatorOf(session: OperatedSession, by: string, isBrief: boolea
     receive({ type: "caught_up", takes_calls: true });
     screens.add(screen);
 
+    function outcomeOf(call: Call): Promise<unknown> {
+      if (isQuery(call)) return answerQuery(session, call);
+      const reply = carryOut(session, screen, call, by);
+      return call.type === "undo" || call.type === "undo_part" ? withUndoNews(session, reply) : reply;
+    }
     function takeCall(id: number, call: Call): void {
-      const outcome: Promise<unknown> = isQuery(call)
-        ? answerQuery(session, call)
-        : carryOut(session, screen, call, by);
-      outcome.then(
+      outcomeOf(call).then(
         (value) => receive({ type: "outcome", id, value }),
         (error: unknown) => receive({ type: "outcome", id, error: failureOf(error) }),
       );

@@ -117,17 +117,21 @@ test("changes are reviewed by step and by file, and undone", async () => {
   });
   await button(phone, "Undo this file").click();
   await shown(phone.getByRole("dialog"), "words.txt");
+  await shown(phone, "An undo is under way");
   await expectUsable(phone, "undo");
   await button(phone.getByRole("dialog"), "Undo").click();
   await expect.poll(() => read(world.path("two  words.txt"))).toBe("old two\n");
   expect(read(world.path("one.txt"))).toBe("new one\n");
+  await shown(phone.getByRole("status"), "Undone: 1 path.");
+  await expectUsable(phone, "undone");
 
   await shown(desktop, "partly undone by #3");
   await button(desktop, "Undo step 2").click();
   await desktop.getByRole("dialog").press("Escape");
   await shown(phone, "#3");
   await phone.getByText("A request waits").waitFor({ state: "detached" });
-  expect(existsSync(world.path("three.txt"))).toBe(true);
+  await desktop.getByText("An undo is under way").waitFor({ state: "detached" });
+  expect([existsSync(world.path("three.txt")), await desktop.getByText("Undone:").count()]).toEqual([true, 0]);
   await confirm(desktop, "Undo step 2", "Undo");
   await expect.poll(() => existsSync(world.path("three.txt"))).toBe(false);
 

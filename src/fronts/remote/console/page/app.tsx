@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { count, visible } from "../../../../base/text.ts";
 import { overview, type Overview } from "./connection.ts";
-import { message } from "./messages.ts";
+import { message, progress } from "./messages.ts";
 import { sessionName } from "./names.ts";
 import { addressOf, place, type Place } from "./router.ts";
 import { useStore } from "./store.ts";
@@ -50,6 +50,7 @@ function View({ state, at }: { state: Overview; at: Place }): VNode {
 /** They lie below the view, so that nothing in it moves when one comes. */
 function Banners({ isLost, waiting }: { isLost: boolean; waiting: Waiting[] }): VNode {
   const told = useStore(message);
+  const underWay = useStore(progress);
   const [first] = waiting;
   const toldBanner = told && (
     <p class={told.isFailure ? "banner red" : "banner"}>
@@ -66,6 +67,7 @@ function Banners({ isLost, waiting }: { isLost: boolean; waiting: Waiting[] }): 
         {told?.isFailure && toldBanner}
       </div>
       <div role="status">
+        {underWay && <p class="banner">{underWay}</p>}
         {told?.isFailure === false && toldBanner}
         {first && (
           <p class="banner waiting">

@@ -4,6 +4,9 @@ import { Store } from "./store.ts";
 
 export const message = new Store<{ text: string; isFailure: boolean } | undefined>(undefined);
 
+/** What the person began, and is not done yet. */
+export const progress = new Store<string | undefined>(undefined);
+
 export function describeFailure(error: unknown): string {
   return error instanceof PaddockError ? `${error.message} ${error.hint}`.trim() : messageOf(error);
 }

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Order } from "../../../../../protocol/messages.ts";
 import { order } from "../connection.ts";
-import { attempt } from "../messages.ts";
+import { attempt, progress } from "../messages.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import type { SessionProps } from "./context.ts";
 import { RequestCard } from "./request.tsx";
@@ -22,7 +22,13 @@ export function useUndo({ session, live }: SessionProps): Undoing {
 
   async function begin(undo: Order): Promise<string[]> {
     setEarlier(live.requests.map(({ approval_id }) => approval_id));
-    return order(session.id, undo).finally(() => setEarlier(undefined));
+    progress.set("An undo is under way…");
+    try {
+      return await order(session.id, undo);
+    } finally {
+      setEarlier(undefined);
+      progress.set(undefined);
+    }
   }
   function cancel(approval_id: string): void {
     void attempt(() => order(session.id, { type: "answer", approval_id, allow: false }));
