@@ -24,7 +24,10 @@ test("the timeline opens each command to its whole output, also after a reload",
   const world = makeWorld();
   const { url, agent } = await openHub(world);
   const { id } = await agent.call("session_info");
-  await agent.sh(`seq -f 'line %g.' 20000; printf '\\033[31mred\\033[0m ${MARKUP} \\033[2J\\342\\200\\256\\n' >&2`);
+  const progress = String.raw`1%%\r2%%\033[2K\033[1G\033]8;;http://a.test\007done\033]8;;\007\r\n`;
+  await agent.sh(
+    `seq -f 'line %g.' 20000; printf '${progress}\\033[31mred\\033[0m ${MARKUP} \\033[2J\\342\\200\\256\\n' >&2`,
+  );
   await agent.call("write_file", { path: "a.txt", content: `${MARKUP}\n` });
   for (let reads = 0; reads < 30; reads++) await agent.text("read_file", { path: "a.txt" });
   const pages = await openBoth(world, `${url}/console/sessions/${id}`, { timezoneId: "Asia/Kolkata", locale: "en-GB" });
@@ -34,7 +37,7 @@ test("the timeline opens each command to its whole output, also after a reload",
 
   await each(pages, async (page) => {
     await page.reload();
-    await each([/^early-0$/m, /^early-1$/m, /^…$/m], (text) => shown(page.locator("pre"), text));
+    await each([/^early-0$/m, /^early-1$/m, /^…$/m, /^done$/m], (text) => shown(page.locator("pre"), text));
     await page.locator("summary", { hasText: "a.txt" }).click();
     await shown(page, `+${MARKUP}`);
     const [iso, clock] = await page
@@ -73,8 +76,10 @@ test("the timeline opens each command to its whole output, also after a reload",
     const errors = page.getByRole("region", { name: "Errors" });
     expect([await errors.locator(".red").innerText(), await errors.locator("pre").innerText()]).toEqual([
       "red",
-      `red ${MARKUP} \\x1b[2J\\u{202e}\n`,
+      `done\nred ${MARKUP} \\x1b[2J\\u{202e}\n`,
     ]);
+    await button(errors, "Show what was overwritten").click();
+    await shown(errors, String.raw`1%\r2%\x1b[2K`);
     expect(await page.locator("img").count()).toBe(0);
 
     await goTo(page, "Jobs");

@@ -7,6 +7,7 @@ import { renderBackgroundEnd, renderOutcome } from "../../../../screen/render/ou
 import type { Span } from "../../../../screen/style.ts";
 import type { CommandEntry } from "../entries.ts";
 import { shortPath } from "../names.ts";
+import { withoutProgress } from "../progress.ts";
 import { Badge, Exact, Output, Spans } from "../ui/text.tsx";
 
 const TAIL_LINES = 6;
@@ -20,7 +21,7 @@ export function Tail({ pieces }: { pieces: readonly EventOf<"command_output">[] 
       pieces.findLastIndex(({ skipped_bytes }) => skipped_bytes > 0),
     ),
   );
-  const whole = unbroken.map(({ text }) => text).join("");
+  const whole = withoutProgress(unbroken.map(({ text }) => text).join(""));
   if (whole.trim() === "") return null;
   const tail = whole.trimEnd().slice(-TAIL_LENGTH).split("\n").slice(-TAIL_LINES).join("\n");
   const isPart = tail.length < whole.trimEnd().length || (unbroken[0]?.skipped_bytes ?? 0) > 0;

@@ -7,6 +7,7 @@ import type { Answer } from "../../../../../protocol/queries.ts";
 import { query } from "../connection.ts";
 import { type CommandEntry, entriesOf } from "../entries.ts";
 import { describeFailure } from "../messages.ts";
+import { withoutProgress } from "../progress.ts";
 import { Button } from "../ui/button.tsx";
 import { Section } from "../ui/list.tsx";
 import { Failure } from "../ui/query.tsx";
@@ -32,6 +33,24 @@ function withPage(pages: Page[], page: Page): Page[] {
   const isEmpty = last?.end === page.start && page.start === page.end;
   const all = isEmpty ? pages.with(-1, { ...last, length: page.length }) : [...pages, page];
   return all.filter(({ start }, index) => page.end - start <= MAX_SHOWN_BYTES || index >= all.length - 2);
+}
+
+/** What a program has drawn over stays within reach, so that it cannot hide what it printed. */
+function Printed({ text }: { text: string }): VNode {
+  const [isRaw, setRaw] = useState(false);
+  const settled = withoutProgress(text);
+  return (
+    <>
+      {settled !== text.replaceAll("\r\n", "\n") && (
+        <p>
+          <Button isHarmless onPress={() => setRaw(!isRaw)}>
+            {isRaw ? "Hide" : "Show"} what was overwritten
+          </Button>
+        </p>
+      )}
+      <Output text={isRaw ? text : settled} />
+    </>
+  );
 }
 
 interface JumpsProps {
@@ -125,7 +144,7 @@ function Stream({ session, job, stream, title, isRunning, onForgotten, onPrinted
       const gap = start - (pages[index - 1]?.end ?? start);
       return gap > 0 ? gapMark(gap) + text : text;
     });
-    return <Output text={texts.join("")} />;
+    return <Printed text={texts.join("")} />;
   }, [pages]);
 
   if (failure !== undefined) return stream === "stdout" ? <Failure text={failure} /> : null;
@@ -184,7 +203,7 @@ function LoggedOutput({ entry }: { entry: CommandEntry }): VNode {
     <Section title="Output">
       <p class="dim">The session no longer holds this job. This is what its log keeps.</p>
       <Jumps isShort={whole.length < SHORT_BYTES}>
-        <Output text={whole} />
+        <Printed text={whole} />
       </Jumps>
     </Section>
   );
