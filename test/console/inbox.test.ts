@@ -62,6 +62,11 @@ test("Allow waits until all of a request has been in view, and the next one open
     await button(page, "Deny").click({ force: true });
   }
   expect((await agent.call("poll_job", { job_id: "job-5", wait_seconds: 1 })).status).toBe("awaiting_approval");
+
+  await pages[0].getByLabel("Reason for denying").fill("Not today.");
+  await pages[0].keyboard.press("Enter");
+  const { error } = await agent.call("poll_job", { job_id: "job-5", wait_seconds: 10 });
+  expect([error.code, error.message + error.hint]).toEqual(["denied_by_user", expect.stringContaining("Not today.")]);
 }, 90_000);
 
 test("a request of any session shows in every view, and is answered by keyboard, unless the hub only watches", async () => {

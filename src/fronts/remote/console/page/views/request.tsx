@@ -7,6 +7,7 @@ import { exactSpans } from "../../../../screen/render/exact.ts";
 import { questionRows } from "../../../../screen/render/question.ts";
 import type { Request, SessionSummary } from "../../wire.ts";
 import { order } from "../connection.ts";
+import { attempt } from "../messages.ts";
 import { sessionName } from "../names.ts";
 import { addressOf } from "../router.ts";
 import { Button } from "../ui/button.tsx";
@@ -47,19 +48,27 @@ function Answers({ session, request, isRead }: RequestProps & { isRead: boolean 
   const { kind, approval_id } = request;
   const answer = (choice: { allow: boolean; reason?: string; remember?: boolean }) => (): Promise<string[]> =>
     order(session.id, { type: "answer", approval_id, ...choice });
+  const deny = answer({ allow: false, reason: reason.trim() || undefined });
+  function onSubmit(event: Event): void {
+    event.preventDefault();
+    void attempt(deny);
+  }
   return (
     <>
       {kind !== "undo" && (
-        <input
-          aria-label="Reason for denying"
-          placeholder="Why not (optional)"
-          maxLength={MAX_REASON_LENGTH}
-          value={reason}
-          onInput={({ currentTarget }) => setReason(currentTarget.value)}
-        />
+        <form onSubmit={onSubmit}>
+          <input
+            enterkeyhint="send"
+            aria-label="Reason for denying"
+            placeholder="Why not (optional)"
+            maxLength={MAX_REASON_LENGTH}
+            value={reason}
+            onInput={({ currentTarget }) => setReason(currentTarget.value)}
+          />
+        </form>
       )}
       <div class="buttons">
-        <Button onPress={answer({ allow: false, reason: reason.trim() || undefined })}>{WORDS[kind].no}</Button>
+        <Button onPress={deny}>{WORDS[kind].no}</Button>
         {kind === "grant" && (
           <Button
             label="Always, in this project"
