@@ -58,7 +58,14 @@ export const ANSWER_SCHEMAS = {
     writable: z.array(text),
     /** The hosts that the configuration allows, unless the whole network is open. */
     hosts: z.array(text).optional(),
-    grants: z.array(z.object({ kind: z.enum(GRANT_KINDS), target: text, warnings: z.array(text).optional() })),
+    grants: z.array(
+      z.object({
+        kind: z.enum(GRANT_KINDS),
+        target: text,
+        warnings: z.array(text).optional(),
+        remembered: z.boolean().optional(),
+      }),
+    ),
     credentials: z.array(z.object({ name: text, hosts: z.array(text), granted: z.boolean() })),
   }),
   get_steps: z.object({

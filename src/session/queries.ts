@@ -1,8 +1,10 @@
 // Answers what a screen asks about a session.
 import { KIB } from "../base/limits.ts";
 import { trimPartialEnd, trimPartialStart } from "../base/utf8.ts";
+import { readProject } from "../boundary/authority/projects.ts";
 import { describeLimits } from "../explain/limits.ts";
 import { isWithin } from "../os/paths.ts";
+import { type Grant, sameGrant } from "../protocol/grants.ts";
 import type { Answer, Query, QueryOf } from "../protocol/queries.ts";
 import type { Review } from "./history/review.ts";
 import type { SessionParts } from "./parts.ts";
@@ -16,12 +18,27 @@ export interface QueriedSession extends SessionParts {
   readonly archive: string;
 }
 
-function access({ sandbox, settings, permissions, credentials }: SessionParts): Answer<"get_access"> {
+function rememberedGrants({ locations, cwd }: SessionParts): Grant[] {
+  try {
+    return readProject(locations, cwd).grants;
+  } catch {
+    // The next session restores nothing from such a record, and revoking must work without it.
+    return [];
+  }
+}
+
+function access(session: SessionParts): Answer<"get_access"> {
+  const { sandbox, settings, permissions, credentials } = session;
+  const remembered = rememberedGrants(session);
   return {
     limits: describeLimits(sandbox.limits),
     writable: sandbox.writableRoots(),
     hosts: settings.network.enabled ? undefined : [...settings.network.allow],
-    grants: permissions.grants.map((grant) => ({ ...grant, warnings: permissions.dangers(grant) })),
+    grants: permissions.grants.map((grant) => ({
+      ...grant,
+      warnings: permissions.dangers(grant),
+      remembered: remembered.some((other) => sameGrant(grant, other)),
+    })),
     credentials: credentials.list().map(({ name, hosts, granted }) => ({ name, hosts, granted })),
   };
 }

@@ -207,8 +207,12 @@ session: {grants: {hosts: [a.test, b.test, c.test, d.test]}}`;
   await phone.getByRole("link", { name: "A request waits" }).click();
   await button(phone, "Allow").waitFor();
   await readToEnd(phone);
-  await button(phone, "Allow").click();
+  await button(phone, "Always, in this project").click();
   await asked;
+  const remembered = desktop.getByRole("listitem").filter({ hasText: "always, in this project" }).locator(".title");
+  await expect
+    .poll(async () => (await remembered.allInnerTexts()).toSorted())
+    .toEqual([`read ${shared}`, `write ${shared}`]);
   const sleep = markedSleep();
   await agent.call("start_command", { shell: sleep.script });
   await button(desktop, `Revoke write ${shared}`).click();

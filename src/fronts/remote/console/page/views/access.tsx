@@ -32,6 +32,7 @@ const KINDS: [GrantOrder["kind"], string][] = [
 function GrantNotes({ grant }: { grant: HeldGrant | undefined }): VNode {
   return (
     <>
+      {grant?.remembered && <Badge tone="blue">always, in this project</Badge>}
       {grant?.warnings?.map((text) => (
         <div class="red">{visible(text)}</div>
       ))}
