@@ -140,7 +140,9 @@ test("changes are reviewed by step and by file, and undone", async () => {
   await confirm(desktop, "Undo step 2", "Undo");
   await expect.poll(() => existsSync(world.path("three.txt"))).toBe(false);
 
-  await agent.sh("touch .a $(seq -f '%g.txt' 60); echo x > .envrc");
+  await agent.sh(
+    "touch .a $(seq -f '%g.txt' 60); echo x > .envrc; for n in 376 377; do echo $n > $(printf bad\\\\$n); done",
+  );
   await each(pages, async (page) => {
     await goTo(page, "Changes");
     await shown(page.locator("summary").first(), "check this");
@@ -149,7 +151,10 @@ test("changes are reviewed by step and by file, and undone", async () => {
     const { y } = await page.getByRole("region", { name: "Steps" }).boundingBox();
     expect(y).toBeLessThan(2 * page.viewportSize().height);
     await button(page, /Show \d+ more files/).click();
-    await shown(page.locator("summary"), "60.txt");
+    await page.locator("summary", { hasText: "bad" }).last().click();
+    const opened = page.locator("details[open]");
+    await each(["+377", "Undoing the step restores it."], (text) => shown(opened, text));
+    expect(await opened.getByRole("button").count()).toBe(0);
   });
 }, 90_000);
 

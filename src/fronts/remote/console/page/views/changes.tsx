@@ -26,10 +26,26 @@ interface ReviewProps {
   undo: Undoing["begin"];
 }
 
-function FileLines({ session, step, version, undo, path }: ReviewProps & { path: string }): VNode {
+/** The session has put U+FFFD for bytes that are not UTF-8, so the path names no file, and may stand for several. */
+const isMangled = (path: string): boolean => path.includes("\ufffd");
+
+function UndoFile({ step, undo, path }: ReviewProps & { path: string }): VNode | null {
+  if (!undo) return null;
+  if (isMangled(path))
+    return <p class="detail">A file whose name is not UTF-8 cannot be undone alone. Undoing the step restores it.</p>;
+  return (
+    <Button onPress={() => undo({ type: "undo_part", only: step, paths: [path] })}>
+      {step === undefined ? "Undo its newest change" : "Undo this file"}
+    </Button>
+  );
+}
+
+/** `twin` counts the earlier files that show the same path. */
+function FileLines({ twin, ...props }: ReviewProps & { path: string; twin: number }): VNode {
+  const { session, step, version, path } = props;
   const loading = useQuery(session, { type: "get_changes", step, path }, version);
   function linesOf({ files }: Answer<"get_changes">): VNode {
-    const { lines = [], line_count = 0 } = files.find((file) => file.path === path) ?? {};
+    const { lines = [], line_count = 0 } = files.filter((file) => file.path === path)[twin] ?? {};
     const more = line_count - lines.length;
     return (
       <Diff lines={more > 0 ? [...lines, `\\ ${count(more, "more line")}; \`paddock diff\` prints all`] : lines} />
@@ -38,16 +54,12 @@ function FileLines({ session, step, version, undo, path }: ReviewProps & { path:
   return (
     <>
       <Loaded from={loading}>{linesOf}</Loaded>
-      {undo && (
-        <Button onPress={() => undo({ type: "undo_part", only: step, paths: [path] })}>
-          {step === undefined ? "Undo its newest change" : "Undo this file"}
-        </Button>
-      )}
+      <UndoFile {...props} />
     </>
   );
 }
 
-function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNode {
+function FileRow({ file, twin, ...review }: ReviewProps & { file: ChangedFile; twin: number }): VNode {
   const { path, name, action, notes, line_count, is_flagged } = file;
   const summary = (
     <>
@@ -60,7 +72,7 @@ function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNod
   return (
     <li>
       <Disclosure summary={summary}>
-        <FileLines {...review} path={path} />
+        <FileLines {...review} path={path} twin={twin} />
       </Disclosure>
     </li>
   );
@@ -72,9 +84,10 @@ function FileList({ files, ...review }: ReviewProps & { files: ChangedFile[] }):
   return (
     <>
       <List empty="No file has changed.">
-        {shown.map((file) => (
-          <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
-        ))}
+        {shown.map((file) => {
+          const twin = files.filter(({ path }) => path === file.path).indexOf(file);
+          return <FileRow key={`${twin} ${file.path}`} file={file} twin={twin} {...review} />;
+        })}
       </List>
       {shown.length < files.length && (
         <Button isHarmless onPress={() => setShowsAll(true)}>
