@@ -44,7 +44,8 @@ export interface ConsoleParts {
 function loginPage(context: WebContext, next: string, refusal?: PinRefusal): Promise<Response> {
   const parts = {
     intro: html`<p>Watch and approve what agents do here.</p>
-      <input type="hidden" name="next" value="${next}" />`,
+      <input type="hidden" name="next" value="${next}" />
+      ${refusal ? html`<script type="module" src="/console/page.js"></script>` : ""}`,
     buttons: html`<button class="primary">Log in</button>`,
   };
   return pinPage(context, TITLE, "/console/login", parts, refusal);

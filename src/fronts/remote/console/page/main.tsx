@@ -10,3 +10,7 @@ if (root) {
   watchMovement(root);
   render(<App />, root);
 }
+
+// A refused PIN leaves a POST in the browser's history, which Back cannot show again. This puts a view in its place.
+const next = document.querySelector<HTMLInputElement>("input[name=next]");
+if (next) history.replaceState(null, "", next.value);
