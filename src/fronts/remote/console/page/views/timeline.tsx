@@ -141,22 +141,22 @@ function withKeys(entries: Entry[]): [key: string, entry: Entry][] {
 
 export function Timeline(props: SessionProps): VNode {
   const { events, hasEarlier, failure, loadEarlier } = props.feed;
-  const [limit, setLimit] = useState(ENTRIES_A_PAGE);
+  const [askedFor, setAskedFor] = useState(ENTRIES_A_PAGE);
   const entries = withKeys(entriesOf(events ?? []));
   const [kept] = useState(keptRow);
   const keptIndex = entries.findIndex(([key]) => key === kept);
+  const limit = keptIndex < 0 ? askedFor : Math.max(askedFor, entries.length - keptIndex);
   const oldest = events?.[0]?.time ?? "";
   useStickToEnd(kept === undefined);
   useLayoutEffect(() => {
-    if (keptIndex >= 0) setLimit(Math.max(limit, entries.length - keptIndex));
     // A key begins with its entry's time.
-    else if (kept !== undefined && kept < oldest && hasEarlier) void loadEarlier();
-  }, [keptIndex, oldest]);
+    if (kept !== undefined && kept < oldest && hasEarlier) void loadEarlier();
+  }, [oldest]);
   if (!events) return <p class="dim">Loading…</p>;
 
   async function showEarlier(): Promise<void> {
     if (entries.length <= limit) await loadEarlier();
-    setLimit(limit + ENTRIES_A_PAGE);
+    setAskedFor(limit + ENTRIES_A_PAGE);
   }
   return (
     <>
