@@ -57,6 +57,7 @@ test("the timeline opens each command to its whole output, also after a reload",
     const { y } = await whole.boundingBox();
     await whole.click();
     await shown(output, "line 1.");
+    await expectEndInView(button(output, "Skip to the end"));
     await page.goBack();
     await expect.poll(async () => (await whole.boundingBox()).y).toBeCloseTo(y, -1);
     await page.goForward();

@@ -8,7 +8,9 @@ export function useStickToEnd(startsAtEnd: boolean): void {
   const view = document.querySelector("main");
   useLayoutEffect(() => {
     function onScroll(): void {
-      if (view) isAtEnd.current = view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_PX;
+      // Leaving the last view scrolls too, while this one is still empty.
+      if (!view || view.scrollHeight <= view.clientHeight) return;
+      isAtEnd.current = view.scrollHeight - view.scrollTop - view.clientHeight < NEAR_PX;
     }
     view?.addEventListener("scroll", onScroll, { passive: true });
     return () => view?.removeEventListener("scroll", onScroll);
