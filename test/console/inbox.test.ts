@@ -234,15 +234,14 @@ test("the console can be added to a home screen, and Back, a wrong address and l
   expect([errors, obstacles, JSON.parse(data).display]).toEqual([[], [], "standalone"]);
   expect((await send(url + JSON.parse(data).icons[0].src)).headers["content-type"]).toBe("image/png");
 
+  await first.goto(`${url}/console/inbox`);
   await first.getByLabel("Admin PIN").fill("wrong");
   await Promise.all([first.waitForEvent("load"), button(first, "Log in").click()]);
   await first.getByRole("alert").waitFor();
   await givePin(first);
-  await first.goto(`${url}/console/links`);
-  for (let backs = 0; backs < 2; backs++) {
-    await first.goBack();
-    await shown(first, "No request is waiting.");
-  }
+  const back = await first.goBack();
+  expect([back.url(), back.status()]).toEqual([`${url}/console/inbox`, 200]);
+  await shown(first, "No request is waiting.");
 
   await each(await openBoth(world, `${url}/console/links`), async (page) => {
     expect(page.url()).toBe(`${url}/console/links`);
