@@ -7,6 +7,7 @@ import {
   confirm,
   each,
   expectUsable,
+  givePin,
   goTo,
   readToEnd,
   shown,
@@ -62,6 +63,11 @@ test("Allow waits until all of a request has been in view, and the next one open
     await button(page, "Deny").click({ force: true });
   }
   expect((await agent.call("poll_job", { job_id: "job-5", wait_seconds: 1 })).status).toBe("awaiting_approval");
+
+  await pages[0].getByLabel("Reason for denying").fill("Not today.");
+  await pages[0].keyboard.press("Enter");
+  const { error } = await agent.call("poll_job", { job_id: "job-5", wait_seconds: 10 });
+  expect([error.code, error.message + error.hint]).toEqual(["denied_by_user", expect.stringContaining("Not today.")]);
 }, 90_000);
 
 test("a request of any session shows in every view, and is answered by keyboard, unless the hub only watches", async () => {
@@ -227,6 +233,15 @@ test("the console can be added to a home screen, and Back, a wrong address and l
   const obstacles = installabilityErrors.filter(({ errorId }) => errorId !== "in-incognito");
   expect([errors, obstacles, JSON.parse(data).display]).toEqual([[], [], "standalone"]);
   expect((await send(url + JSON.parse(data).icons[0].src)).headers["content-type"]).toBe("image/png");
+
+  await first.goto(`${url}/console/inbox`);
+  await first.getByLabel("Admin PIN").fill("wrong");
+  await Promise.all([first.waitForEvent("load"), button(first, "Log in").click()]);
+  await first.getByRole("alert").waitFor();
+  await givePin(first);
+  const back = await first.goBack();
+  expect([back.url(), back.status()]).toEqual([`${url}/console/inbox`, 200]);
+  await shown(first, "No request is waiting.");
 
   await each(await openBoth(world, `${url}/console/links`), async (page) => {
     expect(page.url()).toBe(`${url}/console/links`);

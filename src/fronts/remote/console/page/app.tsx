@@ -3,10 +3,11 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { count, visible } from "../../../../base/text.ts";
 import { overview, type Overview } from "./connection.ts";
-import { message } from "./messages.ts";
+import { message, progress } from "./messages.ts";
 import { sessionName } from "./names.ts";
 import { addressOf, place, type Place } from "./router.ts";
 import { useStore } from "./store.ts";
+import { useKeptPlace } from "./ui/kept-place.ts";
 import { Link } from "./ui/link.tsx";
 import { Heading, viewTitle } from "./ui/text.tsx";
 import { Inbox, type Waiting, waitingIn } from "./views/inbox.tsx";
@@ -49,6 +50,7 @@ function View({ state, at }: { state: Overview; at: Place }): VNode {
 /** They lie below the view, so that nothing in it moves when one comes. */
 function Banners({ isLost, waiting }: { isLost: boolean; waiting: Waiting[] }): VNode {
   const told = useStore(message);
+  const underWay = useStore(progress);
   const [first] = waiting;
   const toldBanner = told && (
     <p class={told.isFailure ? "banner red" : "banner"}>
@@ -65,6 +67,7 @@ function Banners({ isLost, waiting }: { isLost: boolean; waiting: Waiting[] }): 
         {told?.isFailure && toldBanner}
       </div>
       <div role="status">
+        {underWay && <p class="banner">{underWay}</p>}
         {told?.isFailure === false && toldBanner}
         {first && (
           <p class="banner waiting">
@@ -97,8 +100,7 @@ export function App(): VNode {
   const [current = "inbox"] = at.parts;
   useOuterSigns(waiting.length);
 
-  // A new view begins at its top, before it is drawn, so that it can choose another place itself.
-  useLayoutEffect(() => place.subscribe(() => main.current?.scrollTo(0, 0)), []);
+  useKeptPlace(main, at);
   // A screen reader is told of a new view by the focus on its heading.
   useLayoutEffect(() => main.current?.querySelector("h1")?.focus({ preventScroll: true }), [at]);
 

@@ -16,6 +16,9 @@ import { type Undoing, useUndo } from "./undo.tsx";
 type ChangedFile = Answer<"get_changes">["files"][number];
 type Step = Answer<"get_steps">["steps"][number];
 
+// On a phone the steps come below the files.
+const FIRST_FILES = 12;
+
 interface ReviewProps {
   session: string;
   step: number | undefined;
@@ -23,10 +26,26 @@ interface ReviewProps {
   undo: Undoing["begin"];
 }
 
-function FileLines({ session, step, version, undo, path }: ReviewProps & { path: string }): VNode {
+/** The session has put U+FFFD for bytes that are not UTF-8, so the path names no file, and may stand for several. */
+const isMangled = (path: string): boolean => path.includes("\ufffd");
+
+function UndoFile({ step, undo, path }: ReviewProps & { path: string }): VNode | null {
+  if (!undo) return null;
+  if (isMangled(path))
+    return <p class="detail">A file whose name is not UTF-8 cannot be undone alone. Undoing the step restores it.</p>;
+  return (
+    <Button onPress={() => undo({ type: "undo_part", only: step, paths: [path] })}>
+      {step === undefined ? "Undo its newest change" : "Undo this file"}
+    </Button>
+  );
+}
+
+/** `twin` counts the earlier files that show the same path. */
+function FileLines({ twin, ...props }: ReviewProps & { path: string; twin: number }): VNode {
+  const { session, step, version, path } = props;
   const loading = useQuery(session, { type: "get_changes", step, path }, version);
   function linesOf({ files }: Answer<"get_changes">): VNode {
-    const { lines = [], line_count = 0 } = files.find((file) => file.path === path) ?? {};
+    const { lines = [], line_count = 0 } = files.filter((file) => file.path === path)[twin] ?? {};
     const more = line_count - lines.length;
     return (
       <Diff lines={more > 0 ? [...lines, `\\ ${count(more, "more line")}; \`paddock diff\` prints all`] : lines} />
@@ -35,19 +54,16 @@ function FileLines({ session, step, version, undo, path }: ReviewProps & { path:
   return (
     <>
       <Loaded from={loading}>{linesOf}</Loaded>
-      {undo && (
-        <Button onPress={() => undo({ type: "undo_part", only: step, paths: [path] })}>
-          {step === undefined ? "Undo its newest change" : "Undo this file"}
-        </Button>
-      )}
+      <UndoFile {...props} />
     </>
   );
 }
 
-function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNode {
-  const { path, name, action, notes, line_count } = file;
+function FileRow({ file, twin, ...review }: ReviewProps & { file: ChangedFile; twin: number }): VNode {
+  const { path, name, action, notes, line_count, is_flagged } = file;
   const summary = (
     <>
+      {is_flagged && <Badge tone="red">check this</Badge>}
       <code>{visible(name)}</code> <span class="dim">{visible([action, ...notes].filter(Boolean).join(", "))}</span>{" "}
       {line_count > 0 && <Counts {...file} />}
     </>
@@ -56,31 +72,50 @@ function FileRow({ file, ...review }: ReviewProps & { file: ChangedFile }): VNod
   return (
     <li>
       <Disclosure summary={summary}>
-        <FileLines {...review} path={path} />
+        <FileLines {...review} path={path} twin={twin} />
       </Disclosure>
     </li>
   );
 }
 
+function FileList({ files, ...review }: ReviewProps & { files: ChangedFile[] }): VNode {
+  const [showsAll, setShowsAll] = useState(false);
+  const shown = showsAll ? files : files.filter(({ is_flagged }, index) => index < FIRST_FILES || is_flagged);
+  return (
+    <>
+      <List empty="No file has changed.">
+        {shown.map((file) => {
+          const twin = files.filter(({ path }) => path === file.path).indexOf(file);
+          return <FileRow key={`${twin} ${file.path}`} file={file} twin={twin} {...review} />;
+        })}
+      </List>
+      {shown.length < files.length && (
+        <Button isHarmless onPress={() => setShowsAll(true)}>
+          Show {count(files.length - shown.length, "more file")}
+        </Button>
+      )}
+    </>
+  );
+}
+
 function Files(review: ReviewProps): VNode {
-  const { session, step, version } = review;
+  const { session, step, version, undo } = review;
   const loading = useQuery(session, { type: "get_changes", step }, version);
   return (
     <Section title={step === undefined ? "Changed in this session" : `Step ${step}`}>
       {step !== undefined && (
-        <p>
-          <Link to={addressOf("sessions", session, "changes")}>All changes</Link>
-        </p>
+        <div class="row">
+          <div>
+            <Link to={addressOf("sessions", session, "changes")}>All changes</Link>
+          </div>
+          {undo && <Button onPress={() => undo({ type: "undo_part", only: step })}>Undo this step</Button>}
+        </div>
       )}
       <Loaded from={loading}>
         {({ files, is_cut, notes }) => (
           <>
-            <List empty="No file has changed.">
-              {files.map((file) => (
-                <FileRow key={file.path ?? file.notes.join()} file={file} {...review} />
-              ))}
-            </List>
-            <Notes lines={is_cut ? ["More paths changed. `paddock diff --stat` lists all.", ...notes] : notes} />
+            <Notes lines={is_cut ? [...notes, "More paths changed. `paddock diff --stat` lists all."] : notes} />
+            <FileList files={files} {...review} />
           </>
         )}
       </Loaded>
