@@ -76,7 +76,10 @@ export const ANSWER_SCHEMAS = {
     older: number,
     notes: z.array(text),
   }),
-  get_changes: changesSchema,
+  get_changes: changesSchema.extend({
+    /** For a named path, the undo that took back the step's change of it. With no step, its newest change. */
+    undone_by: number.optional(),
+  }),
   /** `start` lies past the offset that was asked for where the bytes between were not kept. */
   get_output: z.object({ text, start: offset, end: offset, length: offset }),
   /** Oldest first. `before` leads to earlier events, if there are any. */

@@ -129,6 +129,8 @@ test("changes are reviewed by step and by file, and undone", async () => {
   await expect.poll(() => read(world.path("two  words.txt"))).toBe("old two\n");
   expect(read(world.path("one.txt"))).toBe("new one\n");
   await shown(phone.getByRole("status"), "Undone: 1 path.");
+  await shown(phone.locator("details"), /^Undone by #3/);
+  expect(await phone.locator("details").getByRole("button").allInnerTexts()).toEqual(["Redo"]);
   await expectUsable(phone, "undone");
 
   await shown(desktop, "partly undone by #3");
@@ -157,6 +159,15 @@ test("changes are reviewed by step and by file, and undone", async () => {
     await each(["+377", "Undoing the step restores it."], (text) => shown(opened, text));
     expect(await opened.getByRole("button").count()).toBe(0);
   });
+
+  await agent.sh("echo newer one > one.txt");
+  await desktop.locator("summary", { hasText: "one.txt" }).click();
+  await shown(desktop, "+newer one");
+  await confirm(desktop, "Undo its newest change", "Undo");
+  await shown(desktop, "Its newest change was undone by #7.");
+  await confirm(desktop, "Redo", "Undo");
+  await expect.poll(() => read(world.path("one.txt"))).toBe("newer one\n");
+  await button(desktop, "Undo its newest change").waitFor();
 }, 90_000);
 
 test("grants and credentials are given and revoked one at a time, and what is typed stays", async () => {

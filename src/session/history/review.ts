@@ -2,6 +2,7 @@
 import { PaddockError } from "../../base/errors.ts";
 import { clip, count } from "../../base/text.ts";
 import { stepsIn } from "../../history/steps.ts";
+import { displayPath } from "../../os/paths.ts";
 import type { DiffOptions, DiffRequest } from "../../protocol/checkpoints.ts";
 import type { Selection } from "../../protocol/history.ts";
 import type { Answer, QueryOf } from "../../protocol/queries.ts";
@@ -10,7 +11,7 @@ import type { SessionParts } from "../parts.ts";
 import { CheckpointWorker } from "../workers/checkpoint-worker.ts";
 import type { Checkpoints } from "./checkpoints.ts";
 import { typedPath } from "./roots.ts";
-import { describeStep, stepLines, stepNotes } from "./step-list.ts";
+import { describeStep, stepLines, stepNotes, undoOf } from "./step-list.ts";
 import { prepareUndo, undoQuestion } from "./undo.ts";
 
 const MAX_DIFF_LINES = 3000;
@@ -100,7 +101,9 @@ export class Review {
       worker.request({ operation: "list_changes", ...request, maxLines }),
     );
     const notes = [...flagLines(flags.flagged, cwd), ...(found?.notes ?? []), ...this.#failureLines()];
-    return { files: [], is_cut: false, ...found, notes: notes.map((line) => line.replace(/^# /, "")) };
+    const name = path === undefined ? undefined : displayPath(path, { cwd, home: "/" });
+    const undone_by = name && found ? undoOf(stepsIn(this.#checkpoints.history.store, {}), name, step) : undefined;
+    return { files: [], is_cut: false, ...found, undone_by, notes: notes.map((line) => line.replace(/^# /, "")) };
   }
 
   #nothingChanged({ paths, only }: DiffOptions): string {

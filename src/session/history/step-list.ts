@@ -44,6 +44,20 @@ export function describeStep(step: Step): Answer<"get_steps">["steps"][number] {
   return { number, time, client: clientOf(step), label: author.label, files: filesOf(step), marks };
 }
 
+/** The undo in force that took back a step's change of a path. By default, the newest step that is no undo. */
+export function undoOf(steps: readonly Step[], name: string, wanted: number | undefined): number | undefined {
+  const names = ({ records }: Step): boolean => records.some(({ paths }) => paths.includes(name));
+  const undoneBy = new Map<number, number>();
+  for (const step of steps.toReversed()) {
+    const { undoes = [], isByPath } = step.author;
+    const isWhole = !isByPath && !step.records.at(-1)?.isInterrupted;
+    if (undoneBy.has(step.number) || !(isWhole || names(step))) continue;
+    for (const number of undoes) undoneBy.set(number, step.number);
+  }
+  const newest = steps.findLast((step) => !step.author.undoes && names(step));
+  return undoneBy.get(wanted ?? newest?.number ?? 0);
+}
+
 /** What is amiss with the history. */
 export function stepNotes(store: Store, steps: readonly Step[]): string[] {
   return [

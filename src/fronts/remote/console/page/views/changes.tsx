@@ -29,7 +29,19 @@ interface ReviewProps {
 /** The session has put U+FFFD for bytes that are not UTF-8, so the path names no file, and may stand for several. */
 const isMangled = (path: string): boolean => path.includes("\ufffd");
 
-function UndoFile({ step, undo, path }: ReviewProps & { path: string }): VNode | null {
+function UndoFile({ step, undo, path, undoneBy }: ReviewProps & { path: string; undoneBy?: number }): VNode | null {
+  if (undoneBy !== undefined) {
+    return (
+      <div class="row">
+        <div class="yellow">
+          {step === undefined ? "Its newest change was undone" : "Undone"} by #{undoneBy}.
+        </div>
+        {undo && !isMangled(path) && (
+          <Button onPress={() => undo({ type: "undo_part", only: undoneBy, paths: [path] })}>Redo</Button>
+        )}
+      </div>
+    );
+  }
   if (!undo) return null;
   if (isMangled(path))
     return <p class="detail">A file whose name is not UTF-8 cannot be undone alone. Undoing the step restores it.</p>;
@@ -54,7 +66,7 @@ function FileLines({ twin, ...props }: ReviewProps & { path: string; twin: numbe
   return (
     <>
       <Loaded from={loading}>{linesOf}</Loaded>
-      <UndoFile {...props} />
+      {(loading.value ?? loading.failure) && <UndoFile {...props} undoneBy={loading.value?.undone_by} />}
     </>
   );
 }
