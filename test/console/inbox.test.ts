@@ -31,13 +31,14 @@ test("Allow waits until all of a request has been in view, and the next one open
   const names = ["phone", "desktop", "third", "fourth", "fifth"];
   const ran = () => names.filter((name) => existsSync(join(world.outside, name)));
   for (const name of names) {
-    const shell = `: ${name} \\\r\n${TALL_SCRIPT}\ntouch${" ".repeat(3000)}../outside/${name}`;
+    const shell = `: ${name} \u00a0\x1b \\u{a0}\\x1b \\\r\n${TALL_SCRIPT}\ntouch${" ".repeat(3000)}../outside/${name}`;
     await agent.call("without_sandbox", { shell, wait_seconds: 0 });
   }
 
   await each(pages, async (page) => {
     await shown(page, ": fifth");
-    expect(await textBox(page).textContent()).toMatch(/phone \\\\r.*touch⟨3000 spaces⟩/);
+    expect(await textBox(page).textContent()).toMatch(/phone .* \\\\r.*touch⟨3000 spaces⟩/);
+    expect(await textBox(page).locator(".alert").allInnerTexts()).toEqual(["\\u{a0}\\x1b", "\\r", "⟨3000 spaces⟩"]);
     await expectUsable(page, "inbox");
     await textBox(page).evaluate((box) => (box.scrollTop = box.scrollHeight));
     await page.waitForTimeout(1000);

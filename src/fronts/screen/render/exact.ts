@@ -14,6 +14,8 @@ const MISLEADING = new RegExp([
   /[┏┃┗┆↳␣⇥⟨⟩]/u, // the marks that the screen itself draws
 ].map(({ source }) => source).join("|"), "gu");
 
+const ESCAPES = /((?:\\(?:n|x\w\w|u\{\w+\}))+)/;
+
 function blanks(run: string, endsLine: boolean): Span {
   if (run === "\r") return ["alert", escapeCharacter(run)];
   const spelled = run.replaceAll("\t", "⇥   ");
@@ -23,13 +25,29 @@ function blanks(run: string, endsLine: boolean): Span {
   return ["alert", `⟨${amounts.filter(Boolean).join(", ")}⟩`];
 }
 
+/** An escape has a tone of its own, so that it differs from the same text as typed. */
+function escaped(text: string, tone: Tone): Span[] {
+  const spans: [Tone, string][] = [];
+  // With the typed backslashes set apart, each other one begins an escape.
+  for (const piece of text.split(/(\\+)/)) {
+    const spelled = visible(piece).replace(MISLEADING, escapeCharacter);
+    for (const [index, part] of spelled.split(ESCAPES).entries()) {
+      const last = spans.at(-1);
+      if (index % 2 === 1) spans.push(["alert", part]);
+      else if (last?.[0] === tone) last[1] += part;
+      else if (part !== "") spans.push([tone, part]);
+    }
+  }
+  return spans;
+}
+
 /** One line. A line break in it shows as `\n`. */
 export function exactSpans(line: string, tone: Tone): Span[] {
   // The odd parts are the blanks that need a look: all but a single space between words.
   const parts = line.split(/([ \t]{2,}|[\t\r]| $)/);
   return parts.flatMap((part, index): Span[] => {
     if (part === "") return [];
-    if (index % 2 === 0) return [[tone, visible(part).replace(MISLEADING, escapeCharacter)]];
+    if (index % 2 === 0) return escaped(part, tone);
     const isLast = index === parts.length - 2 && parts.at(-1) === "";
     const span = blanks(part, isLast);
     return [span[1] === part ? [tone, part] : span];
