@@ -26,6 +26,11 @@ export const sameGrant = (a: Grant, b: Grant): boolean => a.kind === b.kind && a
 
 export const isPathGrant = ({ kind }: Grant): boolean => ["write", "read", "socket", "device"].includes(kind);
 
+/** Whether a revoke must end jobs. A private loopback's connections all pass through the session, which cuts them itself. */
+export function isHeldByJobs(grant: Grant, hasPrivateLoopback: boolean): boolean {
+  return isPathGrant(grant) || grant.kind === "env" || (grant.kind === "host_port" && !hasPrivateLoopback);
+}
+
 /** The arguments of `request_access` that a denial suggests. */
 export interface AccessRequest {
   reason: string;

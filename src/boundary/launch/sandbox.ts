@@ -6,7 +6,7 @@ import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
 import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
 import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
-import { isPathGrant, type Grant } from "../../protocol/grants.ts";
+import { isHeldByJobs, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, withheldNames, type Variables } from "../policy/environment.ts";
 import { GapsError, type GapName } from "../policy/gaps.ts";
 import { withoutGitEditor } from "../policy/git-editor.ts";
@@ -259,12 +259,8 @@ export class Sandbox {
 
   /** Puts grants into force. Resolves when running jobs have the new ones, and those that had a revoked one have gone. */
   async setGrants(grants: readonly Grant[]): Promise<void> {
-    // A private loopback's connections all pass through the session, which cuts them itself.
-    const isHeldByJobs = (grant: Grant): boolean =>
-      isPathGrant(grant) ||
-      grant.kind === "env" ||
-      (grant.kind === "host_port" && this.backend?.loopback?.isPrivate !== true);
-    const wanted = grants.filter(isHeldByJobs);
+    const hasPrivateLoopback = this.backend?.loopback?.isPrivate === true;
+    const wanted = grants.filter((grant) => isHeldByJobs(grant, hasPrivateLoopback));
     const before = this.#source.grants;
     const scanning = this.#source.setGrants(wanted);
     const revoked = this.#source.firstRevoked(before);

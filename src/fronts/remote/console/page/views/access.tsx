@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { PaddockError } from "../../../../../base/errors.ts";
 import { count, visible } from "../../../../../base/text.ts";
-import { type Grant, isPathGrant } from "../../../../../protocol/grants.ts";
+import { type Grant, isHeldByJobs } from "../../../../../protocol/grants.ts";
 import type { Order } from "../../../../../protocol/messages.ts";
 import type { Answer } from "../../../../../protocol/queries.ts";
 import type { LiveState } from "../../wire.ts";
@@ -44,8 +44,7 @@ function GrantNotes({ grant }: { grant: HeldGrant | undefined }): VNode {
 function effectOnJobs(grant: Grant, { sandbox, jobs }: LiveState): string | undefined {
   // There, jobs share one sandbox, and reach a port only through the session.
   const isBubblewrap = sandbox?.backend === "bubblewrap";
-  const isHeldByJobs = isPathGrant(grant) || grant.kind === "env" || (grant.kind === "host_port" && !isBubblewrap);
-  if (!isHeldByJobs) return undefined;
+  if (!isHeldByJobs(grant, isBubblewrap)) return undefined;
   const running = jobs.filter(({ isSandboxed }) => isSandboxed).length;
   if (running === 0) return "No job runs in the sandbox now, so none is stopped.";
   const amount = count(running, "running job");
