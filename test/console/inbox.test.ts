@@ -203,6 +203,9 @@ test("two clients of one name are told apart, and revoking one ends all that is 
   });
   await goTo(desktop, "Inbox");
   await shown(desktop, "h0.test");
+  const [first, second] = await phone.getByText(/^Test \(\w{4}\)$/).allInnerTexts();
+  await shown(desktop.getByRole("region", { name: "Request" }), `from ${first}`);
+  await shown(desktop.getByRole("region", { name: "Also waiting" }), `from ${second}`);
   await button(phone, /^Revoke Test/)
     .first()
     .click();

@@ -3,7 +3,7 @@ import type { VNode } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { clip, visible } from "../../../../../base/text.ts";
 import type { Request, SessionSummary } from "../../wire.ts";
-import { sessionName } from "../names.ts";
+import { clientName, sessionName } from "../names.ts";
 import { addressOf, goTo } from "../router.ts";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";
@@ -41,6 +41,7 @@ function WaitingRow({ waiting: { key, session, request } }: { waiting: Waiting }
   const detail = (
     <>
       <Time iso={request.time} /> · {visible(request.title)}
+      {request.client && ` · from ${clientName(request.client)}`}
       <div class="clipped">
         <code>{visible(clip(request.details[0]?.value ?? "", 100))}</code>
       </div>

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { visible } from "../../../../../base/text.ts";
 import { order } from "../connection.ts";
+import { clientName } from "../names.ts";
 import { outputAddress } from "../router.ts";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";
@@ -20,7 +21,7 @@ export function StopJob({ session, job }: { session: string; job: string }): VNo
 export function Jobs({ session, live }: SessionProps): VNode {
   return (
     <List empty="No job is running.">
-      {live.jobs.map(({ id, label, started, isSandboxed, isBackground }) => (
+      {live.jobs.map(({ id, label, started, isSandboxed, isBackground, client }) => (
         <Row
           key={id}
           title={
@@ -30,7 +31,8 @@ export function Jobs({ session, live }: SessionProps): VNode {
           }
           detail={
             <>
-              {visible(id)} · since <Time iso={started} /> {isBackground && <Badge tone="dim">background</Badge>}
+              {visible(id)} · {client && `${clientName(client)} · `}since <Time iso={started} />{" "}
+              {isBackground && <Badge tone="dim">background</Badge>}
               {!isSandboxed && <Badge tone="yellow">outside the sandbox</Badge>}
             </>
           }

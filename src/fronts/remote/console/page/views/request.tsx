@@ -8,7 +8,7 @@ import { questionRows } from "../../../../screen/render/question.ts";
 import type { Request, SessionSummary } from "../../wire.ts";
 import { order } from "../connection.ts";
 import { attempt } from "../messages.ts";
-import { sessionName } from "../names.ts";
+import { clientName, sessionName } from "../names.ts";
 import { addressOf } from "../router.ts";
 import { Button } from "../ui/button.tsx";
 import { Link } from "../ui/link.tsx";
@@ -102,6 +102,7 @@ export function RequestCard({ session, request }: RequestProps): VNode {
         <p class="detail">
           <Link to={addressOf("sessions", session.id)}>{sessionName(session)}</Link> · {session.id} ·{" "}
           <Time iso={request.time} />
+          {request.client && ` · from ${clientName(request.client)}`}
         </p>
       </div>
       <div ref={box} class="request-text" tabIndex={0} role="group" aria-label="What is asked">
