@@ -90,12 +90,17 @@ function ClientRow({
     </>
   );
   const podsGo = pods > 0 ? ` Every file in its ${count(pods, "pod")} is deleted.` : "";
+  const older = sessions.filter(({ live }) => live?.isOlder).map(sessionName);
+  const olderStay =
+    older.length > 0
+      ? ` Its jobs and requests stay in ${older.join(", ")}: an older Paddock cannot tell whose they are. End them there.`
+      : "";
   return (
     <Row title={clientName(client)} detail={detail}>
       <ConfirmButton
         verb="Revoke"
         subject={clientName(client)}
-        consequence={`It is signed out, and its calls, jobs, requests and links end.${podsGo}`}
+        consequence={`It is signed out, and its calls, jobs, requests and links end.${podsGo}${olderStay}`}
         onConfirm={() => act({ action: "revoke_client", id })}
       />
     </Row>

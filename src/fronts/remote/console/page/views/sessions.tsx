@@ -26,7 +26,7 @@ export function SessionBadges({ session: { live } }: { session: SessionSummary }
 }
 
 export function clientsOf({ live }: SessionSummary): string {
-  if (!live) return "";
+  if (!live || live.isOlder) return "";
   return live.clients.length > 0 ? `Clients: ${live.clients.map(clientName).join(", ")}` : "No client has called.";
 }
 
