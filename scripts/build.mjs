@@ -1,10 +1,10 @@
-// Bundles the source into dist/. Start-up time counts, so everything but native code is bundled, as CommonJS, which
-// Node loads faster than modules.
+// Bundles the source into dist/, with the libraries that start-up needs. The format is CommonJS, which Node loads
+// faster than modules.
 import { execFileSync } from "node:child_process";
-import { chmodSync, copyFileSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { chmodSync, copyFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { build } from "rolldown";
+import { checkListed, NEEDED_AT_START, noticesOf, packagesIn } from "./bundled-packages.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 const manifest = JSON.parse(readFileSync("package.json", "utf8"));
@@ -14,6 +14,7 @@ const PROGRAMS = {
   "own-session": "src/fronts/cli/own-session-main.ts",
   "detached-session": "src/fronts/cli/detached-main.ts",
   sandbox: "src/fronts/cli/sandbox-main.ts",
+  serve: "src/fronts/cli/serve-main.ts",
   keeper: "src/boundary/launch/bubblewrap/keeper-main.ts",
   "credential-proxy": "src/boundary/egress/credentials/main.ts",
   init: "src/confined/init/main.ts",
@@ -35,30 +36,26 @@ const PROGRAMS = {
   terminal: "src/confined/terminal/main.ts",
 };
 
-/** The licences of the packages whose code is in the bundle. */
-function notices(chunks) {
-  const modules = chunks.flatMap((chunk) => chunk.moduleIds ?? []);
-  const roots = modules.flatMap((id) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(id.replaceAll("\\", "/"))?.[0] ?? []);
-  return [...new Set(roots)]
-    .toSorted((a, b) => a.localeCompare(b))
-    .map((root) => {
-      const { name, version, license } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-      const file = readdirSync(root).find((entry) => /^licen[cs]e/i.test(entry));
-      return `${name} ${version} (${license})\n\n${file ? readFileSync(join(root, file), "utf8") : ""}`;
-    })
-    .join("\n\n");
+/** `paddock serve` faces the network and starts once, so none of its libraries is bundled. */
+function externalsOf(name) {
+  const bundled = name === "serve" ? [] : NEEDED_AT_START;
+  return Object.keys(manifest.dependencies)
+    .filter((dependency) => !bundled.includes(dependency))
+    .map((dependency) => new RegExp(`^${dependency}(/|$)`));
 }
+
+// A static import of what should load late costs every start. A package that is not installed would fail at run time.
+const FATAL_WARNINGS = ["INEFFECTIVE_DYNAMIC_IMPORT", "UNRESOLVED_IMPORT"];
 
 /** Each entry is bundled by itself, so that it loads few files. */
 async function bundle([name, input]) {
   const { output } = await build({
     input,
     platform: "node",
-    // A static import of what should load late costs every start.
     onLog(level, log, handle) {
-      handle(log.code === "INEFFECTIVE_DYNAMIC_IMPORT" ? "error" : level, log);
+      handle(FATAL_WARNINGS.includes(log.code) ? "error" : level, log);
     },
-    external: Object.keys(manifest.dependencies).map((dependency) => new RegExp(`^${dependency}(/|$)`)),
+    external: externalsOf(name),
     output: {
       dir: "dist",
       format: "cjs",
@@ -92,11 +89,14 @@ const PAGE = "src/fronts/remote/console/page";
 const page = await build({
   input: `${PAGE}/main.tsx`,
   tsconfig: `${PAGE}/tsconfig.json`,
-  output: { file: "dist/console-page.js", comments: false, minify: true },
+  output: { file: "dist/console-page.js", comments: false, minify: true, sourcemap: true },
 });
 const styles = ["base", "layout", "components"].map((name) => readFileSync(`${PAGE}/styles/${name}.css`, "utf8"));
 writeFileSync("dist/console-page.css", styles.join(""));
 copyFileSync(`${PAGE}/icon.png`, "dist/console-page.png");
 writeFileSync("dist/config.schema.json", execFileSync(process.execPath, ["dist/paddock.js", "config", "schema"]));
+
+const packages = packagesIn([...chunks, ...page.output]);
+checkListed(packages, manifest.dependencies);
 // Last: its time is the build's.
-writeFileSync("dist/THIRD-PARTY-NOTICES.txt", notices([...chunks, ...page.output]));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesOf(packages));

@@ -80,8 +80,8 @@ async function installPrograms(programs) {
   else fail(`${names} must be installed first. Run:\n\n  ${withSudo}\n`);
 }
 
-const [major, minor] = process.versions.node.split(".").map(Number);
-if (major < 20 || (major === 20 && minor < 19)) fail(`Node 20.19 or later is needed; this is ${process.version}`);
+// Some libraries come only as ES modules, and these are the versions whose `require` can load one.
+if (!process.features.require_module) fail(`Node 20.19, or 22.12 or later, is needed; this is ${process.version}`);
 
 if (process.platform === "linux" && !process.argv.includes("--build-only")) {
   await installPrograms({ ...SANDBOX_PROGRAMS, ...(process.argv.includes("--tests") ? TEST_PROGRAMS : {}) });
@@ -99,5 +99,12 @@ if (
 }
 
 const sources = readdirSync("src", { recursive: true }).map((name) => join("src", name));
-const inputs = ["src", ...sources, "package.json", "package-lock.json", "scripts/build.mjs"];
+const inputs = [
+  "src",
+  ...sources,
+  "package.json",
+  "package-lock.json",
+  "scripts/build.mjs",
+  "scripts/bundled-packages.mjs",
+];
 if (inputs.some((path) => modified(path) >= modified("dist/THIRD-PARTY-NOTICES.txt"))) run("node scripts/build.mjs");

@@ -1,4 +1,5 @@
 // Declares the commands. Each is loaded only when it runs, since start-up time counts.
+import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
@@ -180,9 +181,10 @@ withConfigOptions(program.command("serve"))
   .option("--kubernetes <file>", "make sessions on demand, each from the pod template in this file")
   .option("--host <host>", "the address to listen on", "127.0.0.1")
   .option("--port <n>", "the port to listen on; 0 picks one", wholeNumber(0, 65_535), 8765)
-  .action(async (options: ServeFlags, command: Command) =>
-    exit(await (await import("./serve.ts")).serve(options, configFlagsOf(command))),
-  );
+  .action(async (options: ServeFlags, command: Command) => {
+    const built = createRequire(import.meta.filename)("./serve.js") as typeof import("./serve-main.ts");
+    await built.serveAndExit(options, configFlagsOf(command));
+  });
 
 program
   .command("invite")
