@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
+import { examplesOf } from "./examples.ts";
 import { exit } from "./exit.ts";
 import type { McpOptions } from "./mcp.ts";
 import type { ServeFlags } from "./serve.ts";
@@ -20,6 +21,7 @@ function wholeNumber(lowest: number, highest: number): (text: string) => number 
 export const program = new Command("paddock")
   .description("Lets an MCP agent work inside a sandbox, with approvals on a screen that it cannot reach.")
   .version(manifest.version)
+  .addHelpText("afterAll", ({ command }) => examplesOf(command))
   .enablePositionalOptions()
   .configureOutput({ outputError: (text, write) => write(text.replace(/^error:/, "paddock:")) })
   .exitOverride();
