@@ -85,6 +85,9 @@ writeFileSync("dist/index.mjs", 'import library from "./library.js";\nexport con
 const types = readFileSync("src/fronts/library/api.ts", "utf8").replace(/^.*\n/, "");
 writeFileSync("dist/index.d.mts", `${types}\nexport declare const sandbox: OpenSandbox;\n`);
 
+for (const shell of ["bash", "zsh", "fish"])
+  copyFileSync(`src/fronts/cli/completions/paddock.${shell}`, `dist/completions.${shell}`);
+
 const PAGE = "src/fronts/remote/console/page";
 const page = await build({
   input: `${PAGE}/main.tsx`,

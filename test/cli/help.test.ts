@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { expect, test } from "vitest";
 import { program, withDefaultCommand } from "../../src/fronts/cli/program.ts";
-import { makeWorld } from "../support/world.ts";
+import { makeWorld, read } from "../support/world.ts";
 
 function commandsFrom(command, name) {
   const visible = command.createHelp().visibleCommands(command);
@@ -27,11 +27,14 @@ function parse(args) {
   return result;
 }
 
+// One example is for fish, whose `source` reads a pipe.
+const STAND_INS = String.raw`exec 3>&1; paddock() { for word; do printf '%s\0' "$word" >&3; done; }; source() { :; }`;
+
 /** The arguments of each example in a command's help, as a real shell passes them. */
 function examplesOf(world, name) {
   const help = parse([...name.split(" ").slice(1), "--help"]);
   return Array.from(help.matchAll(/^ {2}\$ (.*)$/gm), ([, line]) => {
-    const script = `exec 3>&1; paddock() { for word; do printf '%s\\0' "$word" >&3; done; }; ${line}`;
+    const script = `${STAND_INS}\n${line}`;
     const words = execFileSync("bash", ["-ec", script], { cwd: world.project, env: world.env, encoding: "utf8" });
     return words.split("\0").slice(0, -1);
   });
@@ -55,4 +58,10 @@ test("the built program prints the examples", async () => {
   const { code, stdout } = await makeWorld().run(["config", "trust", "--help"]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/\nExamples:\n {2}# .+\n {2}\$ paddock config trust\n$/);
+});
+
+test("docs/commands.md lists each command", () => {
+  const listed = Array.from(read("docs/commands.md").matchAll(/^\| `(paddock[a-z ]*[a-z])/gm), ([, name]) => name);
+  const runnable = NAMES.filter((name) => COMMANDS.get(name).commands.length === 0);
+  expect(listed.toSorted()).toEqual(runnable.toSorted());
 });

@@ -62,6 +62,11 @@ const EXAMPLES: Record<string, Example[]> = {
   "paddock join": [
     ["Offer this folder to the server that made the URL.", "paddock join https://paddock.example.org/join/TOKEN"],
   ],
+  "paddock completions": [
+    ["Load them in bash. Put this line in ~/.bashrc to keep them.", 'eval "$(paddock completions bash)"'],
+    ["The same for zsh, in ~/.zshrc after compinit.", 'eval "$(paddock completions zsh)"'],
+    ["The same for fish, in ~/.config/fish/config.fish.", "paddock completions fish | source"],
+  ],
 };
 
 function fullName(command: Command): string {

@@ -1,6 +1,6 @@
 // Declares the commands. Each is loaded only when it runs, since start-up time counts.
 import { createRequire } from "node:module";
-import { Command, InvalidArgumentError, Option } from "commander";
+import { Argument, Command, InvalidArgumentError, Option } from "commander";
 import manifest from "../../../package.json" with { type: "json" };
 import { append, configFlagsOf, withConfigOptions } from "./config/flags.ts";
 import { examplesOf } from "./examples.ts";
@@ -205,6 +205,23 @@ withConfigOptions(program.command("join"))
     if (options.pod)
       exit(await (await import("./join-pod.ts")).joinAsPod(url, options.allowHubApprovals ?? false, flags));
     else exit(await (await import("./join.ts")).join(url, { ...options, flags }));
+  });
+
+program
+  .command("completions")
+  .description("print the script with which a shell completes commands, options and session ids")
+  .addArgument(new Argument("<shell>", "the shell that will load it").choices(["bash", "zsh", "fish"]))
+  .action(async (shell: string) => exit(await (await import("./completions/command.ts")).printScript(shell)));
+
+program
+  .command("__complete", { hidden: true })
+  .argument("<words...>", "the words after `paddock`, up to the cursor")
+  .action(async (words: string[]) => {
+    const { printSuggestion } = await import("./completions/command.ts");
+    // An option in the first place is one of `start`, unless it is on its way to --version.
+    const mayBeVersion = words.length === 1 && words[0]?.startsWith("--v");
+    const earlier = mayBeVersion ? [] : withDefaultCommand(words).slice(0, -1);
+    exit(await printSuggestion(program, earlier, words.at(-1) ?? ""));
   });
 
 /** `start` is the default only where no word is given, so that a mistyped command opens no session under its name. */

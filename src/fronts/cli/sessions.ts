@@ -34,13 +34,16 @@ function lineOf({ id, cwd, pid, started, live, clients }: Row, idWidth: number):
 }
 
 /** Oldest first, and the live ones last, so that they stay in view below a long list. */
-export async function sessions({ json, all }: { json?: boolean; all?: boolean }): Promise<number> {
+export async function sessionRows(all: boolean): Promise<Row[]> {
   const locations = findLocations();
   const live = (await new Registry(locations).list()).map((record) => liveRow(record, locations));
   const archives = all ? listArchives(locations).toReversed() : [];
   const ended = archives.filter((archive) => !live.some(({ id }) => id === archive.id)).map(endedRow);
-  const rows = [...ended, ...live];
+  return [...ended, ...live];
+}
 
+export async function sessions({ json, all = false }: { json?: boolean; all?: boolean }): Promise<number> {
+  const rows = await sessionRows(all);
   if (json) {
     console.log(visibleJson(rows));
   } else if (rows.length === 0) {
