@@ -30,6 +30,12 @@ test("the build refuses to bundle a library that is no dependency", () => {
   expect(() => checkListed([{ name: "zod" }, { name: "undici" }], dependencies)).toThrow(/list them: undici$/);
 });
 
+test("the lock file names no registry", () => {
+  const { packages } = JSON.parse(read(join(DIST, "../package-lock.json")));
+  expect(packages).toHaveProperty("node_modules/zod");
+  expect(Object.keys(packages).filter((path) => "resolved" in packages[path])).toEqual([]);
+});
+
 test("no library that faces the network is bundled", () => {
   const facing = ["hono", "@hono/node-server", "ws", "jose", "@peculiar/x509", "@kubernetes/client-node"];
   expect(facing.filter((name) => bundled.has(name) || !dependencies[name])).toEqual([]);
