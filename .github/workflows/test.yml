@@ -71,6 +71,20 @@ jobs:
         if: runner.os != 'macOS' && matrix.node == 24
         run: npm run test:mxc
 
+  install:
+    runs-on: ubuntu-latest
+    timeout-minutes: 25
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - run: |
+          sudo apt-get update -qq
+          sudo apt-get install -y bubblewrap
+          sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+      - run: npm run test:install
+
   flake:
     runs-on: ubuntu-latest
     timeout-minutes: 25
