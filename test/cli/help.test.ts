@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import type { Command } from "commander";
 import { expect, test } from "vitest";
 import { program, withDefaultCommand } from "../../src/fronts/cli/program.ts";
 import { makeWorld, read } from "../support/world.ts";
@@ -9,7 +10,7 @@ function commandsFrom(command, name) {
   return [[name, command], ...inner.flatMap((below) => commandsFrom(below, `${name} ${below.name()}`))];
 }
 
-const COMMANDS = new Map(commandsFrom(program, "paddock"));
+const COMMANDS = new Map<string, Command>(commandsFrom(program, "paddock"));
 const NAMES = [...COMMANDS.keys()];
 
 /** Parses with the real definitions, and runs nothing. Returns the command that would run, or what was printed. */

@@ -16,7 +16,7 @@ function mapOf(script) {
 }
 
 const maps = scripts.map(mapOf).filter(Boolean);
-const bundled = new Set(
+const bundled = new Set<string>(
   maps.flatMap(({ sources }) => sources.flatMap((path) => /.*node_modules\/((@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? [])),
 );
 
