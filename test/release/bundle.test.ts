@@ -4,6 +4,7 @@ import { SourceMap } from "node:module";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { checkListed } from "../../scripts/bundled-packages.mjs";
+import { send, startServe } from "../support/serve.ts";
 import { finished, makeWorld, names, PADDOCK, put, read } from "../support/world.ts";
 
 const DIST = dirname(PADDOCK);
@@ -76,4 +77,10 @@ test.each([
   const { originalSource, originalLine } = new SourceMap(map).findEntry(line, lines[line].indexOf(text));
   expect(originalSource).toContain(source);
   expect(map.sourcesContent[map.sources.indexOf(originalSource)].split("\n")[originalLine]).toContain(text);
+});
+
+test("the console serves its script's map", async () => {
+  const script = `${(await startServe(makeWorld(), [])).url}/console/page.js`;
+  const [, address] = /sourceMappingURL=(.*)$/.exec((await send(script)).text);
+  expect((await send(new URL(address, script))).json().sources).toContain("../src/fronts/remote/console/page/main.tsx");
 });

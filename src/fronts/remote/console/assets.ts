@@ -20,6 +20,7 @@ export function assetRoutes(): Hono<Web> {
     new Uint8Array(readFileSync(entryPoint("console-page").replace(/js$/, extension)));
   const files = [
     ["page.js", "text/javascript; charset=utf-8", built("js")],
+    ["console-page.js.map", "application/json", built("js.map")],
     ["style.css", "text/css; charset=utf-8", built("css")],
     ["icon.png", "image/png", built("png")],
     ["manifest.json", "application/manifest+json", JSON.stringify(MANIFEST)],
