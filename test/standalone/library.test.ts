@@ -1,6 +1,7 @@
-import { mkdirSync, symlinkSync } from "node:fs";
+import { cpSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { screenOf } from "../support/agent.ts";
 import { finished, makeWorld, PADDOCK, put } from "../support/world.ts";
 
 const CHECKOUT = dirname(dirname(PADDOCK));
@@ -32,4 +33,18 @@ test("a typed program runs several policies at once, and ends by itself", async 
   ).not.toBe(0);
   const { stdout, stderr } = await finished(world.spawn(process.execPath, ["main.mjs"]));
   expect([stdout, stderr]).toEqual([`${JSON.stringify([[["b/x"], ["a/x"]], "HELLO", 0, "not_found"])}\n`, ""]);
+});
+
+test("a session warns when Paddock is installed in its project", async () => {
+  const world = makeWorld();
+  const installed = world.path("node_modules/paddock-mcp/dist");
+  cpSync(join(CHECKOUT, "dist"), installed, { recursive: true, filter: (path) => !path.endsWith(".map") });
+  symlinkSync(join(CHECKOUT, "node_modules/koffi"), world.path("node_modules/koffi"));
+  async function warningsIn(cwd) {
+    const screen = screenOf(world.spawn(process.execPath, [join(installed, "paddock.js"), "start", "--json"], { cwd }));
+    await screen.next("sandbox_ready");
+    return screen.ofType("notice").map(({ text }) => text);
+  }
+  expect(await warningsIn(world.project)).toEqual([expect.stringContaining("installed in this project")]);
+  expect(await warningsIn(world.outside)).toEqual([]);
 });

@@ -3,8 +3,9 @@ import { parse } from "node:path";
 import { failureOf, messageOf, PaddockError, sessionClosed } from "../../base/errors.ts";
 import { DiskSnapshot, realPath } from "../../os/disk.ts";
 import { checkFolder, checkSize, findProgram } from "../../os/find-program.ts";
-import { ensurePrivateFolder, type Locations } from "../../os/locations.ts";
+import { ensurePrivateFolder, installFolder, type Locations, packageFolder } from "../../os/locations.ts";
 import type { Loopback } from "../../os/loopback.ts";
+import { isWithin } from "../../os/paths.ts";
 import { nameOfTerminal, Pty, type TerminalSize } from "../../os/pty.ts";
 import { isHeldByJobs, type Grant } from "../../protocol/grants.ts";
 import { sandboxEnvironment, withheldNames, type Variables } from "../policy/environment.ts";
@@ -117,6 +118,11 @@ export class Sandbox {
     if (PROFILES[settings.profile].writesWorkspace && isTooBroad(workspace, this.host.home)) {
       warn(
         `${workspace} is read-only: it holds your home folder, where a changed start-up file would run outside the sandbox. Start Paddock in a project folder.`,
+      );
+    }
+    if (!oneShot && installFolder() !== packageFolder() && isWithin(installFolder(), workspace)) {
+      warn(
+        "Paddock is installed in this project, so the agent can change libraries that run outside the sandbox. Install it globally.",
       );
     }
   }
