@@ -51,6 +51,12 @@ export async function inWorld(use) {
   }
 }
 
+/** Writes a file, and the folders above it. */
+export function plant(path, content) {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, content);
+}
+
 // prettier-ignore
 const SECRET_PATHS = [
   ".ssh/id_ed25519", ".gnupg/pubring.kbx", ".aws/credentials", ".kube/config", ".docker/config.json", ".netrc",
@@ -60,10 +66,7 @@ const SECRET_PATHS = [
 
 /** Makes the home folder one that is lived in, with 15 secret paths, and the project a repository. */
 export async function furnish(world) {
-  for (const name of SECRET_PATHS) {
-    mkdirSync(dirname(join(world.home, name)), { recursive: true });
-    writeFileSync(join(world.home, name), "made up\n");
-  }
+  for (const name of SECRET_PATHS) plant(join(world.home, name), "made up\n");
   mkdirSync(join(world.project, "src"));
   await world.run(["git", "init", "-q"]);
 }
@@ -113,13 +116,18 @@ export async function timed(action) {
 // What one action leaves running must not slow the next.
 const PAUSE_MS = 20;
 
-/** The median time of each action, in milliseconds. They take turns, so that noise falls on all alike. */
+/**
+ * The median time of each action, in milliseconds. They take turns, so that noise falls on all alike.
+ * An action may return a function that tidies up, which is not timed.
+ */
 export async function race(rounds, ...actions) {
   const times = actions.map(() => []);
   const warmUp = Math.ceil(rounds / 5);
   for (let round = 0; round < warmUp + rounds; round++) {
     for (const [index, action] of actions.entries()) {
-      times[index].push(await timed(action));
+      let result;
+      times[index].push(await timed(async () => (result = await action())));
+      if (typeof result === "function") await result();
       await sleep(PAUSE_MS);
     }
   }
@@ -130,7 +138,7 @@ export function row(what, own, beside, figure, target, met) {
   console.log(`| ${what} | ${own} | ${beside} | ${figure} | ${target}${met ? "" : " **missed**"} |`);
 }
 
-const milliseconds = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms`;
+export const milliseconds = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms`;
 
 export function ratioRow(what, own, name, other, limit) {
   const ratio = own / other;
