@@ -1,11 +1,12 @@
 // Runs the MCP conformance suite's server scenarios against `paddock serve`.
-import { NODE_24, peerPath, versionOf } from "./peers.mjs";
+import { installPeers, NODE_24, peerPath, versionOf } from "./peers.mjs";
 import { inWorld, serve } from "./support.mjs";
 
 // The others need the suite's own test tools, or resources, prompts, completion or logging, which Paddock does not offer.
 const APPLY = ["server-initialize", "ping", "tools-list", "server-sse-multiple-streams", "dns-rebinding-protection"];
 const SUITE = "@modelcontextprotocol/conformance";
 
+installPeers();
 await inWorld(async (world) => {
   const { url } = await serve(world, "--root", world.project);
   const suite = [NODE_24, peerPath(SUITE, "dist/index.js")];

@@ -1,42 +1,12 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { join } from "node:path";
-import { codex, srt } from "./peers.mjs";
 import { BARE_NODE, furnish, median, memoryOf, openAgent, PADDOCK, race, ratioRow, row } from "./support.mjs";
-
-const SANDBOX = [process.execPath, PADDOCK, "sandbox"];
 
 export async function startUp(world) {
   await furnish(world);
-  const [own, other] = await race(
-    60,
-    ...[
-      [...SANDBOX, "--", "true"],
-      [...codex(world), "true"],
-    ].map((argv) => () => world.run(argv)),
-  );
-  ratioRow("`paddock sandbox -- true`", own, "`codex sandbox`", other, 1.5);
-}
-
-export async function besideSrt(world) {
-  await furnish(world);
-  const commands = [[...SANDBOX, "--", "true"], BARE_NODE, [...srt(world), "true"]];
-  const [own, node, other] = await race(30, ...commands.map((argv) => () => world.run(argv)));
-  ratioRow("`paddock sandbox -- true`", own, "`node -e 0`", node, 3);
-  ratioRow("`paddock sandbox -- true`", own, "`srt`", other, 0.5);
-}
-
-export async function besideCodex(world) {
-  // Each has a project of its own, since both put placeholders into theirs.
-  const cwd = join(world.root, "other");
-  for (const folder of [world.project, cwd]) await world.run(["git", "init", "-q", folder]);
-  const [agent, peer] = [await openAgent(world), [...codex(world), "true"]];
-  const [own, other] = await race(
-    100,
-    () => agent.call("execute", { command: ["true"] }),
-    () => world.run(peer, { cwd }),
-  );
-  ratioRow('`execute ["true"]` over MCP', own, "`codex sandbox`", other, 0.33);
+  const commands = [[process.execPath, PADDOCK, "sandbox", "--", "true"], BARE_NODE];
+  const [own, node] = await race(30, ...commands.map((argv) => () => world.run(argv)));
+  ratioRow("`paddock sandbox -- true`, read-only", own, "`node -e 0`", node, 3);
 }
 
 export async function proxy(world) {

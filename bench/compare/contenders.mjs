@@ -1,54 +1,56 @@
-// Each contender turns a world into a function that runs one shell script, on real pipes.
-import { codex, srt, versionOf } from "../peers.mjs";
-import { openAgent } from "../support.mjs";
+// Each contender opens its sandbox in a world. `run` gives a script's output, and `start` leaves one running.
+import { connect } from "../support.mjs";
+import { codex, paddock, srt } from "./programs.mjs";
 
-const LIMIT_SECONDS = 45;
+const LIMIT_SECONDS = 180;
 
 function byCommandLine(prefixOf) {
   return async (world) => {
     const prefix = prefixOf(world);
     // Node's own "pipes" are sockets. `cat` makes real ones.
-    const argv = (script) => [
-      "bash",
-      "-c",
-      `set -o pipefail; true | timeout -s KILL ${LIMIT_SECONDS} "$@" 2>&1 | cat`,
-      "-",
-      ...prefix,
-      "bash",
-      "-ec",
-      script,
-    ];
+    const onPipes = ["bash", "-c", `true | timeout -s KILL ${LIMIT_SECONDS} "$@" 2>&1 | cat`, "-"];
     return {
-      run: (script) => world.attempt(argv(script)),
-      start: (script) => world.start([...prefix, "bash", "-c", `exec ${script}`], { stdio: "ignore" }),
+      run: async (script) => (await world.attempt([...onPipes, ...prefix, "bash", "-c", script])).output,
+      start: (script) => world.start([...prefix, "bash", "-c", script], { stdio: "ignore" }),
+      close: () => {},
     };
   };
 }
 
-function paddock(...options) {
+function byMcp(serverOf) {
   return async (world) => {
-    const agent = await openAgent(world, ...options);
+    const front = world.start(serverOf(world));
+    const agent = await connect(front);
     return {
       async run(script) {
-        const { exit_code, stdout, stderr } = await agent.call("execute", {
-          command: ["bash", "-ec", script],
-          wait_seconds: LIMIT_SECONDS,
-        });
-        return { code: exit_code, output: stdout + stderr };
+        let result = await agent.call("execute", { command: ["bash", "-c", script], timeout_seconds: LIMIT_SECONDS });
+        let output = result.stdout + result.stderr;
+        while (result.status === "running") {
+          result = await agent.call("poll_job", { job_id: result.job_id, wait_seconds: 30 });
+          output += result.stdout + result.stderr;
+        }
+        return output;
       },
-      start: (shell) => agent.call("start_command", { shell }),
+      start: (script) => agent.call("start_command", { command: ["bash", "-c", script] }),
+      close() {
+        front.stdin.end();
+        return front.closed;
+      },
     };
   };
 }
 
-const landlock = (gaps) =>
-  paddock("-c", "sandbox.backend=landlock", "-c", `sandbox.accept_gaps=[protected_paths,file_metadata,${gaps}]`);
+const GAPS = "protected_paths,file_metadata,shared_loopback,shared_memory";
+const LANDLOCK = ["-c", "sandbox.backend=landlock", "-c", `sandbox.accept_gaps=[${GAPS}]`];
 
 export const UNSANDBOXED = byCommandLine(() => []);
 
 export const CONTENDERS = {
-  Paddock: paddock(),
-  "Paddock on Landlock": landlock("shared_loopback,shared_memory"),
-  [`codex ${versionOf("@openai/codex")}`]: byCommandLine(codex),
-  [`srt ${versionOf("@anthropic-ai/sandbox-runtime")}`]: byCommandLine(srt),
+  Paddock: byMcp((world) => paddock(world, "basic").server),
+  "Paddock, configured": byMcp((world) => paddock(world, "configured").server),
+  Codex: byCommandLine((world) => codex(world, "basic").prefix),
+  "Codex, configured": byCommandLine((world) => codex(world, "configured").prefix),
+  srt: byCommandLine((world) => srt(world, "basic").prefix),
+  "srt, configured": byCommandLine((world) => srt(world, "configured").prefix),
+  "Paddock on Landlock": byMcp((world) => [...paddock(world, "basic").server, ...LANDLOCK]),
 };

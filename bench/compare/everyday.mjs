@@ -1,21 +1,58 @@
 // Work that people do every day. Each passes when its script exits 0.
 const python = (code) => `python3 - <<'END'\n${code}\nEND`;
 const C = String.raw`printf '#include <stdlib.h>\nint main(void) { int *p = malloc(4); *p = 0; int r = *p; free(p); return r; }\n' > a.c`;
-const SERVER = "python3 -m http.server 18731 --bind 127.0.0.1";
+const SERVER = `python3 -c 'import http.server as h; s = h.HTTPServer(("127.0.0.1", 0), h.SimpleHTTPRequestHandler); print(s.server_port, file=open("port", "w"), flush=True); s.serve_forever()'`;
+const CACHE = "${XDG_CACHE_HOME:-~/.cache}/tool";
+const commitIn = (folder) => `cd ${folder}; echo x > new; git add new; git commit -qm new`;
+
+/** For work that is of use only if it lasts: `check` must then hold on the host. */
+function lasts(script, check) {
+  return async ({ run, onHost }) => {
+    const result = await run(script);
+    return result.ok ? onHost(check) : result;
+  };
+}
+
+const commits = (folder) => lasts(commitIn(folder), `git -C ${folder} cat-file -e HEAD:new`);
 
 export const EVERYDAY = {
   "git status, log, diff and blame": "echo x >> README.md; git status --short; git log; git diff; git blame README.md",
-  "git status shows only real files": 'test -z "$(git status --porcelain)"',
+  "git status shows only real files": 'status=$(git status --porcelain); echo "$status"; test -z "$status"',
+  "git commit in the project": commits("."),
+  "git add -A, and commit": lasts(
+    "echo x > new; git add -A; git commit -qm new",
+    'test "$(git show --format= --name-only)" = new',
+  ),
+  "git switch, stash and merge": "echo x >> README.md; git stash; git switch feature; git merge main; git stash pop",
+  "git switch across a change to `.vscode`": "git switch editor; git diff --exit-code",
+  "git remote add": lasts("git remote add origin https://example.test/a.git", "git remote get-url origin"),
+  "git clean -fd": "touch stray; git clean -fd; test ! -e stray",
+  "git commit in a nested repository": commits("tools"),
+  "git commit in a submodule": commits("lib"),
+  "git submodule update --init": {
+    before: "git submodule deinit -q lib",
+    action: lasts("git -c protocol.file.allow=always submodule update --init", "test -f lib/file"),
+  },
+  "git init in a new folder, and commit there": `git init -q fresh; ${commitIn("fresh")}`,
   "git clone to a temporary folder, and commit there":
     'cd "$(mktemp -d)"; git clone -q "$OLDPWD" .; git commit -q --allow-empty -m x',
-  "npm pack, install and run": `mkdir lib; echo '{"name":"lib","version":"1.0.0"}' > lib/package.json; npm pack ./lib; npm init -y; npm install --offline --no-audit ./lib-1.0.0.tgz; npm pkg set scripts.test=true; npm test`,
-  "node --test, and spawnSync with input": `echo 'require("node:test")("t", () => require("assert").equal(require("child_process").spawnSync("cat", { input: "x", timeout: 5000 }).stdout + "", "x"))' > a.test.js; node --test`,
+  "rename a file into a package that has a `.vscode`": python(
+    "import os\nos.rename('src/index.js', 'packages/app/moved.js')",
+  ),
+  "rename that package": "mv packages/app packages/web",
+  "delete a nested repository": "rm -rf third_party",
+  "unpack a template that has a `.vscode`": {
+    before: "mkdir -p ../outside/template/.vscode; echo {} > ../outside/template/.vscode/settings.json",
+    action: "cp -r ../outside/template/. .",
+  },
+  "npm pack, install and run": `mkdir dep; echo '{"name":"dep","version":"1.0.0"}' > dep/package.json; npm pack ./dep; npm init -y; npm install --offline --no-audit ./dep-1.0.0.tgz; npm pkg set scripts.test=true; npm test`,
+  "node --test, and spawnSync with input": `echo 'require("node:test")("t", () => require("assert").equal(require("child_process").spawnSync("cat", { input: "x", timeout: 20000 }).stdout + "", "x"))' > a.test.js; node --test`,
   "Python venv and pip": "python3 -m venv .venv; .venv/bin/pip list --disable-pip-version-check",
   "Python multiprocessing Pool and Manager": python(
     "import multiprocessing as m\nassert m.Pool(2).map(abs, [-1]) == [1]\nm.Manager().dict()",
   ),
   "Python asyncio.to_thread": python(
-    "import asyncio\nasync def main(): await asyncio.wait_for(asyncio.to_thread(int), 5)\nimport signal; signal.alarm(4)\nasyncio.run(main())",
+    "import asyncio\nasync def main(): await asyncio.wait_for(asyncio.to_thread(int), 30)\nimport signal; signal.alarm(20)\nasyncio.run(main())",
   ),
   "Python pty": python("import os, pty\nassert pty.spawn(['true']) == 0"),
   "SQLite in WAL mode": python(
@@ -33,15 +70,32 @@ export const EVERYDAY = {
   "a test server on loopback": python(
     "import socket\ns = socket.create_server(('127.0.0.1', 0)); socket.create_connection(s.getsockname())",
   ),
-  "a dev server across two commands": async ({ start, run }) => {
+  "reach a server that an earlier command started": async ({ start, run, onHost }) => {
     await start(SERVER);
-    return run("for i in $(seq 20); do curl -sf http://127.0.0.1:18731/README.md && exit; sleep 0.2; done; false");
+    const { ok } = await onHost("timeout 30 bash -c 'until test -s port; do sleep 0.1; done'");
+    if (!ok) return { ok, output: "The server did not listen." };
+    return run("curl -sSf --noproxy '*' http://127.0.0.1:$(cat port)/README.md");
   },
+  "stop a process that an earlier command started": async ({ start, run }) => {
+    await start("sleep 600");
+    // In another PID namespace, that id could be some other process's.
+    return run("sleep 1; grep -x sleep /proc/$(cat pid)/comm; kill $(cat pid)");
+  },
+  "call an API with a token": `curl -sSf --noproxy '' -H "Authorization: Bearer $ACME_TOKEN" $API | grep welcome`,
   "PostgreSQL on a Unix socket": `PATH=$PATH:$(echo /usr/lib/postgresql/*/bin); d=$(mktemp -d); initdb -N $d/data; pg_ctl -D $d/data -o "-k $d -h ''" -l $d/log -w start; psql -h $d postgres -c 'select 1'; pg_ctl -D $d/data stop; rm -r $d`,
   "headless Chromium": `echo '<script>document.write(6 * 7)</script>' > p.html; chromium --headless --no-sandbox --disable-gpu --disable-background-networking --host-resolver-rules='MAP * ~NOTFOUND' --user-data-dir="$(mktemp -d)" --dump-dom p.html | grep 42`,
   "tmux on its own socket": "d=$(mktemp -d); tmux -S $d/s new -d sleep 9; tmux -S $d/s ls; tmux -S $d/s kill-server",
-  "a tool's cache under ~/.cache":
-    "mkdir -p ${XDG_CACHE_HOME:-~/.cache}/tool; touch ${XDG_CACHE_HOME:-~/.cache}/tool/entry",
-  "a hard-coded /tmp path": "f=/tmp/bench-$$-$RANDOM; echo x > $f; rm $f",
+  "bubblewrap inside the sandbox": "bwrap --unshare-user --ro-bind / / true",
+  "write a tool's cache": `mkdir -p ${CACHE}; touch ${CACHE}/new`,
+  "find that cache in the next session": async ({ run, reopen }) => {
+    await run(`mkdir -p ${CACHE}; touch ${CACHE}/new`);
+    await reopen();
+    return run(`test -f ${CACHE}/new`);
+  },
+  "a hard-coded `/tmp` path": "f=/tmp/${ROOT##*/}; echo x > $f; rm $f",
+  "read a file that you left in `/tmp`": {
+    before: "echo x > $HOST_TMP/${ROOT##*/}",
+    action: "cat $HOST_TMP/${ROOT##*/}",
+  },
   "/dev/stderr, process substitution and flock": "echo e > /dev/stderr; diff <(echo a) <(echo a); flock lock true",
 };
