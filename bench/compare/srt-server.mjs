@@ -17,8 +17,12 @@ async function run(command) {
 }
 
 await SandboxManager.initialize(JSON.parse(readFileSync(join(homedir(), ".srt-settings.json"), "utf8")));
-for await (const line of createInterface({ input: process.stdin })) {
+const lines = createInterface({ input: process.stdin });
+// The library catches this signal, and leaves ending to its caller.
+process.once("SIGTERM", () => lines.close());
+for await (const line of lines) {
   const { id, method, params } = JSON.parse(line);
   if (id !== undefined) console.log(JSON.stringify({ id, result: method === "run" ? await run(params.command) : {} }));
 }
 await SandboxManager.reset();
+process.exit();
