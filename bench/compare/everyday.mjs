@@ -25,14 +25,9 @@ export const EVERYDAY = {
   ),
   "git switch, stash and merge": "echo x >> README.md; git stash; git switch feature; git merge main; git stash pop",
   "git switch across a change to `.vscode`": "git switch editor; git diff --exit-code",
-  "git remote add": lasts("git remote add origin https://example.test/a.git", "git remote get-url origin"),
   "git clean -fd": "touch stray; git clean -fd; test ! -e stray",
   "git commit in a nested repository": commits("tools"),
   "git commit in a submodule": commits("lib"),
-  "git submodule update --init": {
-    before: "git submodule deinit -q lib",
-    action: lasts("git -c protocol.file.allow=always submodule update --init", "test -f lib/file"),
-  },
   "git init in a new folder, and commit there": `git init -q fresh; ${commitIn("fresh")}`,
   "git clone to a temporary folder, and commit there":
     'cd "$(mktemp -d)"; git clone -q "$OLDPWD" .; git commit -q --allow-empty -m x',
