@@ -72,7 +72,7 @@ export async function download(world) {
   const [speed, directSpeed] = [median(inside), median(direct)];
   const ratio = speed / directSpeed;
   row(
-    "1 GB with a credential",
+    "1 GB over HTTPS with a credential",
     `${speed.toFixed(0)} MB/s`,
     `direct: ${directSpeed.toFixed(0)} MB/s`,
     `${ratio.toFixed(2)}×`,
@@ -81,7 +81,7 @@ export async function download(world) {
   );
   const [first, last] = [memory[0], memory[4]];
   row(
-    "peak memory of session and proxy after 5 GB",
+    "peak memory of session and proxy after 5 GB of it",
     `${last.toFixed(0)} MB`,
     `after 1 GB: ${first.toFixed(0)} MB`,
     `${(last / first).toFixed(2)}×`,

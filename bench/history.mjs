@@ -81,8 +81,7 @@ export async function deepUndo(world) {
 export async function secondSession(world) {
   await makeRepository(world, 50_000);
   const stored = async () => parseInt(await world.run(["du", "-sk", join(world.home, ".local/state/paddock/history")]));
-  const first = await runInSession(world, "true");
-  row("a project's first session, to its first command's result, 50,000 files", seconds(first.time), "", "", "", true);
+  await runInSession(world, "true");
   const before = await stored();
 
   const times = { on: [], off: [] };
@@ -92,7 +91,8 @@ export async function secondSession(world) {
     async () => times.off.push((await runInSession(world, "true", "-c", "session.checkpoints=false")).time),
     () => world.run(["git", "status", "--porcelain"]),
   );
-  ratioRow("what a later one waits for the history", median(times.on) - median(times.off), "`git status`", status, 2);
+  const wait = median(times.on) - median(times.off);
+  ratioRow("what a second session waits for the history, 50,000 files", wait, "`git status`", status, 2);
   ratioRow("all that it waits, from the start of its process", median(times.on), "`git status`", status, 2);
   const added = ((await stored()) - before) / times.on.length;
   row(

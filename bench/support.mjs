@@ -138,18 +138,12 @@ export function row(what, own, beside, figure, target, met) {
   console.log(`| ${what} | ${own} | ${beside} | ${figure} | ${target}${met ? "" : " **missed**"} |`);
 }
 
-export const milliseconds = (time) => `${time.toFixed(time < 10 ? 2 : time < 100 ? 1 : 0)} ms`;
+const threeDigits = (value) => value.toFixed(value < 10 ? 2 : value < 100 ? 1 : 0);
+export const duration = (time) => (time < 1000 ? `${threeDigits(time)} ms` : `${threeDigits(time / 1000)} s`);
 
 export function ratioRow(what, own, name, other, limit) {
   const ratio = own / other;
-  row(
-    what,
-    milliseconds(own),
-    `${name}: ${milliseconds(other)}`,
-    `${ratio.toFixed(2)}×`,
-    `≤ ${limit}×`,
-    ratio <= limit,
-  );
+  row(what, duration(own), `${name}: ${duration(other)}`, `${ratio.toFixed(2)}×`, `≤ ${limit}×`, ratio <= limit);
 }
 
 /** A field of /proc/PID/status, in MB. */

@@ -1,5 +1,5 @@
 // Prints how long each sandbox takes to run `true`: a cold start beside a cold start, and a warm call beside a warm call.
-import { connect, milliseconds, race } from "../support.mjs";
+import { connect, duration, race } from "../support.mjs";
 import { codex, paddock, srt } from "./programs.mjs";
 import { inCopies } from "./project.mjs";
 
@@ -50,7 +50,7 @@ export async function latency(setting) {
   for (const [name, open] of Object.entries({ "cold start": cold, "warm call": warm })) {
     for (const level of ["basic", "configured"]) {
       const times = await measure(setting, open, level);
-      console.log(`| ${name}, ${level} | ${times.map(milliseconds).join(" | ")} |`);
+      console.log(`| ${name}, ${level} | ${times.map(duration).join(" | ")} |`);
     }
   }
 }

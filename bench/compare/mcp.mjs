@@ -1,6 +1,6 @@
 // Prints the time and the size of the same calls to two MCP servers, Paddock and Desktop Commander.
 import { join } from "node:path";
-import { connect, makeFiles, milliseconds, plant, race } from "../support.mjs";
+import { connect, duration, makeFiles, plant, race } from "../support.mjs";
 import { desktopCommander, paddock } from "./programs.mjs";
 import { inCopies } from "./project.mjs";
 
@@ -134,10 +134,10 @@ const bytes = (text) => Buffer.byteLength(text).toLocaleString("en");
 
 export async function calls(setting) {
   printHead("time");
-  printRow("start, and run a first command", (await startTimes(setting)).map(milliseconds));
+  printRow("start, and run a first command", (await startTimes(setting)).map(duration));
   await withClients(setting, async (clients) => {
     for (const [name, call] of Object.entries(CALLS)) {
-      printRow(name, (await race(ROUNDS, ...actionsOf(call, clients))).map(milliseconds));
+      printRow(name, (await race(ROUNDS, ...actionsOf(call, clients))).map(duration));
     }
   });
 }
