@@ -11,7 +11,8 @@ function byCommandLine(prefixOf) {
     const onPipes = ["bash", "-c", `true | timeout -s KILL ${LIMIT_SECONDS} "$@" 2>&1 | cat`, "-"];
     return {
       run: async (script) => (await world.attempt([...onPipes, ...prefix, "bash", "-c", script])).output,
-      start: (script) => world.start([...prefix, "bash", "-c", script], { stdio: "ignore" }),
+      // `timeout` passes a signal on to its whole group. Codex alone would leave its sandbox running.
+      start: (script) => world.start(["timeout", "600", ...prefix, "bash", "-c", script], { stdio: "ignore" }),
       close: () => {},
     };
   };
