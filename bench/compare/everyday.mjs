@@ -46,8 +46,9 @@ export const EVERYDAY = {
   "Python multiprocessing Pool and Manager": python(
     "import multiprocessing as m\nassert m.Pool(2).map(abs, [-1]) == [1]\nm.Manager().dict()",
   ),
+  // The thread sleeps, so that the loop is waiting and must be woken.
   "Python asyncio.to_thread": python(
-    "import asyncio\nasync def main(): await asyncio.wait_for(asyncio.to_thread(int), 30)\nimport signal; signal.alarm(20)\nasyncio.run(main())",
+    "import asyncio, signal, time\nsignal.alarm(20)\nasyncio.run(asyncio.to_thread(time.sleep, 1))",
   ),
   "Python pty": python("import os, pty\nassert pty.spawn(['true']) == 0"),
   "SQLite in WAL mode": python(
