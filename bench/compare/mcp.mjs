@@ -1,5 +1,6 @@
 // Prints the time and the size of the same calls to two MCP servers, Paddock and Desktop Commander.
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { connect, duration, makeFiles, plant, race } from "../support.mjs";
 import { desktopCommander, paddock } from "./programs.mjs";
 import { inCopies } from "./project.mjs";
@@ -90,8 +91,9 @@ async function open(world, serverOf) {
     const { content } = await request("tools/call", { name, arguments: input });
     return content.map(({ text }) => text).join("");
   }
+  // After a signal, Desktop Commander's next start can wait for ten seconds.
   function close() {
-    child.kill();
+    child.stdin.end();
     return child.closed;
   }
   return { request, call, close, path: (name) => join(world.project, name) };
@@ -136,6 +138,8 @@ export async function calls(setting) {
   printHead("time");
   printRow("start, and run a first command", (await startTimes(setting)).map(duration));
   await withClients(setting, async (clients) => {
+    // Desktop Commander goes on loading libraries after its start.
+    await sleep(5000);
     for (const [name, call] of Object.entries(CALLS)) {
       printRow(name, (await race(ROUNDS, ...actionsOf(call, clients))).map(duration));
     }
