@@ -1,7 +1,5 @@
-import { join } from "node:path";
-import { MAX_INDEX_BYTES, SHA1_BYTES, SHA256_BYTES, visitIndex } from "../../../boundary/policy/git-index.ts";
-import { gitFoldersOf } from "../../../boundary/policy/git.ts";
 import { isRealEnvFile } from "../../../explain/readable-env-files.ts";
+import { trackedPaths } from "../../../explain/git/tracked.ts";
 import { isSampleName } from "../../../boundary/policy/masks.ts";
 import type { ProjectEntry, Survey } from "./survey.ts";
 
@@ -31,23 +29,11 @@ function denyEntry(path: string): string {
   return path.replace(/(?:[^\p{L}\p{M}\p{N}._/@+ -]|(?<![\p{L}\p{N}]) | (?![\p{L}\p{N}]))+/gu, "*");
 }
 
-/** Read from the index, since running git would run what the project's settings name. */
-function trackedPaths({ disk, top }: Survey): Set<string> {
-  const paths = new Set<string>();
-  const [gitFolder] = gitFoldersOf(disk, top);
-  const index = gitFolder && disk.readWhole(join(gitFolder, "index"), MAX_INDEX_BYTES);
-  if (!index) return paths;
-  // The index does not say which hash it uses, and the wrong length gives no real names.
-  for (const hashBytes of [SHA1_BYTES, SHA256_BYTES])
-    visitIndex(index, hashBytes, (entry) => paths.add(entry.name("utf8")));
-  return paths;
-}
-
 /** The entries of `deny` that hide the project's secret files. */
 export function findSecrets(survey: Survey): string[] {
   const { disk, entries, notes } = survey;
   const found: string[] = [];
-  const tracked = trackedPaths(survey);
+  const tracked = trackedPaths(disk, survey.top);
   for (const entry of entries.filter((candidate) => isSecret(candidate, survey))) {
     if (tracked.has(entry.shown))
       notes.add(
