@@ -14,7 +14,7 @@ import type { Variables } from "../boundary/policy/environment.ts";
 import { PROFILES } from "../boundary/policy/profiles.ts";
 import type { PrivateArea } from "../boundary/policy/resolve.ts";
 import type { Settings } from "../boundary/policy/settings.ts";
-import { describeReadableEnvFiles } from "../explain/readable-env-files.ts";
+import { describeMaskedTrackedFiles, describeReadableEnvFiles } from "../explain/readable-env-files.ts";
 import type { Locations } from "../os/locations.ts";
 import { OWN_LOOPBACK } from "../os/loopback.ts";
 import type { BrowserDenials } from "./browser-denials.ts";
@@ -128,6 +128,9 @@ export function createParts(options: SessionOptions, owner: Owner): SessionParts
     await grantConfigured(permissions, { ...facts, events: timeline, sandbox, network });
     const envFiles = describeReadableEnvFiles(() => sandbox.policy().rules, facts);
     if (envFiles !== undefined) warn(envFiles);
+    const hasMasks = settings.masks.length > 0;
+    const maskedFiles = hasMasks ? describeMaskedTrackedFiles(sandbox.policy().rules, facts) : undefined;
+    if (maskedFiles !== undefined) warn(maskedFiles);
     checkpoints().start();
   });
   const jobs = new Jobs(join(locations.state, "scratch"), warn);

@@ -113,3 +113,19 @@ test("the file tools refuse a masked file on which no copy is mounted", () => {
   });
   expect([".env", ".env.new", "other"].filter((name) => guard.allows("read", world.path(name)))).toEqual(["other"]);
 });
+
+test("a session warns of each tracked file that a mask changes, and advises no mask for one", async () => {
+  const files = { "tests/.env.test": envFile(1), ".env.example": "PORT=3000\n", ".gitignore": ".env\n" };
+  const world = makeWorld({ files });
+  world.commitAll();
+  async function warningsWith(args) {
+    const { screen, agent } = await openSession(world, args);
+    await agent.sh("true");
+    return screen.ofType("notice").flatMap(({ level, text }) => (level === "warning" ? text : []));
+  }
+  expect(await warningsWith([])).toEqual([expect.stringMatching(/^The agent can read tests\/.env.test. git tracks/)]);
+  put(world.path(".env"), envFile(2));
+  expect(await warningsWith(["-c", 'sandbox.filesystem.mask=["**/.env*"]'])).toEqual([
+    expect.stringMatching(/^git tracks tests\/.env.test, which a mask changes/),
+  ]);
+});
