@@ -165,7 +165,8 @@ test("in tmux a request pops up beside the program, and Ctrl-Z, resizing and Ctr
   await terminal.shows("outer>");
   terminal.press(`node ${PADDOCK} run sh agent.sh\r`);
   await terminal.shows("\nup");
-  terminal.press("\r");
+  // Another popup is in the way at first.
+  await world.host(`tmux -S ${socket} send-keys Enter \\; display-popup -E 'sleep 2'`);
 
   await terminal.shows("Allow?");
   expect((await world.host(`tmux -S ${socket} capture-pane -p`)).stdout).not.toContain("Allow?");

@@ -1,5 +1,6 @@
 // Shows a waiting request in a tmux popup. tmux draws it and gives it the keys, so the agent can do neither.
 import { spawn } from "node:child_process";
+import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { commandLine } from "../../../base/text.ts";
 import { sealDescriptors } from "../../../os/libc.ts";
@@ -7,10 +8,31 @@ import { entryPoint } from "../../../os/locations.ts";
 import type { Session } from "../../../session/session.ts";
 
 const RETRY_MS = 2000;
+/** tmux passes on the status of a popup's command. It also exits with 0 when it shows nothing, as over another popup. */
+const SHOWN_STATUS = 7;
+
+async function runTmux(tmux: string, args: string[]): Promise<{ status: number | null; output: string }> {
+  sealDescriptors();
+  const env = { TMUX: process.env.TMUX };
+  const child = spawn(tmux, args, { cwd: "/", env, stdio: ["ignore", "pipe", "ignore"], detached: true });
+  const status = new Promise<number | null>((resolve) => child.on("error", () => resolve(null)).on("exit", resolve));
+  const output = text(child.stdout).catch(() => "");
+  return { status: await status, output: await output };
+}
+
+/** The most active client of the pane's own tmux session. Left to itself, tmux would pick one that shows another project. */
+async function clientOfPane(tmux: string, pane: string[]): Promise<string | undefined> {
+  const { output } = await runTmux(tmux, ["list-clients", ...pane, "-F", "#{client_activity} #{client_name}"]);
+  const newest = output.split("\n").toSorted().at(-1);
+  return /^\d+ (.+)/.exec(newest ?? "")?.[1];
+}
 
 /** Resolves when the popup has closed, with whether it was shown. */
-function showPopup(tmux: string, id: string): Promise<boolean> {
-  const { HOME = "", PADDOCK_HOME = "", TMUX, TMUX_PANE } = process.env;
+async function showPopup(tmux: string, id: string): Promise<boolean> {
+  const { HOME = "", PADDOCK_HOME = "", TMUX_PANE } = process.env;
+  const pane = TMUX_PANE ? ["-t", TMUX_PANE] : [];
+  const client = await clientOfPane(tmux, pane);
+  if (client === undefined) return false;
   // The popup has the variables of tmux's server, and these two decide where sessions are found.
   const variables = [`HOME=${HOME}`, `PADDOCK_HOME=${PADDOCK_HOME}`];
   const attach = [
@@ -23,11 +45,10 @@ function showPopup(tmux: string, id: string): Promise<boolean> {
     "--",
     id,
   ];
-  const pane = TMUX_PANE ? ["-t", TMUX_PANE] : [];
-  const args = ["display-popup", "-E", "-w", "90%", "-h", "80%", "-d", "/", ...pane, commandLine(attach)];
-  sealDescriptors();
-  const child = spawn(tmux, args, { cwd: "/", env: { TMUX }, stdio: "ignore", detached: true });
-  return new Promise((resolve) => child.on("error", () => resolve(false)).on("exit", (code) => resolve(code === 0)));
+  const place = ["-w", "90%", "-h", "80%", "-d", "/", "-c", client, ...pane];
+  const command = `${commandLine(attach)} && exit ${SHOWN_STATUS}`;
+  const { status } = await runTmux(tmux, ["display-popup", "-E", ...place, command]);
+  return status === SHOWN_STATUS;
 }
 
 /** A popup that the person closes stays closed until the next request. */
@@ -41,7 +62,7 @@ export function showRequestsInPopups(session: Session, tmux: string): void {
     isShowing = true;
     while (unshown.size > 0 && !session.closing.aborted) {
       const ids = [...unshown];
-      // It fails while no client is attached to tmux.
+      // It fails while nobody is attached to that tmux session, or another popup is open.
       const wasShown = !session.tools.hasScreen() && (await showPopup(tmux, session.id));
       if (wasShown) for (const id of ids) unshown.delete(id);
       else await sleep(RETRY_MS, undefined, { ref: false });
