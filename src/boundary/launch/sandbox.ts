@@ -119,8 +119,7 @@ export class Sandbox {
       warn(
         `${workspace} is read-only: it holds your home folder, where a changed start-up file would run outside the sandbox. Start Paddock in a project folder.`,
       );
-    }
-    if (!oneShot && installFolder() !== packageFolder() && isWithin(installFolder(), workspace)) {
+    } else if (!oneShot && installFolder() !== packageFolder() && isWithin(installFolder(), workspace)) {
       warn(
         "Paddock is installed in this project, so the agent can change libraries that run outside the sandbox. Install it globally.",
       );
