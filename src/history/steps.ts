@@ -11,7 +11,7 @@ export interface Step {
   records: JournalRecord[];
   /** The newest step that took this one back. */
   undoneBy?: number;
-  /** That undo was by path, or was not finished. */
+  /** That undo left some of its paths, or was not finished. */
   remains?: "other_paths" | "unfinished";
 }
 
@@ -19,6 +19,13 @@ export function isInScope({ seq, session, author }: JournalRecord, scope: Scope)
   if (scope.session === undefined || session === scope.session) return true;
   const beganBefore = author !== undefined && author.since <= (scope.before ?? -1);
   return beganBefore || (session !== undefined && seq > (scope.after ?? Infinity));
+}
+
+/** A record names only some of its paths, so a step with very many never counts as covered. */
+function covers(undo: JournalRecord, { records }: Step): boolean {
+  return records.every(
+    ({ paths, count }) => paths.length === count && paths.every((path) => undo.paths.includes(path)),
+  );
 }
 
 /** Oldest first. */
@@ -34,7 +41,7 @@ export function stepsOf(records: readonly JournalRecord[]): Step[] {
     }
     for (const earlier of author?.undoes?.flatMap((undone) => steps.get(undone) ?? []) ?? []) {
       earlier.undoneBy = number ?? earlier.undoneBy;
-      earlier.remains = author?.isByPath ? "other_paths" : undefined;
+      earlier.remains = author?.isByPath && !covers(record, earlier) ? "other_paths" : undefined;
       if (isInterrupted) earlier.remains = "unfinished";
     }
   }

@@ -108,3 +108,11 @@ test("undo in a folder whose grant was revoked names that cause, and the command
   await undoNow(world);
   expect(names(world.outside)).toEqual([]);
 });
+
+test("a step whose only file was undone by path is undone, and not partly", async () => {
+  const world = makeWorld({ files: { a: "1\n" } });
+  const { agent, screen } = await openSession(world);
+  await agent.sh("rm a");
+  await undo(screen, "/undo a");
+  expect(await replyTo(screen, "/steps")).toMatch(/^#1 .*(?<!partly )undone by #2/);
+});
