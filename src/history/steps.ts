@@ -58,7 +58,7 @@ export function stepNumbered({ journal }: Store, number: number): Step {
   const step = steps.find((candidate) => candidate.number === number);
   if (step) return step;
   const [first] = steps;
-  const hint = first && number < first.number ? "Old steps make room for new ones." : "`steps` lists them.";
+  const hint = first && number < first.number ? "Old steps make room for new ones." : "`paddock steps` lists them.";
   throw new PaddockError("not_found", `There is no step #${number}.`, journal.damage ?? hint);
 }
 

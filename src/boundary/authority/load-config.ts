@@ -54,7 +54,9 @@ async function projectLayers({ cwd, locations, confirm }: LoadOptions, warnings:
   for (const folder of enclosing.filter(holdsProjectFile).toReversed()) {
     const file = new (await yaml()).ProjectFile(folder, locations);
     if (file.hasOtherSettings)
-      warnings.push(`${file.path} is outside the repository ${own.at(-1)}, so only its denies and read_only count.`);
+      warnings.push(
+        `${file.path} is outside the repository ${own.at(-1)}, so only its denies, masks and read_only count.`,
+      );
     layers.push(file.protections());
   }
   for (const folder of own.filter(holdsProjectFile).toReversed()) {
@@ -62,7 +64,7 @@ async function projectLayers({ cwd, locations, confirm }: LoadOptions, warnings:
     if (file.needsTrust && (await confirm?.(file))) file.trust();
     if (file.needsTrust) {
       const advice = `Read it, then run \`paddock config trust\`${folder === cwd ? "" : ` in ${folder}`}.`;
-      warnings.push(`${file.path} is not trusted, so only its denies count. ${advice}`);
+      warnings.push(`${file.path} is not trusted, so only its denies and masks count. ${advice}`);
     }
     layers.push(file.layer());
   }

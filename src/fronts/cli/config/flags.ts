@@ -8,9 +8,13 @@ export function withConfigOptions(command: Command): Command {
   return command
     .option("-c <key=value>", "set a configuration key to a YAML value", append)
     .option("--writable-root <dir>", "make a folder writable", append)
-    .addOption(new Option("--config-file <file>", "read this file in place of the usual two").conflicts("configEnv"))
-    .option("--config-env <var>", "read this variable in place of the usual two files")
-    .option("--no-config", "skip the usual two files");
+    .addOption(
+      new Option("--config-file <file>", "read this file in place of your own and the project's").conflicts(
+        "configEnv",
+      ),
+    )
+    .option("--config-env <var>", "read this variable in place of your own and the project's files")
+    .option("--no-config", "skip your own and the project's configuration files");
 }
 
 export function configFlagsOf(command: Command): ConfigFlags {
