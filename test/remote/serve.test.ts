@@ -70,7 +70,11 @@ test("a chunked body is served, as is a request that offers h2c, and a body that
 test("a local session is reachable only if it is named", async () => {
   const world = makeWorld();
   await Promise.all(["named", "other"].map((id) => startScreen(world, [id])));
-  const agent = await connectOverHttp(world, (await startServe(world, ["--session", "named"], OPEN)).url);
+  const server = await startServe(world, ["--session", "named", "--session", "later"], OPEN);
+  await expect
+    .poll(() => server.printed().match(/session \w+ is not running/g))
+    .toEqual(["session later is not running"]);
+  const agent = await connectOverHttp(world, server.url);
   expect([
     (await agent.sh("true", { session_id: "named" })).exit_code,
     (await agent.sh("true", { session_id: "other" })).error.code,

@@ -137,6 +137,8 @@ export async function startServer(options: ServerOptions): Promise<RunningServer
   const signer = new Signer(environment.jwtSecret);
   const signIns = new SignIns(signer, locations);
   const registry = new Registry(locations);
+  for (const id of options.localIds)
+    if (!(await registry.isLive(id))) warn(`The session ${id} is not running. It is offered once it has started.`);
   const own = await options.openOwn?.();
   const sessions = new OfferedSessions(own?.id, options.localIds, registry, hub);
   hub.invites.announceServer(port, url);
