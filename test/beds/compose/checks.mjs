@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { after, before, describe, test } from "node:test";
-import { approved, signIn, siteWith, untilReady } from "./clients.mjs";
+import { approved, signIn, siteWith, untilReady } from "../clients.mjs";
 import { failingTools, NOT_ON_LANDLOCK } from "./full-tools.mjs";
 import { makeCertificate, startCaddy, writeTraefikOverride } from "./proxies.mjs";
 import { copyCheckout, IMAGE, PIN, remove, setVariable, sh, TARGET, up } from "./stack.mjs";
@@ -48,7 +48,7 @@ async function approvalWorks() {
 await describe(`Compose with the ${TARGET} image`, () => {
   before(async () => {
     copyCheckout();
-    site = siteWith(await makeCertificate());
+    site = siteWith(await makeCertificate(), PIN);
   });
   after(async () => {
     await stopCaddy?.();

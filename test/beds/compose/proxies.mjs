@@ -1,10 +1,9 @@
 // Caddy and Traefik, configured from the blocks in docs/remote.md. Only the certificates differ: no authority is asked.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { HOST } from "../clients.mjs";
 import { CHECKOUT } from "../host.mjs";
 import { folder, sh } from "./stack.mjs";
-
-export const HOST = "paddock.example.org";
 
 function documented(language) {
   const page = readFileSync(join(CHECKOUT, "docs/remote.md"), "utf8");

@@ -5,10 +5,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Agent, fetch } from "undici";
 import { WebSocket } from "ws";
-import { HOST } from "./proxies.mjs";
-import { PIN } from "./stack.mjs";
+import { MemoryOAuthClient } from "../support/oauth-client.mjs";
 
-const BASE = `https://${HOST}`;
+export const HOST = "paddock.example.org";
+export const BASE = `https://${HOST}`;
 const CALLBACK = "http://localhost/callback";
 const PATIENCE_MS = 180_000;
 
@@ -18,12 +18,12 @@ function lookup(_name, { all }, found) {
   else found(null, "127.0.0.1", 4);
 }
 
-export function siteWith(ca) {
+export function siteWith(ca, pin) {
   const tls = { ca, lookup };
   const dispatcher = new Agent({ connect: tls, pipelining: 0 });
   const get = (url, init) =>
     fetch(new URL(url, BASE), { ...init, headers: [...new Headers(init?.headers)], dispatcher });
-  const sendPin = (url) => get(url, { method: "POST", body: new URLSearchParams({ pin: PIN }), redirect: "manual" });
+  const sendPin = (url) => get(url, { method: "POST", body: new URLSearchParams({ pin }), redirect: "manual" });
   return { tls, get, sendPin };
 }
 
@@ -42,26 +42,12 @@ export async function untilReady(site) {
 
 /** Signs the official client in with OAuth. The agent keeps that one sign-in for all of its calls. */
 export async function signIn(site) {
-  const kept = {};
-  const store = (name) => (value) => (kept[name] = value);
-  const authProvider = {
-    redirectUrl: CALLBACK,
-    clientMetadata: { client_name: "Check", redirect_uris: [CALLBACK], token_endpoint_auth_method: "none" },
-    clientInformation: () => kept.client,
-    saveClientInformation: store("client"),
-    tokens: () => kept.tokens,
-    saveTokens: store("tokens"),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: store("verifier"),
-    discoveryState: () => kept.discovery,
-    saveDiscoveryState: store("discovery"),
-    redirectToAuthorization: store("consent"),
-  };
+  const authProvider = new MemoryOAuthClient("Check", CALLBACK);
   const transport = () => new StreamableHTTPClientTransport(new URL("/mcp", BASE), { authProvider, fetch: site.get });
   const newClient = () => new Client({ name: "check", version: "1" });
 
   await assert.rejects(newClient().connect(transport()), /Unauthorized/);
-  const consented = await site.sendPin(kept.consent);
+  const consented = await site.sendPin(authProvider.consentPage);
   await transport().finishAuth(new URL(consented.headers.get("location")).searchParams);
   const client = newClient();
   await client.connect(transport());
@@ -72,9 +58,9 @@ export async function signIn(site) {
   }
   return {
     call,
-    sh: (shell) => call("execute", { shell, wait_seconds: 50 }),
+    sh: (shell, session_id) => call("execute", { shell, session_id, wait_seconds: 50 }),
     /** The next call must then use the refresh token. */
-    spoilAccessToken: () => (kept.tokens = { ...kept.tokens, access_token: "expired" }),
+    spoilAccessToken: () => authProvider.saveTokens({ ...authProvider.tokens(), access_token: "expired" }),
   };
 }
 
@@ -83,7 +69,8 @@ export async function approved(site, agent, name, input) {
   const Cookie = (await site.sendPin("/console/login")).headers.get("set-cookie").split(";")[0];
   const csrf = /data-csrf="([^"]+)"/.exec(await (await site.get("/console", { headers: { Cookie } })).text())[1];
   const { sessions } = await (await site.get("/console/state", { headers: { Cookie, "X-CSRF-Token": csrf } })).json();
-  const socket = new WebSocket(`wss://${HOST}/console/live?session=${sessions[0].id}`, csrf, {
+  const session = input.session_id ?? sessions[0].id;
+  const socket = new WebSocket(`wss://${HOST}/console/live?session=${session}`, csrf, {
     ...site.tls,
     origin: BASE,
     headers: { Cookie },
