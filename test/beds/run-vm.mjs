@@ -6,6 +6,7 @@
 //   script   bash, run with -euo pipefail in the built checkout, which belongs to tester
 //   prepare  optional: ({ inputs, architecture }) => fills the folder `inputs` on this machine. The VM has it at
 //            /bed/inputs, and has no network
+//   needsCheckout  optional: false leaves the checkout off the disk
 //   architectures  optional: where it can run; by default on amd64, the one system that has systemd and Docker
 import { readdirSync } from "node:fs";
 import { parseArgs } from "node:util";
