@@ -1,5 +1,5 @@
 // Makes Debian root folders, from the mirror that this machine's apt uses.
-import { mkdirSync, realpathSync, symlinkSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { installPackages, output, run } from "./host.mjs";
 
@@ -29,6 +29,13 @@ export function bootstrap(root, { suite, architecture, packages, variant = "apt"
     root,
     mirror(),
   ]);
+}
+
+/** Unpacks one of the packages that this machine's apt offers, and installs nothing. */
+export function unpackPackage(name, root, scratch) {
+  const cwd = mkdtempSync(join(scratch, "package-"));
+  run("apt-get", ["download", "-qq", "-o", "APT::Sandbox::User=root", name], { cwd });
+  run("dpkg-deb", ["--extract", readdirSync(cwd)[0], root], { cwd });
 }
 
 /** Puts a Node binary and this machine's npm in /usr/local, where Node's own archives and images have them. */

@@ -29,6 +29,13 @@ export function installPackages(packages) {
   });
 }
 
+export function installFromConda(prefix, packages) {
+  if (spawnSync("micromamba", ["--version"]).status !== 0)
+    throw new Error(`This bed takes ${packages.join(", ")} from conda-forge. Install micromamba, and put it on PATH.`);
+  const channel = ["--override-channels", "--channel", "conda-forge"];
+  run("micromamba", ["create", "--yes", "--quiet", "--prefix", prefix, ...channel, ...packages]);
+}
+
 /** Gives `use` an empty folder on the cache's file system, so that files can be linked or moved between the two. */
 export async function withScratch(use) {
   mkdirSync(CACHE, { recursive: true });

@@ -1,12 +1,12 @@
 // The VM reaches no registry, so the images that Compose names are made here, as archives for `docker import`.
 import { copyFileSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bootstrap, installNode } from "../debian.mjs";
-import { cached, CHECKOUT, output, run } from "../host.mjs";
+import { bootstrap, installNode, unpackPackage } from "../debian.mjs";
+import { cached, CHECKOUT, installFromConda, output, run } from "../host.mjs";
 
 const read = (path) => readFileSync(join(CHECKOUT, path), "utf8");
 
-async function archive(name, recipe, fill) {
+export async function archive(name, recipe, fill) {
   const folder = await cached(`image-${name}`, recipe, (result, scratch) => {
     const root = join(scratch, "root");
     mkdirSync(root);
@@ -17,7 +17,7 @@ async function archive(name, recipe, fill) {
 }
 
 /** It has the slim image's packages already, since installing them under emulation takes too long. */
-function nodeImage(architecture) {
+export function nodeImage(architecture) {
   const packages = /^SLIM="([^"]+)"/m.exec(read("docker/setup.sh"))[1].split(/\s+/);
   const system = { suite: "bookworm", architecture, packages };
   return archive("node", [system, process.version], (root) => {
@@ -28,12 +28,9 @@ function nodeImage(architecture) {
   });
 }
 
-function busyboxImage(architecture) {
+export function busyboxImage(architecture) {
   return archive("busybox", architecture, (root, scratch) => {
-    run("apt-get", ["download", "-qq", "-o", "APT::Sandbox::User=root", `busybox-static:${architecture}`], {
-      cwd: scratch,
-    });
-    run("sh", ["-c", "dpkg-deb --extract busybox-static_*.deb root"], { cwd: scratch });
+    unpackPackage(`busybox-static:${architecture}`, root, scratch);
     for (const name of ["sh", "stat", "chown", "rm"]) symlinkSync("busybox", join(root, "bin", name));
   });
 }
@@ -41,7 +38,7 @@ function busyboxImage(architecture) {
 function condaImage(program, version) {
   return archive(program, { version }, (root, scratch) => {
     const prefix = join(scratch, "conda");
-    run("micromamba", ["create", "--yes", "--quiet", "-p", prefix, "-c", "conda-forge", `${program}=${version}`]);
+    installFromConda(prefix, [`${program}=${version}`]);
     // These programs link no library, but may still start through the C library's loader.
     const [loader] = /\/\S*\/ld-linux\S+/.exec(output("ldd", ["/bin/sh"]));
     run("cp", ["--parents", "--dereference", loader, root]);
