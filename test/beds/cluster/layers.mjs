@@ -25,7 +25,9 @@ export async function systemLayer() {
 
 /** The libraries that the stage `build` leaves. */
 export function modulesLayer() {
-  return archive("modules", read("package-lock.json"), (root, scratch) => {
+  const { packages } = JSON.parse(read("package-lock.json"));
+  const shipped = Object.entries(packages).filter(([path, { dev }]) => path !== "" && !dev);
+  return archive("modules", shipped, (root, scratch) => {
     runBuildStage(join(scratch, "stage"));
     renameSync(join(scratch, "stage/build/node_modules"), join(paddockFolder(root), "node_modules"));
   });

@@ -24,7 +24,7 @@ const programs = await clusterPrograms();
 installPackages(["iproute2", "openssl", ARCHITECTURES.amd64.qemuPackage]);
 const system = await systemDisk("amd64");
 const layers = [await systemLayer(), await modulesLayer()];
-const pieces = { programs, system, layers, store: await imageStore(system, layers) };
+const pieces = { programs, system, layers, store: await imageStore(layers) };
 
 const given = process.argv.slice(2);
 const command = given.length > 0 ? given : [process.execPath, "--test-reporter=spec", here("checks.mjs")];
