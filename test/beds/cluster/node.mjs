@@ -11,7 +11,7 @@ import { CONTROL_PLANE, LINK, NODE, PODS } from "./network.mjs";
 import { writeImage } from "./oci.mjs";
 import { VOLUME_FOLDERS } from "./storage.mjs";
 
-export const IMAGE = { name: "bed.test/paddock", tag: "slim" };
+export const IMAGE = "bed.test/paddock:slim";
 
 const CONTAINERD = `version = 2
 [plugins."io.containerd.grpc.v1.cri"]
@@ -64,7 +64,7 @@ export async function startNode(folder, { programs, system, store, layers }) {
     writeFileSync(join(inputs, "bed.conflist"), JSON.stringify(CNI));
     writeFileSync(join(inputs, "kubelet.json"), JSON.stringify(KUBELET));
     writeImage(join(inputs, "paddock.tar"), {
-      name: `${IMAGE.name}:${IMAGE.tag}`,
+      name: IMAGE,
       settings: slimSettings(),
       storedLayers: layers,
       layers: [buildLayer(folder)],
@@ -74,7 +74,9 @@ export async function startNode(folder, { programs, system, store, layers }) {
   const devices = [
     ["-drive", `file=${store},format=raw,if=virtio,snapshot=on`],
     ["-netdev", `tap,id=link,ifname=${LINK},script=no,downscript=no`, "-device", "virtio-net-pci,netdev=link,romfile="],
+    // The node's clock counts instructions, so the hub's time limits hold however slow the emulation is.
+    ["-icount", "shift=0", "-smp", "1"],
   ].flat();
   startDaemon(folder, qemuCommand({ architecture: "amd64", system, disk, scratch: folder, devices }));
-  await until("the node is ready", () => kubectl(["wait", "node/bed", "--for=condition=Ready", "--timeout=0"]), 600);
+  await until("the node is ready", () => kubectl(["wait", "node/bed", "--for=condition=Ready", "--timeout=0"]), 1200);
 }
