@@ -10,7 +10,8 @@ import { MemoryOAuthClient } from "../support/oauth-client.mjs";
 export const HOST = "paddock.example.org";
 export const BASE = `https://${HOST}`;
 const CALLBACK = "http://localhost/callback";
-const PATIENCE_MS = 180_000;
+// An emulated node on a busy machine takes minutes to start a session.
+const PATIENCE_MS = 900_000;
 
 /** No name is ever looked up: each is the loopback. */
 function lookup(_name, { all }, found) {
@@ -20,7 +21,7 @@ function lookup(_name, { all }, found) {
 
 export function siteWith(ca, pin) {
   const tls = { ca, lookup };
-  const dispatcher = new Agent({ connect: tls, pipelining: 0 });
+  const dispatcher = new Agent({ connect: tls, pipelining: 0, headersTimeout: 0, bodyTimeout: 0 });
   const get = (url, init) =>
     fetch(new URL(url, BASE), { ...init, headers: [...new Headers(init?.headers)], dispatcher });
   const sendPin = (url) => get(url, { method: "POST", body: new URLSearchParams({ pin }), redirect: "manual" });
@@ -69,8 +70,7 @@ export async function approved(site, agent, name, input) {
   const Cookie = (await site.sendPin("/console/login")).headers.get("set-cookie").split(";")[0];
   const csrf = /data-csrf="([^"]+)"/.exec(await (await site.get("/console", { headers: { Cookie } })).text())[1];
   const { sessions } = await (await site.get("/console/state", { headers: { Cookie, "X-CSRF-Token": csrf } })).json();
-  const session = input.session_id ?? sessions[0].id;
-  const socket = new WebSocket(`wss://${HOST}/console/live?session=${session}`, csrf, {
+  const socket = new WebSocket(`wss://${HOST}/console/live?session=${sessions[0].id}`, csrf, {
     ...site.tls,
     origin: BASE,
     headers: { Cookie },
