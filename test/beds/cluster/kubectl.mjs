@@ -3,6 +3,8 @@ import { execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 
+const PATIENCE_MINUTES = 15;
+
 /** Returns the output, and throws if it fails. */
 export async function kubectl(args, input = "") {
   const running = promisify(execFile)("kubectl", args, { maxBuffer: 2 ** 26 });
@@ -16,8 +18,8 @@ export const apply = (...items) =>
   kubectl(["apply", "--filename=-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }));
 
 /** Asks again until the answer is truthy, and returns it. An error counts as no answer yet. */
-export async function until(what, ask, seconds = 300) {
-  const deadline = Date.now() + seconds * 1000;
+export async function until(what, ask) {
+  const deadline = Date.now() + PATIENCE_MINUTES * 60_000;
   let cause;
   while (Date.now() < deadline) {
     try {
@@ -26,7 +28,7 @@ export async function until(what, ask, seconds = 300) {
     } catch (error) {
       cause = error;
     }
-    await sleep(2000);
+    await sleep(1000);
   }
-  throw new Error(`Waited ${seconds} s in vain until ${what}.`, { cause });
+  throw new Error(`Waited ${PATIENCE_MINUTES} minutes in vain until ${what}.`, { cause });
 }

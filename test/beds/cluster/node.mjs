@@ -78,5 +78,5 @@ export async function startNode(folder, { programs, system, store, layers }) {
     ["-icount", "shift=0", "-smp", "1"],
   ].flat();
   startDaemon(folder, qemuCommand({ architecture: "amd64", system, disk, scratch: folder, devices }));
-  await until("the node is ready", () => kubectl(["wait", "node/bed", "--for=condition=Ready", "--timeout=0"]), 1200);
+  await until("the node is ready", () => kubectl(["wait", "node/bed", "--for=condition=Ready", "--timeout=0"]));
 }

@@ -11,7 +11,7 @@ import { imageStore } from "./image-store.mjs";
 import { modulesLayer, systemLayer } from "./layers.mjs";
 import { clusterPrograms } from "./programs.mjs";
 
-const TIME_LIMIT = ["timeout", "--foreground", "--signal=KILL", "60m"];
+const TIME_LIMIT = ["timeout", "--foreground", "--signal=KILL", "2h"];
 const NAMESPACES = ["unshare", "--net", "--pid", "--mount-proc", "--kill-child"];
 const here = (name) => fileURLToPath(new URL(name, import.meta.url));
 
@@ -21,7 +21,7 @@ if (process.getuid?.() !== 0 || process.arch !== "x64") {
 }
 
 const programs = await clusterPrograms();
-installPackages(["iproute2", "openssl", ARCHITECTURES.amd64.qemuPackage]);
+installPackages(["e2fsprogs", "git", "iproute2", "openssl", ARCHITECTURES.amd64.qemuPackage]);
 const system = await systemDisk("amd64");
 const layers = [await systemLayer(), await modulesLayer()];
 const pieces = { programs, system, layers, store: await imageStore(layers) };

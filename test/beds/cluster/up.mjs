@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { HOST } from "../clients.mjs";
 import { startControlPlane } from "./control-plane.mjs";
 import { writeIdentities } from "./identities.mjs";
+import { get } from "./kubectl.mjs";
 import { setUpNetwork } from "./network.mjs";
 import { startNode } from "./node.mjs";
 import { createStorage } from "./storage.mjs";
@@ -21,7 +22,9 @@ await startControlPlane(folder);
 await createStorage();
 console.error(`The control plane is ready after ${Math.round(process.uptime())} s. Its logs are in ${folder}`);
 await startNode(folder, JSON.parse(pieces));
-console.error(`The node is ready after ${Math.round(process.uptime())} s`);
+const { kubeletVersion, containerRuntimeVersion, kernelVersion } = (await get("node/bed")).status.nodeInfo;
+const versions = `kubelet ${kubeletVersion}, ${containerRuntimeVersion} and Linux ${kernelVersion}`;
+console.error(`The node is ready after ${Math.round(process.uptime())} s, with ${versions}`);
 
 const [status] = await once(spawn(program, args, { stdio: "inherit" }), "exit");
 process.exit(status ?? 1);
