@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { signIn, untilReady } from "../clients.mjs";
 import { inConsole } from "./console.mjs";
+import { whileSuspended } from "./daemon.mjs";
 import { applyBase, createHubSecret, HUB, SESSIONS, startIngress, untilRolledOut } from "./hub.mjs";
 import { get, kubectl, until } from "./kubectl.mjs";
 import { deletePod, hubPod, inPod, killContainer, sessionObjects, sessionPod } from "./pods.mjs";
@@ -136,6 +137,14 @@ await check("the hub's pod has a cluster token, and a session's has none", async
   assert.equal(await inPod(await sessionPod(first), look), "absent");
 });
 
+await check("a command cannot read the pod's secret for the hub", async () => {
+  const secret = atob((await get(SESSIONS, `secret/paddock-${first}`)).data.token);
+  assert.ok((await inPod(await sessionPod(first), "cat /proc/1/environ")).includes(secret));
+  const seen = await succeeds(first, String.raw`(cat /proc/[0-9]*/environ || true) | tr '\0' '\n' | sort -u`);
+  assert.match(seen, /^PATH=/m);
+  assert.ok(!seen.includes(secret));
+});
+
 await check("the sandbox blocks a write outside the workspace, until the person allows it in the console", async () => {
   const shell = "echo approved > ~/outside";
   const read = async () => inPod(await sessionPod(first), "cat ~/outside || echo absent");
@@ -190,6 +199,17 @@ await check("end_session leaves no pod, Secret or claim, and spares the other se
   assert.equal(await succeeds(first, "cat kept.txt"), "one");
 });
 
+await check("an API server that hangs gives a named error in time, and a session works meanwhile", async (context) => {
+  const before = await sessionObjects();
+  await whileSuspended(process.env.PADDOCK_CLUSTER, "kube-apiserver", async () => {
+    const { error } = await timedCreate(context);
+    assert.equal(error?.code, "io_error");
+    assert.match(error.message, /Kubernetes API server/);
+    assert.equal(await succeeds(first, "cat kept.txt"), "one");
+  });
+  await untilOnly(before);
+});
+
 await check("a full quota gives a named error in time, and leaves nothing", async (context) => {
   await kubectl(["create", "quota", SESSIONS, "one-pod", "--hard=pods=1"]);
   await until("the quota counts", async () => (await get(SESSIONS, "quota/one-pod")).status.used.pods === "1");
@@ -216,7 +236,13 @@ await check("an image that cannot be pulled gives a named error in time, and lea
   await createIsRefused(context, "sandbox_setup_failed", /bed\.test\/missing:none cannot be pulled/);
 });
 
-await check("the namespace is empty once the last session has ended", async () => {
-  assert.equal((await agent.call("end_session", { session_id: first })).status, "ended");
+await check("deleting the last session's Secret ends it, and leaves the namespace empty", async () => {
+  await kubectl(["delete", SESSIONS, `secret/paddock-${first}`]);
   await untilOnly([]);
+  const error = await until("the session has ended", async () => {
+    const result = await agent.call("session_info", { session_id: first });
+    return result.error?.code === "unknown_session" && result.error;
+  });
+  assert.match(error.message, /its Secret was deleted/);
+  assert.deepEqual(await sessionObjects(), []);
 });
