@@ -188,6 +188,14 @@ await check("after the hub is killed the client goes on in both sessions, and a 
   assert.equal(await succeeds(second, "cat kept.txt"), "two");
 });
 
+await check("a session that loses its claim starts anew from the clone, and says so", async () => {
+  // Kubernetes keeps a claim until its pod has gone.
+  await kubectl(["delete", SESSIONS, `persistentvolumeclaim/paddock-${second}-workspace`, "--wait=false"]);
+  await deletePod(await sessionPod(second));
+  assert.match((await untilBack(second)).note ?? "", /FILES AND HISTORY ARE LOST/);
+  assert.equal(await succeeds(second, "ls"), "feature.txt");
+});
+
 await check("end_session leaves no pod, Secret or claim, and spares the other session", async () => {
   const before = await sessionObjects();
   const own = before.filter((name) => name.includes(second));
