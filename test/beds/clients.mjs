@@ -5,12 +5,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Agent, fetch } from "undici";
 import { WebSocket } from "ws";
-import { HOST } from "./proxies.mjs";
-import { PIN } from "./stack.mjs";
+import { MemoryOAuthClient } from "../support/oauth-client.mjs";
 
-const BASE = `https://${HOST}`;
+export const HOST = "paddock.example.org";
+export const BASE = `https://${HOST}`;
 const CALLBACK = "http://localhost/callback";
-const PATIENCE_MS = 180_000;
+// An emulated node on a busy machine takes minutes to start a session.
+const PATIENCE_MS = 900_000;
 
 /** No name is ever looked up: each is the loopback. */
 function lookup(_name, { all }, found) {
@@ -18,12 +19,12 @@ function lookup(_name, { all }, found) {
   else found(null, "127.0.0.1", 4);
 }
 
-export function siteWith(ca) {
+export function siteWith(ca, pin) {
   const tls = { ca, lookup };
-  const dispatcher = new Agent({ connect: tls, pipelining: 0 });
+  const dispatcher = new Agent({ connect: tls, pipelining: 0, headersTimeout: 0, bodyTimeout: 0 });
   const get = (url, init) =>
     fetch(new URL(url, BASE), { ...init, headers: [...new Headers(init?.headers)], dispatcher });
-  const sendPin = (url) => get(url, { method: "POST", body: new URLSearchParams({ pin: PIN }), redirect: "manual" });
+  const sendPin = (url) => get(url, { method: "POST", body: new URLSearchParams({ pin }), redirect: "manual" });
   return { tls, get, sendPin };
 }
 
@@ -42,26 +43,12 @@ export async function untilReady(site) {
 
 /** Signs the official client in with OAuth. The agent keeps that one sign-in for all of its calls. */
 export async function signIn(site) {
-  const kept = {};
-  const store = (name) => (value) => (kept[name] = value);
-  const authProvider = {
-    redirectUrl: CALLBACK,
-    clientMetadata: { client_name: "Check", redirect_uris: [CALLBACK], token_endpoint_auth_method: "none" },
-    clientInformation: () => kept.client,
-    saveClientInformation: store("client"),
-    tokens: () => kept.tokens,
-    saveTokens: store("tokens"),
-    codeVerifier: () => kept.verifier,
-    saveCodeVerifier: store("verifier"),
-    discoveryState: () => kept.discovery,
-    saveDiscoveryState: store("discovery"),
-    redirectToAuthorization: store("consent"),
-  };
+  const authProvider = new MemoryOAuthClient("Check", CALLBACK);
   const transport = () => new StreamableHTTPClientTransport(new URL("/mcp", BASE), { authProvider, fetch: site.get });
   const newClient = () => new Client({ name: "check", version: "1" });
 
   await assert.rejects(newClient().connect(transport()), /Unauthorized/);
-  const consented = await site.sendPin(kept.consent);
+  const consented = await site.sendPin(authProvider.consentPage);
   await transport().finishAuth(new URL(consented.headers.get("location")).searchParams);
   const client = newClient();
   await client.connect(transport());
@@ -72,9 +59,9 @@ export async function signIn(site) {
   }
   return {
     call,
-    sh: (shell) => call("execute", { shell, wait_seconds: 50 }),
+    sh: (shell, session_id) => call("execute", { shell, session_id, wait_seconds: 50 }),
     /** The next call must then use the refresh token. */
-    spoilAccessToken: () => (kept.tokens = { ...kept.tokens, access_token: "expired" }),
+    spoilAccessToken: () => authProvider.saveTokens({ ...authProvider.tokens(), access_token: "expired" }),
   };
 }
 
