@@ -7,7 +7,7 @@ import { PIN } from "./serve.ts";
 
 /** The headless shell is lighter, but knows nothing of installing a page. */
 export const WHOLE_BROWSERS = ["chromium", "chromium-browser", "google-chrome"];
-export const SCREENS = {
+const SCREENS = {
   phone: { viewport: { width: 390, height: 760 }, isMobile: true, hasTouch: true },
   desktop: { viewport: { width: 1280, height: 800 } },
 };
