@@ -1,6 +1,6 @@
 // The agent and the person, who both reach Paddock by its public name, through the proxy on this machine's port 443.
 import assert from "node:assert/strict";
-import { on } from "node:events";
+import { on, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { Agent, fetch } from "undici";
@@ -87,6 +87,8 @@ export async function approved(site, agent, name, input) {
     }
   }
   try {
+    // With no screen attached yet, the call would come back without waiting for an answer.
+    await once(socket, "message", { signal: AbortSignal.timeout(PATIENCE_MS) });
     const [result] = await Promise.all([agent.call(name, { reason: "A check", wait_seconds: 50, ...input }), allow()]);
     return result;
   } finally {
